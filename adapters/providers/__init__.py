@@ -1,0 +1,1 @@
+"""The layers of one call, from the outside in: managed, recovering, watched, wire."""

@@ -1,0 +1,1 @@
+"""Where cache state lives between calls."""

@@ -1,0 +1,33 @@
+"""Keeps every test away from the real user's settings, keys and network."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+SHARED = Path(__file__).parent.parent / "shared"
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    for name in list(os.environ):
+        if name.startswith(("WARMWIRE_", "FREECODE_", "AWS_", "AZURE_")) or name.upper().endswith(
+            ("_API_KEY", "_PROXY")
+        ):
+            monkeypatch.delenv(name)
+    folder = tmp_path / "home"
+    folder.mkdir()
+    monkeypatch.setenv("HOME", str(folder))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(folder / ".config"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(folder / ".cache"))
+    monkeypatch.setenv("WARMWIRE_OFFLINE", "1")
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of recorded traffic and other data that sits beside a maintainer's checkout."""
+    if not SHARED.is_dir():
+        pytest.skip("needs the ../shared data folder, which is not part of the repository")
+    return SHARED

@@ -1,0 +1,125 @@
+"""A conversation, in terms that belong to no vendor."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
+
+# What a vendor attached to a part and wants back: signatures, encrypted reasoning, item ids.
+State = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    text: str
+    state: State | None = field(default=None, kw_only=True, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Image:
+    data: bytes = field(repr=False)
+    media_type: str
+
+    def __post_init__(self) -> None:
+        _require_bytes(self)
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """A PDF, or a `text/*` file, which is sent as text."""
+
+    data: bytes = field(repr=False)
+    media_type: str = "application/pdf"
+    name: str | None = field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        _require_bytes(self)
+
+
+@dataclass(frozen=True, slots=True)
+class Thinking:
+    text: str
+    state: State | None = field(default=None, kw_only=True, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    id: str
+    name: str
+    args: dict[str, Any]
+    state: State | None = field(default=None, kw_only=True, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Opaque:
+    """A part of a reply that only its vendor understands, such as a server-side tool run."""
+
+    state: State
+
+
+Part = Text | Image | Document | Thinking | ToolCall | Opaque
+InputPart = Text | Image | Document
+
+
+@dataclass(frozen=True, slots=True)
+class User:
+    content: str | Sequence[str | InputPart]
+
+    def __post_init__(self) -> None:
+        _freeze_content(self, InputPart)
+
+
+@dataclass(frozen=True, slots=True)
+class Assistant:
+    """A model's turn. A reply records its origin, as its parts' state may only go back there."""
+
+    content: str | Sequence[str | Part]
+    _: KW_ONLY
+    provider: str | None = None
+    model: str | None = None
+    dialect: str | None = None
+
+    def __post_init__(self) -> None:
+        _freeze_content(self, Part)
+
+
+@dataclass(frozen=True, slots=True)
+class ToolResult:
+    call_id: str
+    content: str | Sequence[str | InputPart]
+    is_error: bool = field(default=False, kw_only=True)
+
+    def __post_init__(self) -> None:
+        _freeze_content(self, InputPart)
+
+
+Message = User | Assistant | ToolResult
+
+
+def parts_of(message: Message) -> Sequence[Part]:
+    content = message.content
+    # Construction has already turned the strings in a sequence into Text.
+    return (Text(content),) if isinstance(content, str) else content  # type: ignore[return-value]
+
+
+def _freeze_content(message: Message, allowed: Any) -> None:
+    content = message.content
+    if isinstance(content, str):
+        return
+    owner = type(message).__name__
+    if not isinstance(content, Sequence) or isinstance(content, bytes):
+        raise TypeError(
+            f"{owner} content must be a string or a list of parts, not {type(content).__name__}"
+        )
+    parts = tuple(Text(part) if isinstance(part, str) else part for part in content)
+    for part in parts:
+        if not isinstance(part, allowed):
+            raise TypeError(f"{owner} content cannot hold a {type(part).__name__}")
+    object.__setattr__(message, "content", parts)
+
+
+def _require_bytes(media: Image | Document) -> None:
+    if not isinstance(media.data, bytes):
+        raise TypeError(
+            f"{type(media).__name__} data must be the file's bytes, "
+            f"not {type(media.data).__name__}"
+        )

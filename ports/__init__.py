@@ -1,0 +1,1 @@
+"""The small protocols through which the rules reach the outside world."""

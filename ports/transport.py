@@ -1,0 +1,41 @@
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AbstractAsyncContextManager
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Protocol
+
+
+@dataclass(frozen=True, slots=True)
+class Timeouts:
+    """Limits in seconds; 0 turns one off."""
+
+    _: KW_ONLY
+    header: float = 0
+    stall: float = 0
+    total: float = 0
+
+
+@dataclass(frozen=True, slots=True)
+class HttpRequest:
+    url: str
+    _: KW_ONLY
+    method: str = "POST"
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    body: bytes = field(default=b"", repr=False)
+    timeouts: Timeouts = field(default_factory=Timeouts)
+
+
+@dataclass(frozen=True, slots=True)
+class HttpResponse:
+    """Header names are in lower case. The body is decompressed and can be read once."""
+
+    status: int
+    headers: Mapping[str, str]
+    body: AsyncIterator[bytes]
+
+
+class Transport(Protocol):
+    def send(self, request: HttpRequest) -> AbstractAsyncContextManager[HttpResponse]:
+        """Make one attempt, following no redirect. Leaving the block frees the connection.
+
+        Network faults are raised as `ProviderError`s, on entry or while the body is read.
+        """

@@ -1,0 +1,1 @@
+"""One provider port between an agent loop and the model vendors."""
