@@ -1,0 +1,1 @@
+"""Chat Completions, as OpenAI, DeepSeek, OpenRouter and DashScope serve it."""

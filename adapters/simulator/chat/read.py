@@ -1,0 +1,115 @@
+"""A Chat Completions request as a prompt."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import msgspec
+
+from warmwire.adapters.simulator import checks, openai
+from warmwire.adapters.simulator.chat.rules import Body, Message, check
+from warmwire.adapters.simulator.models import Model
+from warmwire.adapters.simulator.prompt import MINUTE, Block, Caching, Prompt
+from warmwire.adapters.simulator.wire import Json, need, parts, reject
+
+
+def read(raw: bytes, headers: Mapping[str, str]) -> Prompt:
+    body = msgspec.json.decode(raw, type=Body)
+    model = Model.named(body.model)
+    check(body, model)
+    caching = openai.caching_for(body, model)
+    blocks, tools = _tools(body, model, caching)
+    if body.response_format:
+        blocks.append(Block.from_json("format", "", body.response_format))
+    conversation_start = None
+    for index, message in enumerate(body.messages):
+        if conversation_start is None and message.role not in ("system", "developer"):
+            conversation_start = len(blocks)
+        blocks += _blocks(message, model, caching, f"messages[{index}]")
+    if blocks:
+        _mark(blocks[-1], {"cache_control": body.cache_control}, model, caching, "body")
+
+    markers = [block.marker for block in blocks if block.marker]
+    if markers and model.family not in ("gpt", "deepseek"):
+        checks.check_markers(markers)
+        caching = replace(caching, mode="markers")
+    reasoning = body.reasoning_effort, body.reasoning, body.thinking
+    if model.family == "claude":
+        has_images = any(block.kind == "image_url" for block in blocks)
+        settings = Block.settings(body.tool_choice or "auto", reasoning, has_images)
+        blocks.insert(len(blocks) if conversation_start is None else conversation_start, settings)
+    else:
+        routing = body.prompt_cache_key, body.service_tier
+        blocks.insert(0, Block.settings(routing, reasoning, body.verbosity))
+
+    named = None
+    if isinstance(body.tool_choice, dict) and body.tool_choice.get("type") == "function":
+        named = need(body.tool_choice, "function", dict, "tool_choice").get("name")
+    newer_limit = None if model.family == "deepseek" else body.max_completion_tokens
+    return Prompt(
+        model,
+        blocks,
+        caching,
+        stream=bool(body.stream),
+        limit=newer_limit or body.max_tokens,
+        tools=tools,
+        forced_tool=checks.forced_tool(named, body.tool_choice in ("required", "any"), tools),
+        reports_usage=model.routed or bool((body.stream_options or {}).get("include_usage")),
+    )
+
+
+def _tools(body: Body, model: Model, caching: Caching) -> tuple[list[Block], list[str]]:
+    blocks, names = [], []
+    for index, tool in enumerate(body.tools or ()):
+        where, definition = f"tools[{index}]", tool
+        if tool.get("type", "function") == "function":
+            definition = need(tool, "function", dict, where)
+            names.append(openai.function_name(definition, model, f"{where}.function"))
+        blocks.append(Block.from_json("tool", "", definition))
+        if model.family == "claude":
+            _mark(blocks[-1], tool, model, caching, where)
+    return blocks, names
+
+
+def _blocks(message: Message, model: Model, caching: Caching, where: str) -> list[Block]:
+    blocks = []
+    details = message.reasoning_details or ()
+    thinking = "".join(str(detail.get("text") or "") for detail in details)
+    if thinking := thinking or message.reasoning_content or message.reasoning or "":
+        blocks.append(Block.of("thinking", "", thinking))
+    blocks += _content(message, model, caching, where)
+    for call in message.tool_calls or ():
+        blocks.append(Block.of("tool_use", (call.id, call.function.name), call.function.arguments))
+        _mark(blocks[-1], {"cache_control": call.cache_control}, model, caching, where)
+    if blocks:
+        _mark(blocks[-1], {"cache_control": message.cache_control}, model, caching, where)
+    return blocks
+
+
+def _content(message: Message, model: Model, caching: Caching, where: str) -> Iterator[Block]:
+    for number, part in enumerate(parts(message.content, where)):
+        at, label = f"{where}.content[{number}]", (message.role, message.tool_call_id, number)
+        kind = need(part, "type", str, at)
+        if kind == "file" and model.family == "qwen":
+            reject(f"{at}: Invalid value: 'file'.")
+        if kind == "text":
+            block = Block.of(kind, label, need(part, "text", str, at))
+        else:
+            block = Block.from_json(kind, label, part)
+        if message.role == "tool":
+            block.kind = "tool_result"
+        block.marker = openai.breakpoint_on(part, model, caching, at)
+        _mark(block, part, model, caching, at)
+        yield block
+
+
+def _mark(block: Block, owner: Json, model: Model, caching: Caching, where: str) -> None:
+    """Apply a `cache_control`. Only Claude honours its `ttl`, and OpenAI's own API ignores it."""
+    asked = checks.marker_on(owner, where)
+    if asked is None or model.at_openai:
+        return
+    if model.family == "claude":
+        if not block.tokens:
+            reject(f"{where}: cache_control cannot be set for empty text blocks")
+        block.marker = asked
+    else:
+        block.marker = int(caching.lifetime) if caching.mode == "breakpoints" else 5 * MINUTE

@@ -1,0 +1,74 @@
+"""Rules that more than one dialect enforces."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from warmwire.adapters.simulator.models import Model
+from warmwire.adapters.simulator.prompt import HOUR, MINUTE
+from warmwire.adapters.simulator.wire import Json, need, reject
+
+_IDENTIFIER = re.compile(r"[a-zA-Z0-9_-]{1,64}")
+_BOUNDS = {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minLength", "maxLength"}
+_MAX_MARKERS = 4
+
+
+def identifier(owner: Json, name: str, where: str) -> str:
+    value = need(owner, name, str, where)
+    if not _IDENTIFIER.fullmatch(value):
+        reject(f"{where}.{name}: String should match pattern '^{_IDENTIFIER.pattern}$'")
+    return value
+
+
+def marker_on(owner: Json, where: str) -> int | None:
+    """The lifetime that a `cache_control` asks for."""
+    if owner.get("cache_control") is None:
+        return None
+    control = need(owner, "cache_control", dict, where)
+    if control.get("type") != "ephemeral":
+        reject(f"{where}.cache_control.type: Input should be 'ephemeral'")
+    if control.get("ttl") not in (None, "5m", "1h"):
+        reject(f"{where}.cache_control.ttl: Input should be '5m' or '1h'")
+    return HOUR if control.get("ttl") == "1h" else 5 * MINUTE
+
+
+def check_markers(lifetimes: Sequence[int]) -> None:
+    if len(lifetimes) > _MAX_MARKERS:
+        reject(
+            f"A maximum of {_MAX_MARKERS} blocks with cache_control may be provided. "
+            f"Found {len(lifetimes)}."
+        )
+    if any(earlier < later for earlier, later in pairwise(lifetimes)):
+        reject("a ttl='1h' cache_control block must not come after a ttl='5m' cache_control block")
+
+
+def forced_tool(named: object, required: bool, tools: Sequence[str]) -> str | None:
+    if named is not None and named not in tools:
+        reject(f"tool_choice: Tool '{named}' not found in provided tools")
+    if required and not tools:
+        reject("tool_choice may only be specified while providing tools")
+    return str(named) if named else tools[0] if required else None
+
+
+def check_strict(schema: object, model: Model, where: str) -> None:
+    for node in _subschemas(schema):
+        if node.get("type") == "object" and node.get("additionalProperties") is not False:
+            reject(f"{where}: 'additionalProperties' is required to be supplied and to be false")
+        if model.family == "claude" and (bounds := sorted(_BOUNDS & node.keys())):
+            reject(f"{where}: properties {', '.join(bounds)} are not supported")
+        properties, required = node.get("properties"), node.get("required")
+        for name in properties if model.at_openai and isinstance(properties, dict) else ():
+            if not isinstance(required, list) or name not in required:
+                reject(f"{where}: 'required' must include every property. Missing '{name}'.")
+
+
+def _subschemas(schema: object) -> Iterator[Json]:
+    if not isinstance(schema, dict):
+        return
+    yield schema
+    yield from _subschemas(schema.get("items"))
+    for key in ("properties", "$defs", "anyOf", "oneOf", "allOf"):
+        group = schema.get(key)
+        if isinstance(group, dict | list):
+            for child in group.values() if isinstance(group, dict) else group:
+                yield from _subschemas(child)

@@ -1,0 +1,46 @@
+"""Each kind of refusal as Anthropic and OpenAI word it: a status and a body."""
+
+from warmwire.adapters.simulator.wire import Json, Refusal
+
+_INVALID = "invalid_request_error"
+
+_ANTHROPIC = {
+    "auth": (401, "authentication_error", "invalid x-api-key"),
+    "quota": (400, _INVALID, "Your credit balance is too low to access the Anthropic API."),
+    "rate_limit": (429, "rate_limit_error", "This request would exceed your rate limit."),
+    "overloaded": (529, "overloaded_error", "Overloaded"),
+    "server": (500, "api_error", "Internal server error"),
+    "context_overflow": (400, _INVALID, "prompt is too long: it exceeds the model's maximum"),
+    "invalid_request": (400, _INVALID, "The request is not valid."),
+    "not_found": (404, "not_found_error", "model: not found"),
+}
+
+_OPENAI = {
+    "auth": (401, _INVALID, "invalid_api_key", "Incorrect API key provided."),
+    "quota": (429, "insufficient_quota", "insufficient_quota", "You exceeded your current quota."),
+    "rate_limit": (429, "requests", "rate_limit_exceeded", "Rate limit reached for requests."),
+    "overloaded": (503, "server_error", "server_is_overloaded", "Our servers are overloaded."),
+    "server": (500, "server_error", "server_error", "The server had an error."),
+    "context_overflow": (
+        400,
+        _INVALID,
+        "context_length_exceeded",
+        "Your input exceeds the context window of this model.",
+    ),
+    "invalid_request": (400, _INVALID, None, "The request is not valid."),
+    "not_found": (404, _INVALID, "model_not_found", "The model does not exist."),
+}
+
+REFUSAL_KINDS = frozenset(_OPENAI)
+
+
+def anthropic_error(refusal: Refusal, serial: str) -> tuple[int, Json]:
+    status, kind, message = _ANTHROPIC[refusal.kind]
+    error = {"type": kind, "message": refusal.message or message}
+    return status, {"type": "error", "error": error, "request_id": f"req_{serial}"}
+
+
+def openai_error(refusal: Refusal, serial: str) -> tuple[int, Json]:
+    status, kind, code, message = _OPENAI[refusal.kind]
+    error = {"message": refusal.message or message, "type": kind, "param": None, "code": code}
+    return status, {"error": error}

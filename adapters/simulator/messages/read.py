@@ -1,0 +1,150 @@
+"""A Messages request as a prompt, in the order it is cached: tools, system, messages."""
+
+from collections.abc import Mapping
+
+import msgspec
+
+from warmwire.adapters.simulator import checks
+from warmwire.adapters.simulator.messages.pairing import check_pairing
+from warmwire.adapters.simulator.messages.settings import Body, ToolChoice, check_settings
+from warmwire.adapters.simulator.messages.signatures import Conversation, sign
+from warmwire.adapters.simulator.models import Model
+from warmwire.adapters.simulator.prompt import Block, Caching, Prompt, seal
+from warmwire.adapters.simulator.wire import Json, need, parts, reject
+
+_UNMARKABLE = ("thinking", "redacted_thinking", "settings")
+
+
+def read(raw: bytes, headers: Mapping[str, str]) -> Prompt:
+    body = msgspec.json.decode(raw, type=Body)
+    model = Model.named(body.model)
+    check_settings(body, model, headers)
+    check_pairing(body.messages)
+    reader = _Reader(body, model)
+    tools = reader.read_all()
+    choice = body.tool_choice or ToolChoice()
+    return Prompt(
+        model,
+        reader.blocks,
+        Caching("markers", model.cache_minimum, joins_runs=True),
+        stream=bool(body.stream),
+        limit=body.max_tokens,
+        tools=tools,
+        forced_tool=checks.forced_tool(choice.name, body.forces_tool, tools),
+    )
+
+
+class _Reader:
+    def __init__(self, body: Body, model: Model) -> None:
+        self.blocks: list[Block] = []
+        self._body = body
+        self._model = model
+        self._markers: list[int] = []
+        self._has_images = False
+        self._conversation = ""
+
+    def read_all(self) -> list[str]:
+        """Fill `blocks`, and return the names of the tools."""
+        body = self._body
+        tools = [self._tool(tool, f"tools.{i}") for i, tool in enumerate(body.tools or ())]
+        if len(set(tools)) < len(tools):
+            reject("tools: Tool names must be unique.")
+        self.blocks.append(Block.settings(body.speed or "standard"))
+        for number, part in enumerate(parts(body.system, "system")):
+            self._part("prompt", part, f"system.{number}")
+        first_message = len(self.blocks)
+        self._messages()
+        last = next((b for b in reversed(self.blocks) if b.kind not in _UNMARKABLE), None)
+        if last:
+            self._mark(last, {"cache_control": body.cache_control}, "body")
+        checks.check_markers(self._markers)
+        self.blocks.insert(
+            first_message,
+            Block.settings(
+                body.tool_choice or ToolChoice(),
+                body.thinking and (body.thinking.type, body.thinking.budget_tokens),
+                body.output_config and body.output_config.effort,
+                self._has_images,
+            ),
+        )
+        return tools
+
+    def _tool(self, tool: Json, where: str) -> str:
+        if tool.get("type") in (None, "custom"):
+            checks.identifier(tool, "name", where)
+            schema = need(tool, "input_schema", dict, where)
+            if schema.get("type") != "object":
+                reject(f"{where}.input_schema.type: Input should be 'object'")
+            if schema.keys() & {"anyOf", "oneOf", "allOf"}:
+                reject(f"{where}.input_schema: oneOf, allOf and anyOf cannot be at the top level")
+            if tool.get("strict"):
+                checks.check_strict(schema, self._model, f"{where}.input_schema")
+            tool = {**tool, "type": None}
+        self.blocks.append(Block.from_json("tool", "", tool))
+        self._mark(self.blocks[-1], tool, where)
+        return str(tool.get("name", where))
+
+    def _messages(self) -> None:
+        messages = self._body.messages
+        conversation, hashed, role = Conversation(), 0, ""
+        for index, message in enumerate(messages):
+            if self._model.binds_thinking and message.role != role:
+                conversation.extend(self.blocks[hashed:])
+                self._conversation, hashed = conversation.name, len(self.blocks)
+            role = message.role
+            if not message.content and (role != "assistant" or index < len(messages) - 1):
+                reject(f"messages.{index}: all messages must have non-empty content")
+            for number, part in enumerate(parts(message.content, "content")):
+                self._part(role, part, f"messages.{index}.content.{number}")
+
+    def _part(self, role: str, part: Json, where: str) -> None:
+        kind = need(part, "type", str, where)
+        if kind in _UNMARKABLE and part.get("cache_control") is not None:
+            reject(f"{where}.{kind}.cache_control: Extra inputs are not permitted")
+        if kind == "text":
+            text = need(part, "text", str, where)
+            if not text.strip():
+                reject(f"{where}: text content blocks must contain non-whitespace text")
+            self.blocks.append(Block.of(kind, role, text))
+        elif kind == "thinking":
+            self._thinking(part, where)
+        elif kind == "tool_use":
+            label = part.get("id"), checks.identifier(part, "name", where)
+            arguments = msgspec.json.encode(need(part, "input", dict, where))
+            self.blocks.append(Block.of(kind, label, arguments.decode()))
+        elif kind == "tool_result":
+            self._result(part, where)
+        else:
+            self._has_images |= kind == "image"
+            self.blocks.append(Block.from_json(kind, role, part))
+        self._mark(self.blocks[-1], part, where)
+
+    def _thinking(self, part: Json, where: str) -> None:
+        text, signature = need(part, "thinking", str, where), need(part, "signature", str, where)
+        if not signature.startswith(seal(text)):
+            reject(f"{where}: Invalid `signature` in `thinking` block")
+        if not self._model.binds_thinking or signature == sign(text, self._conversation):
+            self.blocks.append(Block.of("thinking", signature, text))
+        elif not self._body.drops_unbound_thinking:
+            reject(f"{where}: this `thinking` block is bound to a different conversation")
+
+    def _result(self, result: Json, where: str) -> None:
+        failed = bool(result.get("is_error"))
+        start = len(self.blocks)
+        self.blocks.append(Block.of("tool_result", failed, str(result.get("tool_use_id"))))
+        content = result.get("content")
+        if isinstance(content, str) and content:
+            # Unlike a text block, a plain string may be blank.
+            self.blocks.append(Block.of("text", "tool", content))
+        else:
+            for number, part in enumerate(parts(content, f"{where}.content")):
+                if failed and part.get("type") != "text":
+                    reject(f"{where}: all content must be type `text` if `is_error` is true")
+                self._part("tool", part, f"{where}.content.{number}")
+        for block in self.blocks[start:]:
+            block.kind = "tool_result"
+
+    def _mark(self, block: Block, owner: Json, where: str) -> None:
+        if lifetime := checks.marker_on(owner, where):
+            block.marker = block.marker or lifetime
+            self._markers.append(lifetime)

@@ -1,0 +1,121 @@
+"""The body of a Messages request, and the rules for everything in it but the conversation."""
+
+from collections.abc import Mapping
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from warmwire.adapters.simulator.checks import check_strict
+from warmwire.adapters.simulator.models import Model
+from warmwire.adapters.simulator.wire import Json, reject
+
+_BINDING_BETA = "thinking-binding-controls-2026-08-01"
+_VERSION_WITHOUT_SAMPLING = "2026-10-21"
+
+
+class Message(Struct):
+    role: Literal["user", "assistant", "system"]
+    content: str | list[Json]
+
+
+class Thinking(Struct):
+    type: Literal["enabled", "adaptive", "disabled", "between_tools"]
+    budget_tokens: int = 0
+    block_binding: Json | None = None
+
+
+class ToolChoice(Struct):
+    type: Literal["auto", "any", "tool", "none"] = "auto"
+    name: str | None = None
+    disable_parallel_tool_use: bool | None = False
+
+
+class OutputConfig(Struct):
+    effort: Literal["low", "medium", "high", "xhigh", "max"] | None = None
+    format: Json | None = None
+
+
+class Body(Struct):
+    model: str
+    max_tokens: Annotated[int, Meta(ge=0)]
+    messages: Annotated[list[Message], Meta(min_length=1)]
+    stream: bool | None = None
+    system: str | list[Json] | None = None
+    tools: list[Json] | None = None
+    tool_choice: ToolChoice | None = None
+    thinking: Thinking | None = None
+    output_config: OutputConfig | None = None
+    cache_control: Json | None = None
+    speed: str | None = None
+    temperature: Annotated[float, Meta(ge=0, le=1)] | None = None
+    top_p: float | None = None
+    top_k: int | None = None
+
+    @property
+    def thinking_type(self) -> str | None:
+        return self.thinking.type if self.thinking else None
+
+    @property
+    def forces_tool(self) -> bool:
+        return self.tool_choice is not None and self.tool_choice.type in ("any", "tool")
+
+    @property
+    def drops_unbound_thinking(self) -> bool:
+        binding = self.thinking.block_binding if self.thinking else None
+        return (binding or {}).get("prefix_mismatch_behavior") == "drop_block"
+
+
+def check_settings(body: Body, model: Model, headers: Mapping[str, str]) -> None:
+    if "anthropic-version" not in headers:
+        reject("anthropic-version: header is required")
+    output_format = body.output_config.format if body.output_config else None
+    if body.max_tokens == 0 and (
+        body.stream or body.thinking_type == "enabled" or output_format or body.forces_tool
+    ):
+        reject(
+            "max_tokens: 0 cannot be used with streaming, a thinking budget, an output format "
+            "or a forced tool_choice"
+        )
+    if model.family != "claude":
+        return
+    if output_format:
+        check_strict(output_format.get("schema"), model, "output_config.format.schema")
+    if body.thinking:
+        _check_thinking(body, body.thinking, model, headers)
+    _check_sampling(body, model, headers["anthropic-version"])
+    if body.forces_tool and model.binds_thinking and model.tier != "haiku":
+        reject("tool_choice: forcing tool use is not supported for this model")
+    if body.messages[-1].role == "assistant" and model.since("claude", 4, 6):
+        reject("This model does not support assistant message prefill. End with a user message.")
+
+
+def _check_thinking(
+    body: Body, thinking: Thinking, model: Model, headers: Mapping[str, str]
+) -> None:
+    always_thinks = model.tier == "fable" or (model.binds_thinking and model.tier != "haiku")
+    supported = {
+        "enabled": model.version < (4, 7),
+        "adaptive": model.version >= (4, 6),
+        "disabled": not always_thinks,
+        "between_tools": always_thinks and model.tier == "sonnet",
+    }
+    if not supported[thinking.type]:
+        reject(f"thinking.type: '{thinking.type}' is not supported for this model")
+    if thinking.type == "enabled" and not 1024 <= thinking.budget_tokens < body.max_tokens:
+        reject("thinking.budget_tokens must be at least 1024 and less than max_tokens")
+    if thinking.type == "enabled" and body.forces_tool:
+        reject("Thinking may not be enabled when tool_choice forces tool use.")
+    if thinking.block_binding and (
+        thinking.type == "disabled" or _BINDING_BETA not in headers.get("anthropic-beta", "")
+    ):
+        reject("thinking.block_binding: Extra inputs are not permitted")
+
+
+def _check_sampling(body: Body, model: Model, api_version: str) -> None:
+    given = [name for name in ("temperature", "top_p", "top_k") if getattr(body, name) is not None]
+    if given and (model.version >= (4, 7) or api_version >= _VERSION_WITHOUT_SAMPLING):
+        reject(f"`{given[0]}` is not supported for this model or API version.")
+    if body.thinking_type in ("enabled", "adaptive") and body.temperature not in (None, 1):
+        reject("`temperature` may only be set to 1 when thinking is enabled.")
+    if given[:2] == ["temperature", "top_p"] and model.version >= (4, 5):
+        reject("`temperature` and `top_p` cannot both be specified for this model.")

@@ -1,0 +1,27 @@
+"""A thinking block's signature covers its text, and names the conversation that led to it."""
+
+import hashlib
+from collections.abc import Iterable
+
+from warmwire.adapters.simulator.prompt import Block, seal
+
+
+class Conversation:
+    """A running hash of the tools, the system prompt and the messages, thinking aside."""
+
+    def __init__(self, blocks: Iterable[Block] = ()) -> None:
+        self._digest = hashlib.sha256()
+        self.extend(blocks)
+
+    def extend(self, blocks: Iterable[Block]) -> None:
+        for block in blocks:
+            if block.kind not in ("settings", "thinking"):
+                block.feed(self._digest)
+
+    @property
+    def name(self) -> str:
+        return self._digest.hexdigest()[:16]
+
+
+def sign(thinking: str, conversation: str) -> str:
+    return seal(thinking) + conversation

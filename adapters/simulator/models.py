@@ -1,0 +1,65 @@
+"""What a model's name gives away. A version newer than any listed follows the newest rules."""
+
+import re
+from dataclasses import dataclass
+
+_CLAUDE = re.compile(r"claude-(?:([a-z]+)-)?(\d+)(?:[-.](\d)(?!\d))?")
+_GPT = re.compile(r"(?:^|[/.])(gpt-|o)(\d+)(?:\.(\d+))?")
+
+
+@dataclass(frozen=True, slots=True)
+class Model:
+    name: str
+    family: str = ""
+    tier: str = ""
+    version: tuple[int, int] = (0, 0)
+
+    @classmethod
+    def named(cls, name: str) -> "Model":
+        for family, pattern in (("claude", _CLAUDE), ("gpt", _GPT)):
+            if match := pattern.search(name):
+                tier, major, minor = match.groups("")
+                return cls(name, family, tier, (int(major), int(minor or 0)))
+        # Behind a gateway these two follow the gateway's conventions, not their makers'.
+        maker = next((maker for maker in ("deepseek", "qwen") if name.startswith(maker)), "")
+        return cls(name, "" if "/" in name else maker)
+
+    def since(self, family: str, major: int, minor: int = 0) -> bool:
+        return self.family == family and self.version >= (major, minor)
+
+    @property
+    def routed(self) -> bool:
+        """Named as a gateway names it, `maker/model`. A gateway forgives what it can translate."""
+        return "/" in self.name
+
+    @property
+    def at_openai(self) -> bool:
+        return self.family == "gpt" and not self.routed
+
+    @property
+    def binds_thinking(self) -> bool:
+        return self.since("claude", 5, 1 if self.tier == "fable" else 5)
+
+    @property
+    def cache_minimum(self) -> int:
+        if self.family != "claude":
+            return 64 if self.family == "deepseek" else 1024
+        match self.tier, self.version:
+            case ("opus", (4, 5) | (4, 6)) | ("haiku", (4, 5)):
+                return 4096
+            case "opus", (4, 7):
+                return 2048
+            case ("opus" | "fable", version) if version >= (5, 0):
+                return 512
+        return 512 if self.version >= (5, 5) else 1024
+
+    @property
+    def can_reason(self) -> bool:
+        """Whether this is one of OpenAI's reasoning models."""
+        reasoning_line = self.tier == "o" or self.version >= (5, 0)
+        return self.at_openai and reasoning_line and "-chat" not in self.name
+
+    def reasons(self, effort: str | None) -> bool:
+        if effort is None:
+            return self.can_reason and not (5, 1) <= self.version <= (5, 4)
+        return self.can_reason and effort != "none"

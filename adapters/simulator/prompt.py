@@ -1,0 +1,94 @@
+"""A request as the vendor sees it, whatever the dialect: a row of blocks and what was asked."""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import msgspec
+
+from warmwire.adapters.simulator.models import Model
+from warmwire.adapters.simulator.wire import Json
+
+# There is no tokenizer here: every count is an estimate from these three numbers.
+BYTES_PER_TOKEN = 3.5
+MEDIA_TOKENS = 1500
+REPLY_CUE_TOKENS = 3
+
+MINUTE, HOUR = 60, 3600
+Mode = Literal["markers", "breakpoints", "automatic", "off"]
+
+_MEDIA = {"image", "image_url", "input_image", "document", "file", "input_file", "input_audio"}
+_NOT_PREFIX = {"cache_control", "prompt_cache_breakpoint"}
+
+
+def estimate(content: bytes) -> int:
+    return math.ceil(len(content) / BYTES_PER_TOKEN)
+
+
+@dataclass(slots=True)
+class Block:
+    """`label` and `content` both identify a block, but only content can match in part."""
+
+    kind: str
+    label: bytes
+    content: bytes = b""
+    tokens: int = 0
+    marker: int | None = None  # The lifetime asked for, in seconds.
+
+    @classmethod
+    def of(cls, kind: str, label: object, text: str) -> "Block":
+        content = text.encode()
+        return cls(kind, msgspec.json.encode([kind, label]), content, estimate(content))
+
+    @classmethod
+    def from_json(cls, kind: str, label: object, fields: Json) -> "Block":
+        """The API parses a block's own fields, so only the order of nested keys counts."""
+        kept = {k: v for k, v in sorted(fields.items()) if v is not None and k not in _NOT_PREFIX}
+        if kind in _MEDIA:
+            return cls(kind, msgspec.json.encode([label, kept]), tokens=MEDIA_TOKENS)
+        content = msgspec.json.encode(kept)
+        return cls(kind, msgspec.json.encode([kind, label]), content, estimate(content))
+
+    @classmethod
+    def settings(cls, *values: object) -> "Block":
+        """Weighs nothing, but a change loses the cache from here on."""
+        return cls("settings", msgspec.json.encode(values, order="sorted"))
+
+    def feed(self, digest: "hashlib._Hash") -> None:
+        # 0xFF occurs in no UTF-8, so blocks cannot run into each other.
+        digest.update(b"\xff%b\xff%b" % (self.label, self.content))
+
+
+@dataclass(frozen=True, slots=True)
+class Caching:
+    mode: Mode
+    minimum: int
+    lifetime: float = 5 * MINUTE  # For entries that no marker asked for.
+    rounding: int = 128
+    lookback: int = 20
+    joins_runs: bool = False
+    implicit: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    model: Model
+    blocks: Sequence[Block]
+    caching: Caching
+    stream: bool
+    limit: int | None  # 0 is a pre-warm.
+    tools: Sequence[str]
+    forced_tool: str | None
+    uncached_tokens: int = 0
+    reports_usage: bool = True
+
+    @property
+    def tokens(self) -> int:
+        return sum(block.tokens for block in self.blocks) + self.uncached_tokens + REPLY_CUE_TOKENS
+
+
+def seal(secret: str) -> str:
+    """Stands in for a signature. It needs no memory, so saved histories replay in any process."""
+    return hashlib.sha256(b"simulated " + secret.encode()).hexdigest()[:32]

@@ -1,0 +1,161 @@
+"""A Responses request as a prompt."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+
+from warmwire.adapters.simulator import checks, openai
+from warmwire.adapters.simulator.models import Model
+from warmwire.adapters.simulator.prompt import Block, Caching, Prompt, seal
+from warmwire.adapters.simulator.wire import Json, need, objects, parts, reject
+
+_INPUT_PARTS = ("input_text", "input_image", "input_file")
+_OUTPUT_PARTS = ("output_text", "refusal")
+
+
+class Reasoning(Struct):
+    effort: str | None = None
+
+
+class TextOptions(Struct):
+    format: Json | None = None
+    verbosity: str | None = None
+
+
+class Body(openai.OpenAIBody, kw_only=True):
+    input: str | list[Json]
+    instructions: str | None = None
+    max_output_tokens: Annotated[int, Meta(ge=16)] | None = None
+    reasoning: Reasoning | None = None
+    text: TextOptions | None = None
+    store: bool | None = None
+    previous_response_id: str | None = None
+    conversation: str | Json | None = None
+
+
+def read(raw: bytes, headers: Mapping[str, str]) -> Prompt:
+    body = msgspec.json.decode(raw, type=Body)
+    model = Model.named(body.model)
+    effort = body.reasoning.effort if body.reasoning else None
+    text = body.text or TextOptions()
+    openai.check_settings(body, model, effort)
+    if body.previous_response_id or body.conversation:
+        reject("The simulated vendor stores no responses: send the whole conversation as input.")
+    if text.format and text.format.get("strict") and model.at_openai:
+        checks.check_strict(text.format.get("schema"), model, "text.format.schema")
+    items = [{"role": "user", "content": body.input}] if isinstance(body.input, str) else body.input
+    _check_items(items, stored=body.store is not False)
+
+    caching = openai.caching_for(body, model)
+    blocks = [Block.settings(body.prompt_cache_key, body.service_tier, effort, text.verbosity)]
+    tools = []
+    for index, tool in enumerate(body.tools or ()):
+        kind = need(tool, "type", str, f"tools[{index}]")
+        is_function = kind == "function"
+        tools.append(openai.function_name(tool, model, f"tools[{index}]") if is_function else kind)
+        blocks.append(Block.from_json("tool", "", tool))
+    if text.format and text.format.get("type") != "text":
+        blocks.append(Block.from_json("format", "", text.format))
+    instructions = Block.of("text", "instructions", body.instructions or "")
+    instructions_last = model.since("gpt", 6, 2)
+    if not instructions_last:
+        blocks.append(instructions)
+    for index, item in enumerate(items):
+        blocks += _blocks(item, model, caching, f"input[{index}]")
+
+    prewarm = body.prompt_cache_options and body.prompt_cache_options.prewarm
+    if not items and not (prewarm and body.instructions):
+        reject("Missing required parameter: 'input'.")
+    named = body.tool_choice.get("name") if isinstance(body.tool_choice, dict) else None
+    return Prompt(
+        model,
+        blocks,
+        caching,
+        stream=bool(body.stream),
+        limit=0 if prewarm else body.max_output_tokens,
+        tools=tools,
+        forced_tool=checks.forced_tool(named, body.tool_choice == "required", tools),
+        uncached_tokens=instructions.tokens if instructions_last else 0,
+    )
+
+
+def _blocks(item: Json, model: Model, caching: Caching, where: str) -> Iterator[Block]:
+    def content(label: str, field: str, allowed: Sequence[str]) -> Iterator[Block]:
+        if item.get(field) is None:
+            reject(f"Missing required parameter: '{where}.{field}'.")
+        for number, part in enumerate(parts(item[field], f"{where}.{field}", allowed[0])):
+            at = f"{where}.{field}[{number}]"
+            kind = need(part, "type", str, at)
+            if kind not in allowed:
+                reject(f"{at}: Invalid value: '{kind}'. Supported values: {', '.join(allowed)}.")
+            if kind == allowed[0]:
+                block = Block.of("text", (label, number), need(part, "text", str, at))
+            else:
+                block = Block.from_json(kind, (label, number), part)
+            if kind in _INPUT_PARTS:
+                block.marker = openai.breakpoint_on(part, model, caching, at)
+            else:
+                _require_unmarked(part, at)
+            yield block
+
+    _require_unmarked(item, where)
+    match item.get("type", "message"):
+        case "message":
+            role = need(item, "role", str, where)
+            if role not in ("user", "assistant", "system", "developer"):
+                reject(f"{where}.role: Invalid value: '{role}'.")
+            allowed = _OUTPUT_PARTS if role == "assistant" else _INPUT_PARTS
+            yield from content(f"{role} {item.get('phase')}", "content", allowed)
+        case "function_call":
+            label = item["call_id"], checks.identifier(item, "name", where)
+            yield Block.of("tool_use", label, need(item, "arguments", str, where))
+        case "function_call_output":
+            yield Block.of("tool_result", "", item["call_id"])
+            yield from content("tool", "output", _INPUT_PARTS)
+        case "reasoning":
+            summary = objects(need(item, "summary", list, where), f"{where}.summary")
+            text = "".join(need(part, "text", str, f"{where}.summary") for part in summary)
+            yield Block.of("thinking", item.get("encrypted_content") or item.get("id"), text)
+        case other:
+            yield Block.from_json(str(other), "", item)
+
+
+def _require_unmarked(owner: Json, where: str) -> None:
+    if owner.get("prompt_cache_breakpoint") is not None:
+        reject(f"Unknown parameter: '{where}.prompt_cache_breakpoint'.")
+
+
+def _check_items(items: Sequence[Json], *, stored: bool) -> None:
+    waiting: set[str] = set()
+    for index, item in enumerate(items):
+        where, kind = f"input[{index}]", item.get("type")
+        if kind == "reasoning":
+            _check_reasoning(item, items[index + 1] if index + 1 < len(items) else {}, stored)
+        elif kind == "function_call":
+            item_id, call_id = str(item.get("id") or "fc"), need(item, "call_id", str, where)
+            if not item_id.startswith("fc") or len(item_id) > 64:
+                reject(f"Invalid '{where}.id': expected at most 64 characters, beginning 'fc'.")
+            if not 1 <= len(call_id) <= 64:
+                reject(f"Invalid '{where}.call_id': expected 1 to 64 characters.")
+            waiting.add(call_id)
+        elif kind == "function_call_output":
+            if (call_id := need(item, "call_id", str, where)) not in waiting:
+                reject(f"No tool call found for function call output with call_id {call_id}.")
+            waiting.remove(call_id)
+    if waiting:
+        reject(f"No tool output found for function call {min(waiting)}.")
+
+
+def _check_reasoning(item: Json, following: Json, stored: bool) -> None:
+    name, encrypted = str(item.get("id")), item.get("encrypted_content")
+    if encrypted is None and not stored:
+        reject(f"Item with id '{name}' not found. Items are not persisted when `store` is false.")
+    if encrypted is not None and encrypted != seal(name):
+        reject(f"The encrypted content for item {name} could not be verified.")
+    from_model = bool(following) and following.get("role", "assistant") == "assistant"
+    if not from_model or (stored and not following.get("id")):
+        reject(
+            f"Item '{name}' of type 'reasoning' was provided without its required following item."
+        )

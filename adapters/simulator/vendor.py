@@ -1,0 +1,131 @@
+"""One exchange: read and check the request, take the next reply, use the cache, answer."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import asynccontextmanager
+from typing import Any
+from urllib.parse import urlsplit
+
+import msgspec
+
+from warmwire.adapters.clock import FakeClock
+from warmwire.adapters.simulator.cache import PrefixCache, SimulatedCache
+from warmwire.adapters.simulator.delivery import go_dead, send_events, send_whole
+from warmwire.adapters.simulator.dialects import Dialect, dialect_at
+from warmwire.adapters.simulator.errors import REFUSAL_KINDS
+from warmwire.adapters.simulator.prompt import Prompt
+from warmwire.adapters.simulator.script import Fault, Piece, Reply, Stop, Turn, pieces_of, within
+from warmwire.adapters.simulator.wire import Refusal, reject
+from warmwire.ports.clock import Clock
+from warmwire.ports.transport import HttpRequest, HttpResponse
+
+# Elsewhere, such as on a local server, a request may carry no key.
+_KEY_HEADERS = {
+    "api.anthropic.com": ("x-api-key", "authorization"),
+    "api.openai.com": ("authorization",),
+}
+
+
+class SimulatedVendor:
+    """A `Transport` that plays the vendor. Its token counts are estimates."""
+
+    def __init__(
+        self,
+        replies: Iterable[Reply] = (),
+        *,
+        clock: Clock | None = None,
+        cache: SimulatedCache | None = None,
+    ) -> None:
+        if isinstance(replies, str):
+            raise TypeError(f"replies must be a list of replies, such as [{replies!r}]")
+        self.requests: list[HttpRequest] = []
+        # Any, so that a typed test can call `advance` on the default clock.
+        self.clock: Any = clock or FakeClock()
+        self._cache = PrefixCache(cache or SimulatedCache())
+        self._script: deque[Sequence[Piece] | Fault] = deque()
+        self._served = 0
+        self.script(*replies)
+
+    def script(self, *replies: Reply) -> None:
+        """Queue replies, one for each request to come."""
+        self._script += [r if isinstance(r, Fault) else pieces_of(r) for r in replies]
+
+    @asynccontextmanager
+    async def send(self, request: HttpRequest) -> AsyncIterator[HttpResponse]:
+        self.requests.append(request)
+        self._served += 1
+        response = await self._respond(request, f"sim{self._served:06d}")
+        # Let other tasks run, as a real round trip does.
+        await asyncio.sleep(0)
+        yield response
+
+    async def _respond(self, request: HttpRequest, serial: str) -> HttpResponse:
+        url = urlsplit(request.url)
+        dialect = dialect_at(url.path)
+        try:
+            prompt = _read(dialect, request, url.netloc)
+        except Refusal as refusal:
+            return _refuse(dialect, refusal, serial)
+
+        reply = self._next_reply(prompt, serial)
+        fault = reply.kind if isinstance(reply, Fault) else None
+        if isinstance(reply, Fault) and (reply.after is None or not prompt.stream):
+            if reply.kind in REFUSAL_KINDS:
+                return _refuse(dialect, Refusal(reply.kind), serial, reply.retry_after)
+            if reply.kind in ("connection", "stall"):
+                await go_dead(reply.kind, self.clock, request.timeouts, started=False)
+
+        now = self.clock.now()
+        use = self._cache.use(url.netloc + url.path, prompt, now)
+        pieces, stop = _output(reply, prompt, serial)
+        reported = Refusal(fault) if fault in REFUSAL_KINDS else None
+        turn = Turn(serial, int(now), prompt, use, pieces, stop, reported)
+        if prompt.stream:
+            body = send_events(dialect.events(turn), fault, self.clock, request.timeouts)
+        else:
+            body = send_whole(dialect.whole(turn), fault)
+        media_type = "text/event-stream" if prompt.stream else "application/json"
+        headers = {"content-type": media_type, dialect.id_header: f"req_{serial}"}
+        return HttpResponse(200, headers, body)
+
+    def _next_reply(self, prompt: Prompt, serial: str) -> Sequence[Piece] | Fault:
+        if prompt.limit == 0:
+            return []
+        if self._script:
+            return self._script.popleft()
+        if prompt.forced_tool:
+            return [Piece("call", "{}", f"call_{serial}", prompt.forced_tool)]
+        return [Piece("text", "OK")]
+
+
+def _read(dialect: Dialect, request: HttpRequest, host: str) -> Prompt:
+    headers = {name.lower(): value for name, value in request.headers.items()}
+    if host in _KEY_HEADERS and not any(map(headers.get, _KEY_HEADERS[host])):
+        raise Refusal("auth", "No API key was provided.")
+    try:
+        return dialect.read(request.body, headers)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        reject(f"The request body is not valid: {error}")
+
+
+def _output(
+    reply: Sequence[Piece] | Fault, prompt: Prompt, serial: str
+) -> tuple[Sequence[Piece], Stop]:
+    if not isinstance(reply, Fault):
+        return within(prompt.limit, reply)
+    pieces = pieces_of(reply.after or "")
+    if reply.kind == "malformed_tool_args":
+        name = prompt.forced_tool or next(iter(prompt.tools), "tool")
+        return [*pieces, Piece("call", '{"path": oops}', f"call_{serial}", name)], "tool"
+    return pieces, "broken" if prompt.stream else "end"
+
+
+def _refuse(
+    dialect: Dialect, refusal: Refusal, serial: str, retry_after: float | None = None
+) -> HttpResponse:
+    status, payload = dialect.error(refusal, serial)
+    headers = {"content-type": "application/json", dialect.id_header: f"req_{serial}"}
+    if retry_after is not None:
+        headers["retry-after"] = f"{retry_after:g}"
+    return HttpResponse(status, headers, send_whole(payload))
