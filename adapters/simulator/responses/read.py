@@ -129,6 +129,7 @@ def _require_unmarked(owner: Json, where: str) -> None:
 
 def _check_items(items: Sequence[Json], *, stored: bool) -> None:
     waiting: set[str] = set()
+    called: set[str] = set()  # Built-in tools' calls may also be answered, but need not be.
     for index, item in enumerate(items):
         where, kind = f"input[{index}]", item.get("type")
         if kind == "reasoning":
@@ -141,9 +142,10 @@ def _check_items(items: Sequence[Json], *, stored: bool) -> None:
                 reject(f"Invalid '{where}.call_id': expected 1 to 64 characters.")
             waiting.add(call_id)
         elif kind == "function_call_output":
-            if (call_id := need(item, "call_id", str, where)) not in waiting:
+            if (call_id := need(item, "call_id", str, where)) not in called:
                 reject(f"No tool call found for function call output with call_id {call_id}.")
-            waiting.remove(call_id)
+            waiting.discard(call_id)
+        called.add(str(item.get("call_id")))
     if waiting:
         reject(f"No tool output found for function call {min(waiting)}.")
 
@@ -155,7 +157,8 @@ def _check_reasoning(item: Json, following: Json, stored: bool) -> None:
     if encrypted is not None and encrypted != seal(name):
         reject(f"The encrypted content for item {name} could not be verified.")
     from_model = bool(following) and following.get("role", "assistant") == "assistant"
-    if not from_model or (stored and not following.get("id")):
+    rewritten = not (following.get("id") or following.get("type"))
+    if not from_model or (stored and rewritten):
         reject(
             f"Item '{name}' of type 'reasoning' was provided without its required following item."
         )
