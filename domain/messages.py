@@ -120,6 +120,5 @@ def _freeze_content(message: Message, allowed: Any) -> None:
 def _require_bytes(media: Image | Document) -> None:
     if not isinstance(media.data, bytes):
         raise TypeError(
-            f"{type(media).__name__} data must be the file's bytes, "
-            f"not {type(media.data).__name__}"
+            f"{type(media).__name__} data must be the file's bytes, not {type(media.data).__name__}"
         )

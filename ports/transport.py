@@ -22,6 +22,8 @@ class HttpRequest:
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     body: bytes = field(default=b"", repr=False)
     timeouts: Timeouts = field(default_factory=Timeouts)
+    # What the request was encoded from, for the recorder. Other transports pass it on untouched.
+    context: object = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True, slots=True)

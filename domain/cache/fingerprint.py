@@ -1,0 +1,139 @@
+"""Remembers a request as hashes, and finds the first place where the next one departs from it."""
+
+from collections.abc import Sequence
+from itertools import zip_longest
+from os.path import commonprefix
+from typing import Literal
+
+import msgspec
+
+Section = Literal["tools", "system", "settings", "messages"]
+
+IMAGES = "settings.images"
+_EXCERPT_CONTEXT = 30
+
+
+class Segment(msgspec.Struct, frozen=True):
+    """One piece of a request in its wire form, without markers."""
+
+    path: str
+    data: bytes
+    digest: int
+    section: Section
+    from_assistant: bool = False
+
+    def __repr__(self) -> str:
+        return f"{self.path} {len(self.data)} bytes {self.digest:016x}"
+
+
+class Fingerprint(msgspec.Struct, frozen=True):
+    tools: dict[str, int]
+    system: dict[str, int]
+    settings: dict[str, int]
+    messages: list[int]
+    assistant_positions: list[int]
+
+
+class Change(msgspec.Struct, frozen=True):
+    """`toolset` is a changed set of tool names and `rewound` a step back; `changed` is the rest."""
+
+    kind: Literal["changed", "toolset", "rewound"]
+    path: str
+    position: int | None = None
+
+
+class Excerpt(msgspec.Struct, frozen=True):
+    offset: int
+    before: str
+    after: str
+
+
+def fingerprint(segments: Sequence[Segment]) -> Fingerprint:
+    def named(section: Section) -> dict[str, int]:
+        return {s.path: s.digest for s in head if s.section == section}
+
+    head = [s for s in segments if s.section != "messages"]
+    messages = _messages(segments)
+    return Fingerprint(
+        tools=named("tools"),
+        system=named("system"),
+        settings=named("settings"),
+        messages=[s.digest for s in messages],
+        assistant_positions=[i for i, s in enumerate(messages) if s.from_assistant],
+    )
+
+
+def compare(old: Fingerprint, new: Fingerprint, segments: Sequence[Segment]) -> Change | None:
+    """The change that matters most: a harmless one earlier in the prefix hides no real one."""
+    changes = [
+        *(
+            Change("changed", path)
+            for path, digest in new.tools.items()
+            if old.tools.get(path, digest) != digest
+        ),
+        *(
+            Change("toolset", path.rpartition(".")[0])
+            for path in sorted(old.tools.keys() ^ new.tools.keys())
+        ),
+        *_system_changes(old.system, new.system),
+        *(
+            Change("changed", path)
+            for path in new.settings | old.settings
+            if path != IMAGES and old.settings.get(path) != new.settings.get(path)
+        ),
+        *_message_changes(old, new, segments),
+    ]
+    # An edited message says more than the fact that an image came or went with it.
+    if not changes and old.settings.get(IMAGES) != new.settings.get(IMAGES):
+        return Change("changed", IMAGES)
+    rank = ("changed", "toolset", "rewound")
+    return min(changes, key=lambda change: rank.index(change.kind), default=None)
+
+
+def excerpt(change: Change, old: Sequence[Segment], new: Sequence[Segment]) -> Excerpt:
+    """Where, in characters, the changed segment first differs, and the text around that."""
+
+    def text(segments: Sequence[Segment]) -> str:
+        if change.position is None:
+            found = [s for s in segments if s.path == change.path]
+        else:
+            found = _messages(segments)[change.position :]
+        return found[0].data.decode() if found else ""
+
+    before, after = text(old), text(new)
+    offset = len(commonprefix([before, after]))  # noqa: RUF071 (text, not paths)
+    around = slice(max(offset - _EXCERPT_CONTEXT, 0), offset + _EXCERPT_CONTEXT)
+    return Excerpt(offset, before[around], after[around])
+
+
+def _messages(segments: Sequence[Segment]) -> list[Segment]:
+    return [s for s in segments if s.section == "messages"]
+
+
+def _system_changes(old: dict[str, int], new: dict[str, int]) -> list[Change]:
+    pairs = zip_longest(old.items(), new.items(), fillvalue=("", None))
+    return [Change("changed", now[0] or was[0]) for was, now in pairs if was[1] != now[1]]
+
+
+def _message_changes(
+    old: Fingerprint, new: Fingerprint, segments: Sequence[Segment]
+) -> list[Change]:
+    if new.messages[: len(old.messages)] == old.messages:
+        return []
+    pairs = enumerate(zip_longest(old.messages, new.messages))
+    kept = next(position for position, (was, now) in pairs if was != now)
+    if kept == len(new.messages):
+        return [Change("rewound", _messages(segments)[-1].path)]
+    path = _messages(segments)[kept].path
+    return [Change("rewound" if _replaces_the_end(old, new, kept) else "changed", path, kept)]
+
+
+def _replaces_the_end(old: Fingerprint, new: Fingerprint, kept: int) -> bool:
+    """Whether the caller stepped back and took another way, as opposed to editing the past."""
+    old_replies = [position for position in old.assistant_positions if position >= kept]
+    new_replies = [position for position in new.assistant_positions if position >= kept]
+    if not old_replies:
+        return not new_replies
+    if not set(old.messages[kept:]).isdisjoint(new.messages[kept:]):
+        return False
+    return old_replies == new_replies == [kept] if new_replies else kept > 0

@@ -1,0 +1,80 @@
+"""When a pause may be bridged with refreshes, and when that has to stop."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+
+from warmwire.domain.cache.fingerprint import compare
+from warmwire.domain.cache.ledger import Call
+from warmwire.domain.cache.report import dollars
+from warmwire.domain.cache.state import Baseline, Session
+from warmwire.domain.cache.warmth import refresh_cost, refresh_interval, worthwhile_spend
+from warmwire.domain.usage import Usage
+
+# Fewer bytes than a token really takes, so that an estimate errs on the dear side.
+_BYTES_PER_TOKEN = 3
+
+
+class Stop(Exception):
+    def __init__(self, cause: str, reason: str) -> None:
+        super().__init__(reason)
+        self.cause = cause
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RefreshPlan:
+    """Each check raises `Stop`."""
+
+    call: Call
+    baseline: Baseline
+    requests: int
+    lifetime: float
+    cost: Decimal
+    worthwhile: Decimal
+
+    @property
+    def interval(self) -> float:
+        return refresh_interval(self.lifetime)
+
+    def check_spending(self, spent: Decimal, budget: Decimal) -> None:
+        if spent + self.cost > budget:
+            raise Stop("budget", f"a refresh of {dollars(self.cost)} would pass the budget")
+        if spent + self.cost > self.worthwhile:
+            raise Stop("break_even", "more refreshes would cost more than the rewrite they avoid")
+
+    def check_still_paused(self, session: Session, touched_at: float, now: float) -> None:
+        if self.call.target not in session.baselines:
+            raise Stop("unable", "the session was forgotten")
+        if session.requests != self.requests:
+            raise Stop("request", "a real request arrived")
+        if now - touched_at > self.lifetime:
+            raise Stop("expired", "the entry has already expired")
+
+    def check_hit(self, usage: Usage) -> None:
+        if not self.call.rules.covers(usage.cache_read_input_tokens or 0, self.baseline.tokens):
+            raise Stop("miss", "a refresh did not read the cache")
+
+
+def plan_refreshes(session: Session, call: Call, output_tokens: int) -> RefreshPlan:
+    if call.mode == "off":
+        raise Stop("unable", "caching is off")
+    if not call.rules.lifetime_for(call.mode):
+        raise Stop("unable", "this vendor's cache has no known lifetime")
+    baseline = session.baselines.get(call.target)
+    rates = call.rates(baseline.input_tokens if baseline else 0)
+    if rates is None:
+        raise Stop("unable", "this model has no known price")
+    if not baseline or not baseline.tokens or not baseline.lifetime:
+        raise Stop("unable", "nothing is known to be cached for this session")
+    if change := compare(baseline.fingerprint, call.fingerprint, call.segments):
+        raise Stop("unable", f"the request differs from the cached one at {change.path}")
+    messages = [segment for segment in call.segments if segment.section == "messages"]
+    added = sum(len(segment.data) for segment in messages[len(baseline.fingerprint.messages) :])
+    tokens = baseline.input_tokens + added // _BYTES_PER_TOKEN
+    return RefreshPlan(
+        call=call,
+        baseline=baseline,
+        requests=session.requests,
+        lifetime=baseline.lifetime,
+        cost=refresh_cost(baseline.tokens, tokens, output_tokens, rates),
+        worthwhile=worthwhile_spend(baseline.tokens, rates),
+    )

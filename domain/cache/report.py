@@ -1,0 +1,60 @@
+"""What the cache did for a call, and what it is expected to do for the next."""
+
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Literal
+
+Status = Literal["first", "hit", "miss", "unjudged"]
+Cause = Literal["stopped", "declared", "rewound", "changed", "expired", "vendor"]
+
+
+def dollars(amount: Decimal) -> str:
+    return f"${amount:,.2f}" if abs(amount) >= 1 else f"${amount:.4f}"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CacheReport:
+    """`before` and `after` are prompt text, so neither `str()` nor `repr()` shows them."""
+
+    status: Status = "unjudged"
+    cause: Cause | None = None
+    alarm: bool = False
+    reason: str = "this provider does not watch its cache"
+    path: str | None = None
+    offset: int | None = None
+    before: str | None = field(default=None, repr=False)
+    after: str | None = field(default=None, repr=False)
+    lost_tokens: int | None = None
+    lost_cost: Decimal | None = None
+    hit_ratio: float | None = None
+
+    def __str__(self) -> str:
+        loss = ""
+        if self.lost_tokens:
+            price = "" if self.lost_cost is None else f", {dollars(self.lost_cost)}"
+            loss = f" ({self.lost_tokens:,} tokens{price} lost)"
+        return f"{_HEADLINES[self.status]}{loss}: {self.reason}."
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Forecast:
+    """`read_tokens` is what should be read if nothing is in the way; `cause` says what is."""
+
+    reason: str
+    read_tokens: int | None = None
+    cause: Cause | None = None
+    path: str | None = None
+    offset: int | None = None
+    before: str | None = field(default=None, repr=False)
+    after: str | None = field(default=None, repr=False)
+
+    def __str__(self) -> str:
+        return f"{'A miss is expected' if self.cause else 'Cache forecast'}: {self.reason}."
+
+
+_HEADLINES = {
+    "first": "Cache started",
+    "hit": "Cache hit",
+    "miss": "Cache miss",
+    "unjudged": "Cache not judged",
+}

@@ -1,0 +1,43 @@
+"""How one model's prompt cache behaves."""
+
+from typing import Literal
+
+import msgspec
+
+from warmwire.domain.request import CacheMode
+from warmwire.domain.usage import Usage
+
+
+class CacheRules(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The defaults describe a best-effort automatic cache of unknown lifetime."""
+
+    markers: Literal["none", "cache_control", "breakpoint", "cache_point"] = "none"
+    max_markers: int = 4
+    marks_tools: bool = False
+    promises_hits: bool = False
+    lifetime: float | None = None
+    long_lifetime: float | None = None
+    long_ttl: str | None = None
+    long_write_multiplier: float | None = None
+    minimum_tokens: int = 0
+    step: int = 1
+    slack: int = 128
+    depends_on: tuple[str, ...] = ("tool_choice", "reasoning", "output_schema")
+    prewarm: bool = False
+
+    def lifetime_for(self, mode: CacheMode) -> float | None:
+        return self.long_lifetime if mode == "long" and self.long_ttl else self.lifetime
+
+    def left_cached(self, usage: Usage) -> int:
+        """How many tokens the next request should be able to read."""
+        read = usage.cache_read_input_tokens or 0
+        written = usage.cache_write_input_tokens
+        # A best-effort cache that reports zero writes stores the prompt all the same.
+        if written or (written == 0 and self.promises_hits):
+            return read + written
+        tokens = usage.input_tokens or 0
+        return tokens - tokens % max(self.step, 1)
+
+    def covers(self, read: int, baseline: int) -> bool:
+        # Slack meant for long prompts must not swallow a short one whole.
+        return read >= baseline - min(self.slack, baseline // 4)

@@ -1,0 +1,84 @@
+"""What is kept about one conversation between calls: hashes and counts, never prompt text."""
+
+from decimal import Decimal
+
+import msgspec
+
+from warmwire.domain.cache.fingerprint import Fingerprint
+from warmwire.domain.usage import Usage
+
+VERSION = 1
+
+
+class Invalidation(msgspec.Struct, frozen=True, kw_only=True):
+    """A journal entry: the application's word that it moved the prefix on purpose."""
+
+    at: float
+    source: str
+    detail: str
+
+    def __str__(self) -> str:
+        return f"{self.source} ({self.detail})" if self.detail else self.source
+
+
+class Baseline(msgspec.Struct, kw_only=True):
+    """What the last good call left in one model's cache."""
+
+    fingerprint: Fingerprint
+    tokens: int
+    input_tokens: int
+    sent_at: float
+    refreshed_at: float
+    lifetime: float | None
+    generation: int
+    ever_reported: bool = False
+    ever_read: bool = False
+    empty_reads: int = 0
+
+
+class Totals(msgspec.Struct, kw_only=True):
+    calls: int = 0
+    unpriced_calls: int = 0
+    usage: Usage = msgspec.field(default_factory=Usage)
+    cost: Decimal = Decimal(0)
+    saved: Decimal = Decimal(0)
+    misses: dict[str, int] = {}
+    lost: dict[str, Decimal] = {}
+    refreshes: int = 0
+    keep_warm_cost: Decimal = Decimal(0)
+    bills: dict[str, Decimal] = {}
+
+
+class Session(msgspec.Struct, kw_only=True):
+    """`generation` rises with each declared change; a baseline from an older one is excused."""
+
+    version: int = VERSION
+    baselines: dict[str, Baseline] = {}
+    journal: list[Invalidation] = []
+    requests: int = 0
+    generation: int = 0
+    declared: list[Invalidation] = []
+    in_flight: dict[str, float] = {}
+    overlapped: set[str] = set()
+    totals: Totals = msgspec.field(default_factory=Totals)
+
+
+class _Header(msgspec.Struct):
+    version: int
+
+
+_decode_header = msgspec.json.Decoder(_Header).decode
+_decode_session = msgspec.json.Decoder(Session).decode
+
+
+def dump_session(session: Session) -> bytes:
+    return msgspec.json.encode(session)
+
+
+def load_session(stored: bytes | None) -> Session:
+    """Raises `ValueError` for state it cannot read, so that it is not overwritten."""
+    if stored is None:
+        return Session()
+    if (version := _decode_header(stored).version) > VERSION:
+        raise ValueError(f"session state version {version} needs a newer warmwire")
+    return _decode_session(stored)

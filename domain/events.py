@@ -1,0 +1,135 @@
+"""What the layer tells its host. Each event is frozen, and `str()` is one sentence."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+
+from warmwire.domain.cache.report import CacheReport, dollars
+from warmwire.domain.repair import Repair
+from warmwire.domain.usage import Usage
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Event:
+    pass
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class DefaultModelUsed(Event):
+    provider: str
+    model: str
+
+    def __str__(self) -> str:
+        return (
+            f"No model was given, so {self.provider} uses {self.model}; "
+            "name one, or set quiet_model_fallback."
+        )
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Repaired(Event):
+    provider: str
+    repairs: tuple[Repair, ...]
+
+    def __str__(self) -> str:
+        more = f" (and {len(self.repairs) - 3} more)" if len(self.repairs) > 3 else ""
+        return f"Repaired for {self.provider}: {'; '.join(map(str, self.repairs[:3]))}{more}."
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Retrying(Event):
+    provider: str
+    attempt: int
+    delay: float
+    kind: str
+    reason: str
+
+    def __str__(self) -> str:
+        return (
+            f"Attempt {self.attempt} on {self.provider} failed ({self.kind}: {self.reason}); "
+            f"retrying in {self.delay:.1f} s."
+        )
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class FallingBack(Event):
+    provider: str
+    to: str
+    kind: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.provider} failed ({self.kind}: {self.reason}); falling back to {self.to}."
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ColdCache(Event):
+    provider: str
+    session_id: str
+    gap: float
+    lifetime: float
+    tokens: int
+
+    def __str__(self) -> str:
+        return (
+            f"Session {self.session_id} on {self.provider} has been idle for {self.gap:.0f} s and "
+            f"its cache lasts {self.lifetime:.0f} s; about {self.tokens:,} tokens will be paid "
+            "for again."
+        )
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CacheMiss(Event):
+    provider: str
+    session_id: str
+    report: CacheReport
+
+    def __str__(self) -> str:
+        return f"Session {self.session_id} on {self.provider}: {self.report}"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class KeptWarm(Event):
+    provider: str
+    session_id: str
+    usage: Usage
+    cost: Decimal
+
+    def __str__(self) -> str:
+        return f"Kept session {self.session_id} warm on {self.provider} for {dollars(self.cost)}."
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class KeepWarmStopped(Event):
+    provider: str
+    session_id: str | None
+    cause: str
+    reason: str
+    spent: Decimal
+
+    def __str__(self) -> str:
+        return (
+            f"Keep-warm on {self.provider} stopped after spending {dollars(self.spent)}: "
+            f"{self.reason}."
+        )
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class StoreUnavailable(Event):
+    reason: str
+
+    def __str__(self) -> str:
+        return (
+            f"The session store is unavailable ({self.reason}); "
+            "calls go on without cache verdicts until it is back."
+        )
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CatalogUnavailable(Event):
+    reason: str
+
+    def __str__(self) -> str:
+        return (
+            f"The model catalogue could not be refreshed ({self.reason}); "
+            "prices and limits may be old or missing."
+        )

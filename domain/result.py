@@ -1,0 +1,83 @@
+"""What comes back: the chunks of a stream, and the result they add up to."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from decimal import Decimal
+from typing import Any, Literal
+
+from warmwire.domain.cache.report import CacheReport
+from warmwire.domain.messages import Assistant, Text, Thinking, ToolCall, parts_of
+from warmwire.domain.usage import Usage
+
+StopReason = Literal["stop", "tool_use", "max_tokens", "refusal", "unknown"]
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """Equality compares the answer, and leaves out how it travelled."""
+
+    message: Assistant
+    _: KW_ONLY
+    stop_reason: StopReason = "stop"
+    usage: Usage = field(default_factory=Usage)
+    cost: Decimal | None = None
+    provider: str = ""
+    model: str = ""
+    output: Any = None
+    cache: CacheReport = field(default_factory=CacheReport, compare=False)
+    attempts: int = field(default=1, compare=False)
+    provider_metadata: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
+
+    @property
+    def text(self) -> str:
+        return "".join(part.text for part in parts_of(self.message) if isinstance(part, Text))
+
+    @property
+    def thinking(self) -> str:
+        return "".join(part.text for part in parts_of(self.message) if isinstance(part, Thinking))
+
+    @property
+    def tool_calls(self) -> list[ToolCall]:
+        return [part for part in parts_of(self.message) if isinstance(part, ToolCall)]
+
+
+@dataclass(frozen=True, slots=True)
+class TextDelta:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class ThinkingDelta:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCallDelta:
+    """A fragment of a call's JSON arguments, for display. Run only a `ToolCall`."""
+
+    id: str
+    name: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Done:
+    result: Result
+
+
+Delta = TextDelta | ThinkingDelta | ToolCallDelta
+Chunk = Delta | ToolCall | Usage | Done
+
+
+def closing_chunks(result: Result) -> Iterator[Chunk]:
+    yield from result.tool_calls
+    yield result.usage
+    yield Done(result)
+
+
+def chunks_of(result: Result) -> Iterator[Chunk]:
+    """The stream that a whole result stands for."""
+    for part in parts_of(result.message):
+        if isinstance(part, Text | Thinking) and part.text:
+            yield TextDelta(part.text) if isinstance(part, Text) else ThinkingDelta(part.text)
+    yield from closing_chunks(result)

@@ -1,0 +1,48 @@
+"""When to try again, and how long to wait first."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from warmwire.domain.errors import AuthError, ProviderConnectionError, ProviderError, QuotaError
+
+_LONGEST_BACKOFF = 30.0
+_JITTER = 0.25
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RetryPolicy:
+    max_attempts: int
+    max_retry_wait: float
+
+    def delay(self, failures: Sequence[ProviderError], chance: float) -> float | None:
+        """Seconds to wait after one vendor's latest failure, or `None` to give that vendor up.
+
+        `chance`, from 0 to 1, is the jitter.
+        """
+        error = failures[-1]
+        if not error.retryable or len(failures) >= self.max_attempts:
+            return None
+        group, attempts, first_delay = _allowance(error)
+        spent = sum(_allowance(failure)[0] == group for failure in failures)
+        if attempts is not None and spent >= attempts:
+            return None
+        if error.retry_after is not None:
+            return error.retry_after if error.retry_after <= self.max_retry_wait else None
+        return min(first_delay * 2.0 ** (spent - 1) * (1 + _JITTER * chance), _LONGEST_BACKOFF)
+
+
+def calls_for_fallback(error: ProviderError) -> bool:
+    """Whether the vendor is at fault. Another vendor would only hide the caller's own mistake."""
+    return type(error).retryable or isinstance(error, QuotaError)
+
+
+def _allowance(error: ProviderError) -> tuple[str, int | None, float]:
+    """The error's group, the attempts that group gets, and its first delay."""
+    if error.kind == "rate_limit":
+        return "rate_limit", 5, 5.0
+    if isinstance(error, AuthError):
+        return "new_key", 2, 0.0
+    if isinstance(error, ProviderConnectionError) and error.retry_after == 0:
+        # A pool may hold several dead connections, and none says anything about the vendor.
+        return "stale_connection", None, 0.0
+    return "transient", 3, 1.0

@@ -1,0 +1,137 @@
+"""Rewrites of JSON Schemas, for vendors that take only some of the language."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+Node = dict[str, Any]
+
+_HOLD_BY_NAME = ("properties", "patternProperties", "$defs", "definitions")
+_HOLD_DIRECTLY = ("items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf", "not")
+_DEFINITIONS = ("$defs", "definitions")
+_COMBINERS = ("anyOf", "oneOf", "allOf")
+_UNCLOSABLE = {"oneOf", "allOf", "not", "patternProperties", "prefixItems"}
+_BOUNDS = frozenset(
+    {
+        *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
+        *("minLength", "maxLength", "minItems", "maxItems", "uniqueItems"),
+    }
+)
+# References that fan out can grow a schema exponentially when they are inlined.
+_MOST_INLINED = 10_000
+
+
+class _CannotInline(Exception):
+    pass
+
+
+def resolve(node: Node, root: Node) -> Node:
+    """`node` with its local `$ref` followed one step. Any other reference stays."""
+    reference = node.get("$ref")
+    if not isinstance(reference, str) or not reference.startswith("#"):
+        return node
+    target: Any = root
+    for step in reference.split("/")[1:]:
+        key = step.replace("~1", "/").replace("~0", "~")
+        target = target.get(key) if isinstance(target, dict) else None
+    if not isinstance(target, dict):
+        return node
+    return target | {key: value for key, value in node.items() if key != "$ref"}
+
+
+def inline_references(schema: Node) -> Node | None:
+    """`schema` with no `$ref` left, or `None` if it is recursive or would grow too large."""
+    budget = iter(range(_MOST_INLINED))
+
+    def inline(node: Node, inside: tuple[str, ...]) -> Node:
+        if "$ref" not in node:
+            return _map_children(node, lambda child: inline(child, inside))
+        if node["$ref"] in inside or next(budget, None) is None:
+            raise _CannotInline
+        return inline(resolve(node, schema), (*inside, node["$ref"]))
+
+    try:
+        return inline(_without(schema, _DEFINITIONS), ())
+    except _CannotInline:
+        return None
+
+
+def as_plain_object(schema: Node) -> Node:
+    """`schema` with an object at its root. Root alternatives are pooled, which loosens it."""
+    if schema.get("type") == "object" and not any(key in schema for key in _COMBINERS):
+        return schema
+    root = resolve(schema, schema)
+    pooled: dict[str, list[Any]] = {}
+    branches = [resolve(branch, schema) for key in _COMBINERS for branch in root.get(key, ())]
+    for branch in (root, *branches):
+        for name, option in branch.get("properties", {}).items():
+            if option not in pooled.setdefault(name, []):
+                pooled[name].append(option)
+    properties = {
+        name: ways[0] if len(ways) == 1 else {"anyOf": ways} for name, ways in pooled.items()
+    }
+    return _without(root, _COMBINERS) | {"type": "object", "properties": properties}
+
+
+def closed(schema: Node, *, keep_bounds: bool) -> Node | None:
+    """`schema` with every object closed to other keys, or `None` if that would change it."""
+    for node in _walk(schema):
+        is_map = _is_object(node) and node.get("additionalProperties", "properties" not in node)
+        if is_map or node.keys() & _UNCLOSABLE:
+            return None
+
+    def close(node: Node) -> Node:
+        node = _map_children(node if keep_bounds else _without(node, _BOUNDS), close)
+        return node | {"additionalProperties": False} if _is_object(node) else node
+
+    return close(schema)
+
+
+def requires_everything(schema: Node) -> bool:
+    return all(
+        set(node.get("properties", ())) <= set(node.get("required", ())) for node in _walk(schema)
+    )
+
+
+def boxed(schema: Node, key: str) -> Node:
+    """An object schema whose one property, `key`, fits `schema`."""
+    return {
+        "type": "object",
+        "properties": {key: _without(schema, _DEFINITIONS)},
+        "required": [key],
+        **{name: schema[name] for name in _DEFINITIONS if name in schema},
+    }
+
+
+def _is_object(node: Node) -> bool:
+    return node.get("type") == "object" or "properties" in node
+
+
+def _without(node: Node, keys: tuple[str, ...] | frozenset[str]) -> Node:
+    return {key: value for key, value in node.items() if key not in keys}
+
+
+def _map_children(node: Node, change: Callable[[Node], Node]) -> Node:
+    def visit(value: Any) -> Any:
+        if isinstance(value, list):
+            return [visit(item) for item in value]
+        return change(value) if isinstance(value, dict) else value
+
+    mapped = dict(node)
+    for key, value in node.items():
+        if key in _HOLD_BY_NAME and isinstance(value, dict):
+            mapped[key] = {name: visit(child) for name, child in value.items()}
+        elif key in _HOLD_DIRECTLY:
+            mapped[key] = visit(value)
+    return mapped
+
+
+def _walk(node: Node) -> Iterator[Node]:
+    pending = [node]
+
+    def collect(child: Node) -> Node:
+        pending.append(child)
+        return child
+
+    while pending:
+        yield (current := pending.pop())
+        _map_children(current, collect)

@@ -1,0 +1,79 @@
+"""Token counts that add up: non-cached + read + write = input, and reasoning <= output."""
+
+from dataclasses import dataclass, fields
+from typing import Self
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Usage:
+    """`None` means the vendor did not report the count, which is not the same as 0."""
+
+    input_tokens: int | None = None
+    non_cached_input_tokens: int | None = None
+    cache_read_input_tokens: int | None = None
+    cache_write_input_tokens: int | None = None
+    output_tokens: int | None = None
+    reasoning_tokens: int | None = None
+
+    def __add__(self, other: Self) -> "Usage":
+        return Usage(**{name: total(getattr(self, name), getattr(other, name)) for name in _COUNTS})
+
+
+_COUNTS = [field.name for field in fields(Usage)]
+# Far above any real count, and small enough that sums of counts stay 64-bit integers.
+_LARGEST_COUNT = 10**12
+
+
+def count(value: object) -> int | None:
+    """A vendor's number as a count. Anything that is not a number was not reported."""
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return None
+    return int(min(max(value, 0), _LARGEST_COUNT))
+
+
+def total(*values: object) -> int | None:
+    counts = [known for value in values if (known := count(value)) is not None]
+    return sum(counts) if counts else None
+
+
+def reconcile(
+    *,
+    inclusive_input: object,
+    read: object = None,
+    write: object = None,
+    output: object = None,
+    reasoning: object = None,
+) -> Usage:
+    """Clamp a vendor's figures until they add up. The totals win over their parts."""
+    all_input, all_output = count(inclusive_input), count(output)
+    was_read = _at_most(count(read), all_input)
+    rest = None if all_input is None else all_input - (was_read or 0)
+    written = _at_most(count(write), rest)
+    return Usage(
+        input_tokens=all_input,
+        non_cached_input_tokens=None if rest is None else rest - (written or 0),
+        cache_read_input_tokens=was_read,
+        cache_write_input_tokens=written,
+        output_tokens=all_output,
+        reasoning_tokens=_at_most(count(reasoning), all_output),
+    )
+
+
+def with_cache_on_top(
+    *, non_cached: object, read: object, write: object, output: object, reasoning: object = None
+) -> Usage:
+    """For vendors whose input count leaves out what was read and written."""
+    inclusive = None if count(non_cached) is None else total(non_cached, read, write)
+    return reconcile(
+        inclusive_input=inclusive, read=read, write=write, output=output, reasoning=reasoning
+    )
+
+
+def hit_ratio(usage: Usage) -> float | None:
+    if not usage.input_tokens or usage.cache_read_input_tokens is None:
+        return None
+    return usage.cache_read_input_tokens / usage.input_tokens
+
+
+def _at_most(value: int | None, limit: int | None) -> int | None:
+    return value if value is None or limit is None else min(value, limit)
