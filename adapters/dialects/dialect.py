@@ -1,0 +1,143 @@
+"""What a wire format must provide, and what it is given to work from."""
+
+import base64
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+from urllib.parse import quote
+
+import msgspec
+
+from warmwire.adapters.dialects.reply import Reply
+from warmwire.adapters.dialects.sse import EventSplitter
+from warmwire.adapters.vendors.record import OutputMechanism, Vendor
+from warmwire.domain.messages import Document, Image, Part, Text
+from warmwire.domain.repair import Entry, HistoryRules
+from warmwire.domain.request import CacheMode, SystemBlock, Tool
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Thought:
+    """How hard to think, in both of the units that vendors use."""
+
+    mode: Literal["default", "off", "on"] = "default"
+    effort: str | None = None
+    budget: int | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Plan:
+    """A request that has been fitted to one model. Only its spelling is left to do."""
+
+    vendor: Vendor
+    model: str
+    stream: bool
+    max_tokens: int
+    temperature: float | None
+    thought: Thought
+    tools: Sequence[Tool]
+    tool_choice: str | Tool
+    output_schema: Json | None
+    strict_output: bool
+    system: Sequence[SystemBlock]
+    entries: Sequence[Entry]
+    has_images: bool
+    cache: CacheMode
+    session_id: str | None
+
+    @property
+    def takes_markers(self) -> bool:
+        return self.vendor.cache.markers != "none"
+
+    @property
+    def system_text(self) -> str:
+        return "\n\n".join(block.text for block in self.system)
+
+    @property
+    def ttl(self) -> str | None:
+        return self.vendor.cache.long_ttl if self.cache == "long" else None
+
+
+@dataclass(slots=True, kw_only=True)
+class Draft:
+    """A body without markers.
+
+    `messages` holds the wire form of each of the plan's entries, for the fingerprint. The slots
+    line up with the plan's tools, system blocks and entries: each is what `Dialect.mark` will be
+    handed, or `None` where no marker can go.
+    """
+
+    path: str
+    body: Json
+    messages: Sequence[Any]
+    headers: dict[str, str] = field(default_factory=dict)
+    tool_slots: Sequence[Any] = ()
+    system_slots: Sequence[Any] = ()
+    message_slots: Sequence[Any] = ()
+
+
+class Splitter(Protocol):
+    def feed(self, data: bytes) -> Iterable[bytes]:
+        """The JSON text of each event that these bytes complete."""
+
+    @property
+    def mid_event(self) -> bool: ...
+
+
+class Decoder(Protocol):
+    """Fills in a `Reply`. A stream is whole once the decoder sets `reply.finished`."""
+
+    def event(self, event: Json) -> None: ...
+
+    def body(self, body: Json) -> None: ...
+
+
+def mark_part(part: Json, plan: Plan) -> None:
+    if plan.vendor.cache.markers == "breakpoint":
+        part["prompt_cache_breakpoint"] = {"mode": "explicit"}
+    else:
+        part["cache_control"] = {"type": "ephemeral", **given(ttl=plan.ttl)}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Dialect:
+    name: str
+    history: HistoryRules
+    encode: Callable[[Plan], Draft]
+    decoder: Callable[[Reply], Decoder]
+    splitter: Callable[[], Splitter] = EventSplitter
+    mark: Callable[[Any, Plan], None] = mark_part
+    # The flavours of marker that the format can carry; the first is used for `markers = true`.
+    markers: tuple[str, ...] = ()
+    takes_long_ttl: Callable[[Vendor], bool] = lambda vendor: True
+    # The body fields that make a request write no output, if this plan allows it.
+    prewarm: Callable[[Plan], Json | None] = lambda plan: None
+    key_header: str = "authorization"
+    output: OutputMechanism = "native"
+    min_output_tokens: int = 1
+    # Whether "native" reasoning is a token budget that has to fit inside `max_tokens`.
+    budgets_thinking: bool = False
+
+
+def given(**fields: Any) -> Json:
+    """The fields that have a value, as vendors refuse nulls."""
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def path_segment(model: str) -> str:
+    """A model's name as one segment of a URL's path, whatever it holds."""
+    return quote(model, safe="") if model.strip(".") else model.replace(".", "%2E")
+
+
+def data_url(media: Image | Document) -> str:
+    return f"data:{media.media_type};base64,{base64.b64encode(media.data).decode()}"
+
+
+def joined_text(parts: Iterable[Part]) -> str:
+    return "\n\n".join([part.text for part in parts if isinstance(part, Text)])
+
+
+def arguments_text(args: Json) -> str:
+    return msgspec.json.encode(args).decode()

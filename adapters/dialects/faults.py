@@ -1,0 +1,162 @@
+"""Turns any vendor's failure into a typed error.
+
+One classifier serves every dialect, because gateways pass on other vendors' shapes. What the body
+says outranks the status: quota and overflow errors arrive as 400, 402, 429, 500 and inside a 200.
+"""
+
+import math
+import re
+from collections.abc import Mapping
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from warmwire.domain.errors import ERROR_BY_KIND, ProviderError
+
+# Tried in order: the kind, a pattern for the error's codes, and one for its message.
+_SIGNS = (
+    (
+        "quota",
+        r"insufficient_quota|credit_balance|^billing_|spend_limit|usage_limit_exceeded"
+        r"|payment_required|arrearage|freeexceeded|perday",
+        r"credit balance is too low|api usage limits|insufficient balance"
+        r"|failed_precondition.*billing",
+    ),
+    ("rate_limit", r"rate_?limit|^throttling|modelnotready", None),
+    (
+        "context_overflow",
+        r"context_length_exceeded|exceed_context_size|request_too_large",
+        r"prompt (is )?too long|input is too long|input token count|number of tokens allowed"
+        r"|context window exceeds|maximum (context|prompt) length|range of input length"
+        r"|exceeds? (the )?(available )?context (window|size|limit)",
+    ),
+    (
+        "auth",
+        r"^authentication_|^permission_|api_key_invalid|invalid_api_key|unauthenticated"
+        r"|accessdenied|unrecognizedclient|expiredtoken",
+        None,
+    ),
+    ("overloaded", r"overloaded|^unavailable$|serviceunavailable", None),
+    ("not_found", r"not_?found", None),
+)
+_CALLERS_FAULT = r"^invalid_|validationexception|content_filter|policy"
+_BY_STATUS = {
+    401: "auth",
+    402: "quota",
+    403: "auth",
+    404: "not_found",
+    408: "server",
+    413: "context_overflow",
+    424: "server",
+    429: "rate_limit",
+    503: "overloaded",
+    529: "overloaded",
+}
+_NEVER_RETRIED = ("quota", "context_overflow", "auth")
+_CODE_FIELDS = ("code", "type", "status", "reason", "error_code", "error_type", "quotaId")
+_REQUEST_ID_HEADERS = ("request-id", "x-request-id", "x-amzn-requestid")
+
+
+class VendorFault(Exception):
+    """An error object that a decoder met inside a 200."""
+
+    def __init__(self, payload: Any) -> None:
+        self.payload = payload
+
+
+def classify(
+    payload: Any, status: int, headers: Mapping[str, str], own_codes: Mapping[str, str], now: float
+) -> ProviderError:
+    """`payload` is the parsed body, or its text. `own_codes` maps a vendor's codes to kinds."""
+    objects = _objects(payload)
+    codes = [str(o[name]) for o in objects for name in _CODE_FIELDS if o.get(name) is not None]
+    codes.append(headers.get("x-amzn-errortype", ""))
+    message = _message(payload, objects) or f"HTTP {status} with no explanation"
+    inner_status = (o.get(name) for o in objects for name in ("status_code", "code"))
+    effective = status
+    if status < 300:
+        effective = next((s for s in inner_status if isinstance(s, int) and 400 <= s < 600), 500)
+    elif status < 400:
+        message = f"HTTP {status}: a redirect is never followed; set base_url to its target"
+
+    own = next((own_codes[code] for code in codes if own_codes.get(code) in ERROR_BY_KIND), None)
+    kind = own or _kind(codes, message, effective)
+    advice = {"true": True, "false": False}.get(headers.get("x-should-retry", "").lower())
+    return ERROR_BY_KIND[kind](
+        message,
+        status=status,
+        request_id=request_id(headers) or _first(objects, "request_id"),
+        retry_after=_retry_after(headers, objects, now),
+        retryable=None if kind in _NEVER_RETRIED else advice,
+    )
+
+
+def request_id(headers: Mapping[str, str]) -> str | None:
+    return next((headers[name] for name in _REQUEST_ID_HEADERS if name in headers), None)
+
+
+def _kind(codes: list[str], message: str, status: int) -> str:
+    def coded(pattern: str) -> bool:
+        return any(re.search(pattern, code[:200], re.IGNORECASE) for code in codes)
+
+    text = " ".join([*codes[:20], message])[:4000]
+    for kind, in_codes, in_text in _SIGNS:
+        if coded(in_codes) or (in_text and re.search(in_text, text, re.IGNORECASE)):
+            return kind
+    if status in _BY_STATUS:
+        return _BY_STATUS[status]
+    return "invalid_request" if status < 500 or coded(_CALLERS_FAULT) else "server"
+
+
+def _objects(payload: Any) -> list[dict[str, Any]]:
+    """Every object in the payload, outermost first."""
+    found, pending = [], [payload]
+    for value in pending:
+        if isinstance(value, dict):
+            found.append(value)
+            pending += value.values()
+        elif isinstance(value, list):
+            pending += value
+    return found
+
+
+def _first(objects: list[dict[str, Any]], *names: str) -> str | None:
+    values = (o.get(name) for name in names for o in objects)
+    return next((value for value in values if value and isinstance(value, str)), None)
+
+
+def _message(payload: Any, objects: list[dict[str, Any]]) -> str:
+    if not objects:
+        return str(payload or "").strip()
+    said = _first(objects, "message", "Message", "msg", "status_msg", "detail", "error")
+    # A gateway puts its upstream's words in `raw`.
+    return " ".join(filter(None, [said or str(payload), _first(objects, "raw")]))
+
+
+def _retry_after(
+    headers: Mapping[str, str], objects: list[dict[str, Any]], now: float
+) -> float | None:
+    hints = (
+        _seconds(headers.get("retry-after-ms"), 1000),
+        _seconds(headers.get("retry-after"), 1),
+        _seconds_until(headers.get("retry-after"), now),
+        _seconds(headers.get("x-amz-retry-after"), 1000),
+        _seconds((_first(objects, "retryDelay") or "").removesuffix("s"), 1),
+    )
+    return next((hint for hint in hints if hint is not None), None)
+
+
+def _seconds(text: str | None, per_second: int) -> float | None:
+    try:
+        seconds = float(text or "") / per_second
+    except ValueError:
+        return None
+    return seconds if math.isfinite(seconds) and seconds >= 0 else None
+
+
+def _seconds_until(date: str | None, now: float) -> float | None:
+    try:
+        moment = parsedate_to_datetime(date or "")
+        return max(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - now, 0.0)
+    except (ValueError, OverflowError):
+        return None

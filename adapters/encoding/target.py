@@ -1,0 +1,39 @@
+from dataclasses import dataclass
+
+from warmwire.adapters.dialects.dialect import Dialect
+from warmwire.adapters.vendors.record import Vendor
+from warmwire.domain.errors import ConfigError
+from warmwire.domain.models import ModelFacts
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """One model at one vendor. `vendor` is the record as it holds for that model."""
+
+    vendor: Vendor
+    dialect: Dialect
+    model: str
+    facts: ModelFacts | None
+
+    def __str__(self) -> str:
+        return f"{self.vendor.id}/{self.model}"
+
+
+def target_for(vendor: Vendor, dialect: Dialect, model: str, facts: ModelFacts | None) -> Target:
+    record = vendor.for_model(model)
+    if record.cache.markers not in ("none", *dialect.markers):
+        # The vendor was moved to a dialect that cannot carry its flavour of marker.
+        record = record.changed({"cache": {"markers": "none", "promises_hits": False}})
+    if not dialect.takes_long_ttl(record) or record.cache.markers == "none":
+        record = record.changed({"cache": {"long_ttl": None, "long_lifetime": None}})
+    return Target(record, dialect, model, facts)
+
+
+def model_for(vendor: Vendor, *choices: str | None) -> str:
+    model = next(filter(None, (*choices, vendor.default_model)), None)
+    if model is None:
+        raise ConfigError(
+            f"{vendor.id} has no default model: ask for '{vendor.id}/MODEL', "
+            f"or set vendors.{vendor.id}.default_model"
+        )
+    return model

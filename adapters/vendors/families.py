@@ -1,0 +1,114 @@
+"""Facts about model families that several vendors serve."""
+
+from decimal import Decimal
+from typing import Any
+
+from warmwire.domain.cost import Prices
+from warmwire.domain.models import ModelFacts
+
+Generations = tuple[tuple[str, dict[str, Any]], ...]
+
+MINUTE, HOUR = 60.0, 3600.0
+
+
+def prices(*dollars: str | None, above: int = 0, tiers: tuple[Prices, ...] = ()) -> Prices:
+    """Input, output, cache read and cache write, per million tokens."""
+    names = ("input", "output", "cache_read", "cache_write")
+    given: dict[str, Any] = {n: Decimal(d) for n, d in zip(names, dollars, strict=False) if d}
+    return Prices(**given, above=above, tiers=tiers)
+
+
+SONNET_5 = ModelFacts(
+    context_window=1_000_000,
+    output_limit=128_000,
+    supports_images=True,
+    supports_pdfs=True,
+    supports_reasoning=True,
+    supports_temperature=False,
+    efforts=("low", "medium", "high", "xhigh", "max"),
+    prices=prices("2", "10", "0.2", "2.5"),
+)
+
+
+def _claude_from(major: int, minor: int, family: str = "[a-z]+") -> str:
+    """Matches `claude-opus-4-6`, `claude-opus-4.6` and all later ones. A date is no minor."""
+    this = f"{major}[-.][{minor}-9](?!\\d)" if minor else f"{major}(?!\\d)"
+    return f"claude-(?:{family})-(?:{this}|[{major + 1}-9](?!\\d))"
+
+
+# How Claude caches, wherever it is hosted. The host's record adds its flavour of marker.
+CLAUDE_CACHE: Generations = (
+    (
+        "claude",
+        {
+            "cache": {
+                "marks_tools": True,
+                "promises_hits": True,
+                "lifetime": 5 * MINUTE,
+                "long_lifetime": HOUR,
+                "long_ttl": "1h",
+                "long_write_multiplier": 2.0,
+                "minimum_tokens": 1024,
+                "slack": 0,
+                "depends_on": ("tool_choice", "reasoning", "output_schema", "images"),
+            }
+        },
+    ),
+    ("claude-3.*haiku|claude-opus-4[-.]7", {"cache": {"minimum_tokens": 2048}}),
+    (r"claude-opus-4[-.][56](?!\d)|claude-haiku-4", {"cache": {"minimum_tokens": 4096}}),
+    (
+        f"{_claude_from(5, 0, 'opus|fable')}|{_claude_from(5, 5)}",
+        {"cache": {"minimum_tokens": 512}},
+    ),
+)
+
+# What each generation of Claude accepts, wherever it is hosted.
+CLAUDE_LIMITS: Generations = (
+    (
+        "claude",
+        {
+            "quirks": {
+                "temperature": "without_thinking",
+                "forced_tools": "without_thinking",
+                "tool_schemas": "plain_root",
+                "output": "tool",
+            }
+        },
+    ),
+    (_claude_from(4, 5), {"quirks": {"output": "closed"}}),
+    (_claude_from(4, 6), {"quirks": {"forced_tools": "always", "prefill": False}}),
+    (_claude_from(4, 7), {"quirks": {"temperature": "never"}}),
+    (
+        f"{_claude_from(5, 5, 'opus|sonnet')}|{_claude_from(5, 1, 'fable')}",
+        {"quirks": {"forced_tools": "never"}},
+    ),
+)
+
+# How each generation of Claude is told to think, in Anthropic's own terms.
+CLAUDE_THINKING: Generations = (
+    (
+        "claude",
+        {"quirks": {"reasoning_style": "budget", "reasoning_off": "omit", "signs_thinking": True}},
+    ),
+    (
+        _claude_from(4, 6),
+        {"quirks": {"reasoning_style": "adaptive", "efforts": ("low", "medium", "high", "max")}},
+    ),
+    (_claude_from(4, 7), {"quirks": {"efforts": SONNET_5.efforts}}),
+    (_claude_from(5, 0), {"quirks": {"thinks_by_default": True, "reasoning_off": "disabled"}}),
+    (_claude_from(5, 5, "sonnet"), {"quirks": {"reasoning_off": "between_tools"}}),
+    (f"{_claude_from(5, 5, 'opus')}|claude-fable", {"quirks": {"reasoning_off": "impossible"}}),
+    (f"{_claude_from(5, 5)}|{_claude_from(5, 1, 'fable')}", {"quirks": {"binds_thinking": True}}),
+)
+
+GPT_5_6_ON = r"gpt-(?:5\.(?:[6-9]|\d\d)|[6-9](?!\d))"
+
+GPT: Generations = (
+    (r"^(?:gpt-[5-9](?!\d)|o\d)", {"quirks": {"temperature": "never"}}),
+    (r"^gpt-[34]", {"quirks": {"reasoning_off": "omit"}}),
+    (r"^o\d", {"quirks": {"efforts": ("low", "medium", "high")}}),
+    (r"^gpt-5(?![.\d])", {"quirks": {"efforts": ("minimal", "low", "medium", "high")}}),
+    (r"^gpt-5\.1(?!\d)", {"quirks": {"efforts": ("none", "low", "medium", "high")}}),
+    (r"^gpt-5\.[2-5]", {"quirks": {"efforts": ("none", "low", "medium", "high", "xhigh")}}),
+    (GPT_5_6_ON, {"quirks": {"efforts": ("none", "low", "medium", "high", "xhigh", "max")}}),
+)
