@@ -1,1 +1,1 @@
-"""Ways to carry an HTTP request: live, recorded and replayed."""
+"""The live transport and its parts."""

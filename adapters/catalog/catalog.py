@@ -1,0 +1,45 @@
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from warmwire.adapters.vendors.record import Vendor
+from warmwire.domain import models
+from warmwire.domain.models import ModelFacts
+from warmwire.ports.catalog import ModelCatalog
+
+
+class Catalog:
+    """Model facts from the settings, then the catalogue, then the vendor's own record."""
+
+    def __init__(
+        self,
+        source: ModelCatalog,
+        vendors: Mapping[str, Vendor],
+        declared: Mapping[tuple[str, str], Mapping[str, Any]],
+    ) -> None:
+        self._source = source
+        self._vendors = vendors
+        self._declared = declared
+
+    async def model(self, vendor: str, model: str) -> ModelFacts | None:
+        facts = await self._source.model(vendor, model)
+        record = self._vendors.get(vendor)
+        if facts is None and record and record.default_model == model:
+            facts = record.default_facts
+        if declared := self._declared.get((vendor, model)):
+            return replace(facts or ModelFacts(), **declared)
+        return facts
+
+    async def max_output_tokens(self, vendor: str, model: str) -> int:
+        """The `max_tokens` of a request that gives none."""
+        return models.max_output_tokens(await self.model(vendor, model))
+
+    async def input_budget(
+        self, vendor: str, model: str, max_tokens: int | None = None
+    ) -> int | None:
+        """How many input tokens fit beside the reply; `None` if the window is unknown."""
+        return models.input_budget(await self.model(vendor, model), max_tokens)
+
+    async def supports_images(self, vendor: str, model: str) -> bool:
+        facts = await self.model(vendor, model)
+        return facts is not None and facts.supports_images

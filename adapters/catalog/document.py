@@ -1,0 +1,68 @@
+"""Reads models.dev's `api.json`. A model is parsed when asked for, so a bad one spoils no other."""
+
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+
+from warmwire.domain.cost import Prices
+from warmwire.domain.models import ModelFacts
+
+
+class _Provider(msgspec.Struct):
+    models: dict[str, msgspec.Raw]
+
+
+class CatalogDocument:
+    def __init__(self, data: bytes) -> None:
+        """Raises `ValueError` if `data` is not a catalogue."""
+        self._providers = msgspec.json.decode(data, type=dict[str, _Provider])
+        if not self._providers:
+            raise ValueError("it lists no provider")
+
+    def names(self, provider: str) -> list[str]:
+        return list(self._providers[provider].models) if provider in self._providers else []
+
+    def facts(self, provider: str, model: str) -> ModelFacts | None:
+        try:
+            fields = _fields(msgspec.json.decode(self._providers[provider].models[model]))
+            return msgspec.convert(fields, ModelFacts)
+        except (LookupError, ValueError, TypeError, AttributeError, ArithmeticError):
+            return None
+
+
+def _fields(entry: dict[str, Any]) -> dict[str, Any]:
+    limit = entry.get("limit") or {}
+    inputs = (entry.get("modalities") or {}).get("input")
+    options = {option["type"]: option for option in entry.get("reasoning_options") or ()}
+    budget = options.get("budget_tokens", {})
+    cost = entry.get("cost") or {}
+    return {
+        # A limit of zero means that it is not known.
+        "context_window": limit.get("context") or None,
+        "input_limit": limit.get("input") or None,
+        "output_limit": limit.get("output") or None,
+        "supports_images": "image" in (inputs or ()),
+        "supports_pdfs": "pdf" in inputs if inputs else None,
+        "supports_reasoning": entry.get("reasoning"),
+        "supports_temperature": entry.get("temperature"),
+        "efforts": [effort for effort in options.get("effort", {}).get("values", ()) if effort],
+        "min_reasoning_budget": budget.get("min"),
+        "max_reasoning_budget": budget.get("max"),
+        "prices": _prices(cost) if cost.keys() >= {"input", "output"} else None,
+    }
+
+
+def _prices(cost: dict[str, Any], above: int = 0) -> Prices:
+    names = ("input", "output", "cache_read", "cache_write", "reasoning")
+    dollars: dict[str, Any] = {n: Decimal(str(cost[n])) for n in names if cost.get(n) is not None}
+    tiers = [
+        (tier, tier["tier"]["size"])
+        for tier in cost.get("tiers") or ()
+        if tier["tier"].get("type", "context") == "context"
+    ]
+    if not tiers and "context_over_200k" in cost:
+        tiers = [(cost["context_over_200k"], 200_000)]
+    return Prices(
+        **dollars, above=above, tiers=tuple(_prices(dollars | tier, size) for tier, size in tiers)
+    )

@@ -1,0 +1,1 @@
+"""Traffic saved to a file, and played back."""

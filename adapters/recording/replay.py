@@ -1,0 +1,111 @@
+import json
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from itertools import zip_longest
+
+from warmwire.adapters.catalog.fake import FakeCatalog
+from warmwire.adapters.clock import SystemClock
+from warmwire.adapters.recording import file, identity
+from warmwire.domain import errors
+from warmwire.ports.clock import Clock
+from warmwire.ports.transport import HttpRequest, HttpResponse
+
+
+class ReplayMismatchError(AssertionError):
+    """A request is not in the recording. The message says where it differs."""
+
+
+class Playback:
+    """A transport that gives one recorded response, whatever it is asked."""
+
+    def __init__(self, response: file.Response, clock: Clock | None = None) -> None:
+        """With a `clock`, it keeps the recorded pace."""
+        self._response = response
+        self._pieces = response.pieces()
+        self._clock = clock
+
+    @asynccontextmanager
+    async def send(self, request: HttpRequest) -> AsyncIterator[HttpResponse]:
+        response, clock = self._response, self._clock
+        started = clock.now() if clock else 0.0
+
+        async def wait_until(offset: float) -> None:
+            if clock and (remaining := started + offset - clock.now()) > 0:
+                await clock.sleep(remaining)
+
+        async def body() -> AsyncIterator[bytes]:
+            for at, data in self._pieces:
+                if clock:
+                    await wait_until(at)
+                yield data
+            if response.failure:
+                await wait_until(response.ended_at)
+                raise _error(response.failure)
+
+        if response.status is None:
+            await wait_until(response.ended_at)
+            raise _error(response.failure)
+        await wait_until(response.headers_at)
+        yield HttpResponse(response.status, response.headers, body())
+
+
+class ReplayTransport:
+    """Answers each request with the first unplayed exchange that sent the same bytes."""
+
+    def __init__(
+        self, path: str | os.PathLike[str], *, paced: bool = False, clock: Clock | None = None
+    ) -> None:
+        self._path = path
+        self._unplayed = dict(enumerate(file.read(path), start=1))
+        self._clock = (clock or SystemClock()) if paced else None
+        self.catalog = catalog_of(list(self._unplayed.values()))
+
+    @property
+    def remaining(self) -> int:
+        return len(self._unplayed)
+
+    @asynccontextmanager
+    async def send(self, request: HttpRequest) -> AsyncIterator[HttpResponse]:
+        wanted = (identity.path_of(request), identity.digest_of(request))
+        matches = (n for n, e in self._unplayed.items() if (e.path, e.body_digest) == wanted)
+        number = next(matches, None)
+        if number is None:
+            raise ReplayMismatchError(self._explain(request))
+        playback = Playback(self._unplayed.pop(number).response, self._clock)
+        async with playback.send(request) as response:
+            yield response
+
+    def _explain(self, request: HttpRequest) -> str:
+        for number, exchange in self._unplayed.items():
+            place = _first_difference(exchange, request)
+            return f"the request differs from exchange {number} of {self._path} at {place}"
+        return f"every exchange in {self._path} has been played, and another request came"
+
+
+def catalog_of(exchanges: list[file.Exchange]) -> FakeCatalog:
+    return FakeCatalog({f"{e.vendor.id}/{e.model}": e.facts for e in exchanges if e.facts})
+
+
+def _first_difference(exchange: file.Exchange, request: HttpRequest) -> str:
+    if (path := identity.path_of(request)) != exchange.path:
+        return f"its URL: {path} was {exchange.path}"
+    recorded, sent = exchange.segments, identity.segment_lines(request)
+    paths_sent = {line.partition(" ")[2] for line in sent}
+    for was, now in zip_longest(recorded, sent, fillvalue=""):
+        if was != now:
+            old_path, new_path = was.partition(" ")[2], now.partition(" ")[2]
+            return old_path if old_path and old_path not in paths_sent else new_path or old_path
+    body = json.loads(request.body or "{}")
+    changed = (key for key in body | exchange.body if body.get(key) != exchange.body.get(key))
+    return f"the body's field {next(changed, 'order')}"
+
+
+def _error(failure: file.Failure | None) -> errors.ProviderError:
+    if failure is None:
+        return errors.ProviderConnectionError("the recording holds no response")
+    kind = getattr(errors, failure.type, None)
+    if not (isinstance(kind, type) and issubclass(kind, errors.ProviderError)):
+        kind = errors.ProviderConnectionError
+    error: errors.ProviderError = kind(failure.message, retry_after=failure.retry_after)
+    return error
