@@ -1,1 +1,171 @@
 """One provider port between an agent loop and the model vendors."""
+
+from warmwire.adapters.catalog.catalog import Catalog
+from warmwire.adapters.providers.keep_warm import KeepWarm
+from warmwire.adapters.providers.managed import ManagedProvider
+from warmwire.adapters.recording.recorder import RecordingTransport
+from warmwire.adapters.recording.replay import ReplayMismatchError, ReplayTransport
+from warmwire.adapters.sessions.sessions import Sessions
+from warmwire.adapters.transport.live import HttpxTransport
+from warmwire.containers.client import Client
+from warmwire.containers.connect import connect
+from warmwire.containers.live import Container
+from warmwire.containers.settings import Settings
+from warmwire.domain.cache.advice import LifetimeAdvice
+from warmwire.domain.cache.prepared import Prepared
+from warmwire.domain.cache.report import CacheReport, Forecast
+from warmwire.domain.cache.summary import SessionSummary
+from warmwire.domain.coercion import coerce_args
+from warmwire.domain.cost import Prices
+from warmwire.domain.errors import (
+    AuthError,
+    ConfigError,
+    ContextOverflowError,
+    HeaderTimeoutError,
+    InvalidOutputError,
+    InvalidRequestError,
+    MalformedResponseError,
+    MalformedToolArgsError,
+    NotFoundError,
+    OverloadedError,
+    ProviderConnectionError,
+    ProviderError,
+    ProviderTimeoutError,
+    QuotaError,
+    RateLimitError,
+    ServerError,
+    StreamStallError,
+    TotalTimeoutError,
+    TruncatedError,
+)
+from warmwire.domain.events import (
+    CacheMiss,
+    CatalogUnavailable,
+    ColdCache,
+    DefaultModelUsed,
+    Event,
+    FallingBack,
+    KeepWarmStopped,
+    KeptWarm,
+    Repaired,
+    Retrying,
+    StoreUnavailable,
+)
+from warmwire.domain.messages import (
+    Assistant,
+    Document,
+    Image,
+    Message,
+    Opaque,
+    Part,
+    Text,
+    Thinking,
+    ToolCall,
+    ToolResult,
+    User,
+)
+from warmwire.domain.models import ModelFacts
+from warmwire.domain.repair import Repair
+from warmwire.domain.request import Request, SystemBlock, Tool
+from warmwire.domain.result import Chunk, Done, Result, TextDelta, ThinkingDelta, ToolCallDelta
+from warmwire.domain.storage import dump_messages, load_messages
+from warmwire.domain.usage import Usage
+from warmwire.ports.catalog import ModelCatalog
+from warmwire.ports.clock import Clock
+from warmwire.ports.events import EventSink
+from warmwire.ports.keys import KeyStore
+from warmwire.ports.provider import Provider, ProviderInfo, ProviderRegistry, StreamingProvider
+from warmwire.ports.sessions import StoreError
+from warmwire.ports.stream import Stream
+from warmwire.ports.transport import HttpRequest, HttpResponse, Timeouts, Transport
+
+__all__ = [
+    "Assistant",
+    "AuthError",
+    "CacheMiss",
+    "CacheReport",
+    "Catalog",
+    "CatalogUnavailable",
+    "Chunk",
+    "Client",
+    "Clock",
+    "ColdCache",
+    "ConfigError",
+    "Container",
+    "ContextOverflowError",
+    "DefaultModelUsed",
+    "Document",
+    "Done",
+    "Event",
+    "EventSink",
+    "FallingBack",
+    "Forecast",
+    "HeaderTimeoutError",
+    "HttpRequest",
+    "HttpResponse",
+    "HttpxTransport",
+    "Image",
+    "InvalidOutputError",
+    "InvalidRequestError",
+    "KeepWarm",
+    "KeepWarmStopped",
+    "KeptWarm",
+    "KeyStore",
+    "LifetimeAdvice",
+    "MalformedResponseError",
+    "MalformedToolArgsError",
+    "ManagedProvider",
+    "Message",
+    "ModelCatalog",
+    "ModelFacts",
+    "NotFoundError",
+    "Opaque",
+    "OverloadedError",
+    "Part",
+    "Prepared",
+    "Prices",
+    "Provider",
+    "ProviderConnectionError",
+    "ProviderError",
+    "ProviderInfo",
+    "ProviderRegistry",
+    "ProviderTimeoutError",
+    "QuotaError",
+    "RateLimitError",
+    "RecordingTransport",
+    "Repair",
+    "Repaired",
+    "ReplayMismatchError",
+    "ReplayTransport",
+    "Request",
+    "Result",
+    "Retrying",
+    "ServerError",
+    "SessionSummary",
+    "Sessions",
+    "Settings",
+    "StoreError",
+    "StoreUnavailable",
+    "Stream",
+    "StreamStallError",
+    "StreamingProvider",
+    "SystemBlock",
+    "Text",
+    "TextDelta",
+    "Thinking",
+    "ThinkingDelta",
+    "Timeouts",
+    "Tool",
+    "ToolCall",
+    "ToolCallDelta",
+    "ToolResult",
+    "TotalTimeoutError",
+    "Transport",
+    "TruncatedError",
+    "Usage",
+    "User",
+    "coerce_args",
+    "connect",
+    "dump_messages",
+    "load_messages",
+]

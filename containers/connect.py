@@ -1,0 +1,72 @@
+import os
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from typing import Any, TypedDict, Unpack
+
+from warmwire.adapters.keys.fake import FakeKeyStore
+from warmwire.adapters.recording.replay import ReplayTransport
+from warmwire.containers.client import Client
+from warmwire.containers.live import Container
+from warmwire.containers.settings import Settings
+from warmwire.ports.catalog import ModelCatalog
+from warmwire.ports.clock import Clock
+from warmwire.ports.events import EventSink
+from warmwire.ports.keys import KeyStore
+from warmwire.ports.transport import Transport
+
+
+class Overrides(TypedDict, total=False):
+    transport: Transport | None
+    clock: Clock | None
+    keys: KeyStore | None
+    catalog: ModelCatalog | None
+    events: EventSink | None
+    record: str | os.PathLike[str] | None
+
+
+def connect(
+    settings: Settings | None = None,
+    *,
+    transport: Transport | None = None,
+    clock: Clock | None = None,
+    keys: KeyStore | None = None,
+    catalog: ModelCatalog | None = None,
+    events: EventSink | None = None,
+    record: str | os.PathLike[str] | None = None,
+) -> AbstractAsyncContextManager[Client]:
+    """Open a client. Each keyword replaces one port; `record` names a file to save traffic in.
+
+    It closes what it opened itself, and nothing that it was given.
+    """
+    return open_client(
+        Container,
+        settings,
+        transport=transport,
+        clock=clock,
+        keys=keys,
+        catalog=catalog,
+        events=events,
+        record=record,
+    )
+
+
+@asynccontextmanager
+async def open_client(
+    make_container: Callable[..., Container],
+    settings: Settings | None,
+    **overrides: Unpack[Overrides],
+) -> AsyncIterator[Client]:
+    if unknown := overrides.keys() - Overrides.__optional_keys__:
+        raise TypeError(f"connect() got an unexpected keyword argument {min(unknown)!r}")
+    if not isinstance(settings, Settings | None):
+        raise TypeError(f"settings must be a warmwire.Settings, not {type(settings).__name__}")
+    ports: dict[str, Any] = {"settings": settings, **overrides}
+    ports = {name: port for name, port in ports.items() if port is not None}
+    if isinstance(replay := ports.get("transport"), ReplayTransport):
+        # The same facts give the same bytes, and a replay needs no key.
+        ports = {"keys": FakeKeyStore(), "catalog": replay.catalog} | ports
+    container = make_container(**ports)
+    try:
+        yield container.client()
+    finally:
+        await container.aclose()

@@ -1,0 +1,218 @@
+"""Settings: arguments, then the environment, then the settings file, then FreeCode's variables."""
+
+import json
+import logging
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from decimal import Decimal
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError
+from pydantic_settings import (
+    BaseSettings,
+    InitSettingsSource,
+    NoDecode,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
+
+from warmwire.containers.files import read_settings_file, settings_path
+from warmwire.domain.errors import ConfigError
+from warmwire.domain.text import one_line, suggestion
+
+PREFIX = "WARMWIRE_"
+_FREECODE_VARIABLES = {
+    "cache_ttl": "FREECODE_CACHE_TTL",
+    "debug_cache": "FREECODE_DEBUG_CACHE",
+    "header_timeout": "FREECODE_HEADER_TIMEOUT_MS",
+    "stall_timeout": "FREECODE_SSE_STALL_TIMEOUT_MS",
+}
+
+
+def _listed(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    if value.lstrip().startswith("["):
+        return json.loads(value)
+    return [item.strip() for item in value.split(",") if item.strip()]
+
+
+_Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_listed)]
+_Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+_Tokens = Annotated[int, Field(gt=0)]
+_Dollars = Annotated[Decimal, Field(ge=0)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
+
+
+class PriceSettings(_Table):
+    input: _Dollars
+    output: _Dollars
+    cache_read: _Dollars | None = None
+    cache_write: _Dollars | None = None
+    reasoning: _Dollars | None = None
+
+
+class ModelSettings(_Table):
+    context_window: _Tokens | None = None
+    input_limit: _Tokens | None = None
+    output_limit: _Tokens | None = None
+    supports_images: bool | None = None
+    supports_pdfs: bool | None = None
+    supports_reasoning: bool | None = None
+    supports_temperature: bool | None = None
+    efforts: _Names | None = None
+    prices: PriceSettings | None = None
+
+
+class VendorSettings(_Table):
+    dialect: str | None = None
+    base_url: str | None = Field(default=None, repr=False)
+    api_key: SecretStr | None = None
+    key_variables: _Names | None = None
+    key_header: str | None = None
+    headers: dict[str, str] | None = Field(default=None, repr=False)
+    name: str | None = None
+    default_model: str | None = None
+    catalog_id: str | None = None
+    region: str | None = None
+    endpoint: str | None = None
+    fallback: _Names | None = None
+    markers: bool | None = None
+    cache: dict[str, Any] = {}
+    quirks: dict[str, Any] = {}
+    models: dict[str, ModelSettings] = {}
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix=PREFIX,
+        env_nested_delimiter="__",
+        env_ignore_empty=True,
+        extra="forbid",
+        frozen=True,
+        hide_input_in_errors=True,
+    )
+
+    model: str = "anthropic"
+    fallback: _Names = ()
+    vendors: Mapping[str, VendorSettings] = {}
+    cache_ttl: Literal["5m", "1h"] = "5m"
+    debug_cache: bool = False
+    header_timeout: _Seconds = 300
+    stall_timeout: _Seconds = 180
+    total_timeout: _Seconds = 0
+    max_attempts: Annotated[int, Field(ge=1)] = 8
+    max_retry_wait: _Seconds = 60
+    session_store: str | None = Field(default=None, repr=False)
+    session_store_timeout: _Seconds = 0.25
+    offline: bool = False
+    catalog_url: str = "https://models.dev/api.json"
+    tracing: bool = True
+
+    def __init__(self, **values: Any) -> None:
+        try:
+            super().__init__(**values)
+        except ValidationError as error:
+            problem = "; ".join(
+                _describe(e["loc"], e["type"], e["msg"], values) for e in error.errors()
+            )
+        except SettingsError:
+            problem = f"{PREFIX}VENDORS must be a JSON object; or set {PREFIX}VENDORS__ID__FIELD"
+        else:
+            return
+        # Raised out here, it is not chained to an error that holds the values, keys among them.
+        raise ConfigError(one_line(problem))
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        for complaint in unknown_variables(os.environ):
+            logging.getLogger("warmwire").warning("%s; it is ignored.", complaint)
+        return (
+            init_settings,
+            env_settings,
+            dotenv_settings,
+            InitSettingsSource(settings_cls, _from_file()),
+            InitSettingsSource(settings_cls, _from_freecode()),
+        )
+
+
+class IsolatedSettings(Settings):
+    """Arguments and defaults only, so that a test does not depend on who runs it."""
+
+    @classmethod
+    def settings_customise_sources(
+        cls, settings_cls: type[BaseSettings], *sources: Any, **named: Any
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return (named["init_settings"],)
+
+
+def unknown_variables(names: Iterable[str]) -> list[str]:
+    known = [PREFIX + name.upper() for name in (*Settings.model_fields, "config")]
+    return [
+        one_line(f"{name} is not a setting{suggestion(name.upper(), known)}")
+        for name in names
+        if name.upper().startswith(PREFIX) and name.upper().partition("__")[0] not in known
+    ]
+
+
+def _from_file() -> dict[str, Any]:
+    """Keys are left to the key store, which ranks the file below the vendors' own variables."""
+    content = read_settings_file()
+    vendors = content.get("vendors")
+    for vendor in vendors.values() if isinstance(vendors, dict) else ():
+        if isinstance(vendor, dict) and isinstance(vendor.get("api_key"), str):
+            del vendor["api_key"]
+    return content
+
+
+def _from_freecode() -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for setting, variable in _FREECODE_VARIABLES.items():
+        if text := os.environ.get(variable, "").strip():
+            values[setting] = text
+            if variable.endswith("_MS"):
+                with suppress(ValueError):  # Validation then names the variable.
+                    values[setting] = float(text) / 1000
+    return values
+
+
+def _describe(place: tuple[int | str, ...], kind: str, message: str, given: dict[str, Any]) -> str:
+    if kind == "extra_forbidden":
+        tables = {1: Settings, 3: VendorSettings, 5: ModelSettings, 6: PriceSettings}
+        known = tables.get(len(place), Settings).model_fields  # type: ignore[attr-defined]
+        message = f"no such setting{suggestion(str(place[-1]), known)}"
+    return f"{'.'.join(map(str, place))}{_source_of(place, given)}: {message}"
+
+
+def _source_of(place: tuple[int | str, ...], given: dict[str, Any]) -> str:
+    def holds(table: Any) -> bool:
+        for step in place:
+            if not isinstance(table, Mapping):
+                break
+            if step not in table:
+                return False
+            table = table[step]
+        return True
+
+    if holds(given):
+        return ""
+    for depth in range(len(place), 0, -1):
+        variable = PREFIX + "__".join(map(str, place[:depth])).upper()
+        if os.environ.get(variable):
+            return f" (from {variable})"
+    if holds(read_settings_file()):
+        return f" (in {settings_path()})"
+    legacy = _FREECODE_VARIABLES.get(str(place[0]))
+    return f" (from {legacy})" if legacy else ""

@@ -1,0 +1,3 @@
+from warmwire.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The `warmwire` command. Typer and Rich are imported here and nowhere else."""

@@ -1,0 +1,80 @@
+"""Output. Text from a model, a vendor or a file is never read as markup or as escapes."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from warmwire.domain.cache.report import CacheReport, dollars
+from warmwire.domain.result import Result
+from warmwire.domain.text import one_line, printable
+
+TURN_COLUMNS = ("turn>", "read>", "written>", "uncached>", "cost>", "cached", "verdict")
+_BAR_WIDTH = 10
+# Wide enough that a pipe gets whole rows.
+_PIPE_WIDTH = 200
+
+
+def console() -> Console:
+    width = None if sys.stdout.isatty() else _PIPE_WIDTH
+    return Console(markup=False, highlight=False, emoji=False, width=width)
+
+
+def say(text: str, style: str = "") -> None:
+    console().print(Text(printable(text), style), soft_wrap=True)
+
+
+def note(text: str) -> None:
+    print(one_line(text, 2000), file=sys.stderr, flush=True)
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(msgspec.to_builtins(value)), flush=True)
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> None:
+    """A column whose name ends in `>` is aligned to the right."""
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for name in columns:
+        justify: Any = "right" if name.endswith(">") else "left"
+        table.add_column(name.removesuffix(">"), justify=justify, overflow="fold")
+    for row in rows:
+        table.add_row(*(cell if isinstance(cell, Text) else Text(one_line(cell)) for cell in row))
+    console().print(table)
+
+
+def tokens(count: int | None) -> str:
+    return "-" if count is None else f"{count:,}"
+
+
+def money(amount: Decimal | None) -> str:
+    return "-" if amount is None else dollars(amount)
+
+
+def turn_row(number: int, result: Result, label: str | None = None) -> list[str | Text]:
+    usage, report = result.usage, result.cache
+    filled = round((report.hit_ratio or 0) * _BAR_WIDTH)
+    share = "" if report.hit_ratio is None else f" {report.hit_ratio:4.0%}"
+    verdict = label or " ".join(filter(None, (report.status, report.cause, report.path)))
+    return [
+        str(number),
+        tokens(usage.cache_read_input_tokens),
+        tokens(usage.cache_write_input_tokens),
+        tokens(usage.non_cached_input_tokens),
+        money(result.cost),
+        Text.assemble(("█" * filled, "green"), ("░" * (_BAR_WIDTH - filled), "dim"), share),
+        Text(one_line(verdict), "bold red" if report.alarm else ""),
+    ]
+
+
+def explain_miss(number: int, report: CacheReport) -> None:
+    say(f"Turn {number}: {report}", "red" if report.alarm else "")
+    if report.offset is not None:
+        say(f"  before: {report.before!r}\n  after:  {report.after!r}")

@@ -1,0 +1,62 @@
+"""Options that several commands share."""
+
+import io
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from dotenv import dotenv_values
+from dotenv.parser import parse_stream
+
+from warmwire.adapters.providers.registry import split_spec
+from warmwire.adapters.vendors.builtin import VENDORS
+from warmwire.containers.files import read_text
+from warmwire.containers.settings import Settings, unknown_variables
+from warmwire.domain.errors import ConfigError
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+EnvFile = Annotated[Path | None, typer.Option(help="Read keys and settings from this file.")]
+BaseUrl = Annotated[str | None, typer.Option(help="A server's URL, with its version (…/v1).")]
+DialectName = Annotated[
+    str | None, typer.Option(help="The server's wire format; openai-chat if it is not built in.")
+]
+
+_LOCAL = "local"
+
+
+def load_env_file(path: Path | None) -> None:
+    """Variables that are already set win, as is usual for such files."""
+    if path is None:
+        return
+    text = read_text(path)
+    for line in parse_stream(io.StringIO(text)):
+        if line.error or (line.key and line.value is None):
+            raise ConfigError(f"{path}, near line {line.original.line}: expected NAME=value")
+    values = dotenv_values(stream=io.StringIO(text))
+    if complaints := unknown_variables(values):
+        raise ConfigError(f"{path}: {'; '.join(complaints)}")
+    for name, value in values.items():
+        if not os.environ.get(name):
+            os.environ[name] = value or ""
+
+
+def settings_for(spec: str | None, base_url: str | None, dialect: str | None) -> Settings:
+    """Settings whose `model` is `spec`, on the server that the options describe."""
+    configured = Settings()
+    if not (base_url or dialect):
+        return Settings(model=spec or configured.model)
+    known = {*configured.vendors, *(record.id for record in VENDORS)}
+    spec = spec or (_LOCAL if base_url else configured.model)
+    if "/" not in spec and spec not in (*known, _LOCAL):
+        spec = f"{_LOCAL}/{spec}"
+    vendor = split_spec(spec)[0]
+    fields: dict[str, object] = {}
+    if vendor not in known:
+        fields = {"dialect": "openai-chat", "default_model": "default", "catalog_id": ""}
+    if base_url:
+        # A prompt meant for one server goes to no other.
+        fields |= {"base_url": base_url, "fallback": ()}
+    if dialect:
+        fields["dialect"] = dialect
+    return Settings(model=spec, vendors={vendor: fields})

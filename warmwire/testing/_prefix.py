@@ -1,0 +1,49 @@
+from collections.abc import Iterable
+from itertools import pairwise
+
+from warmwire.adapters.dialects.builtin import DIALECTS
+from warmwire.adapters.encoding.encoder import Encoded, encode
+from warmwire.adapters.encoding.target import model_for, target_for
+from warmwire.adapters.providers.registry import split_spec
+from warmwire.adapters.vendors.builtin import VENDORS
+from warmwire.domain.cache.fingerprint import compare, excerpt, fingerprint
+from warmwire.domain.errors import ConfigError
+from warmwire.domain.models import ModelFacts
+from warmwire.domain.request import Request
+
+
+def assert_prefix_stable(requests: Iterable[Request], *, spec: str = "anthropic") -> None:
+    """Fail unless each request only appends to the one before it in its session.
+
+    The requests are compared as the built-in vendor in `spec` would receive them.
+    """
+    __tracebackhide__ = True
+    sessions: dict[str | None, list[tuple[int, Encoded]]] = {}
+    for number, request in enumerate(requests, start=1):
+        sessions.setdefault(request.session_id, []).append((number, _encode(request, spec)))
+    pairs = [pair for session in sessions.values() for pair in pairwise(session)]
+    if not pairs:
+        raise AssertionError("there is nothing to compare: no session has two requests")
+    for (earlier, old), (later, new) in pairs:
+        moved = f"the prefix moved between requests {earlier} and {later}"
+        if old.target.model != new.target.model:
+            raise AssertionError(f"{moved}: {old.target.model} became {new.target.model}")
+        change = compare(fingerprint(old.segments), fingerprint(new.segments), new.segments)
+        if change and change.kind == "toolset":
+            raise AssertionError(f"{moved}: {change.path} came or went")
+        if change:
+            seen = excerpt(change, old.segments, new.segments)
+            raise AssertionError(
+                f"{moved}, at {change.path}, offset {seen.offset}\n"
+                f"  before: {seen.before!r}\n  after:  {seen.after!r}"
+            )
+
+
+def _encode(request: Request, spec: str) -> Encoded:
+    vendor_id, model = split_spec(spec)
+    vendor = next((record for record in VENDORS if record.id == vendor_id), None)
+    if vendor is None:
+        raise ConfigError(f"{vendor_id!r} is not a built-in vendor")
+    dialect = next(dialect for dialect in DIALECTS if dialect.name == vendor.dialect)
+    name = model_for(vendor, request.model, model)
+    return encode(request, target_for(vendor, dialect, name, ModelFacts(supports_images=True)))
