@@ -4,11 +4,17 @@ Only CR, LF and CRLF end a line. Bytes are joined once, when their event is comp
 is linear however small the reads are.
 """
 
+import re
+
 from warmwire.adapters.dialects.limits import MAX_EVENT_BYTES, too_large
 
 # What the `[DONE]` sentinel is turned into, so that every event is a JSON object.
 DONE = "[DONE]"
 _DONE_EVENT = b'{"type":"[DONE]"}'
+# Nearly every event is one line of JSON, with or without a name.
+_plain_event = re.compile(rb"(?:event: (?!error)[\w.]+\n)?data: (\{.*)").fullmatch
+# Searching bytes for a number is several times faster than for other bytes.
+_CR = ord("\r")
 
 
 class EventSplitter:
@@ -21,7 +27,7 @@ class EventSplitter:
         return b"data" in self._pending
 
     def feed(self, data: bytes) -> list[bytes]:
-        if data and (self._after_cr or b"\r" in data):
+        if data and (self._after_cr or _CR in data):
             data = self._with_plain_newlines(data)
         pending = self._pending
         if pending:
@@ -40,10 +46,8 @@ class EventSplitter:
 
         events = []
         for block in blocks:
-            head, _, payload = block.partition(b"data: {")
-            plain = not head or (head[-1] == 10 and b"data" not in head and b"error" not in head)
-            if plain and payload and b"\n" not in payload:
-                events.append(b"{" + payload)
+            if plain := _plain_event(block):
+                events.append(plain[1])
             elif payload := _payload(block):
                 events.append(payload)
         return events
