@@ -1,0 +1,49 @@
+"""Capture the peers' bodies, bill every contender and print the tables."""
+
+import argparse
+import asyncio
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from benchmarks.cost import tables
+from benchmarks.cost.capture import capture
+from benchmarks.cost.compare import compare
+from benchmarks.cost.contenders import PEERS
+from benchmarks.cost.environments import install
+from benchmarks.cost.workloads import MINUTE, WORKLOADS, conversation, with_pauses
+
+_SWEEP_MINUTES = (2, 6, 10, 20, 30, 45, 55, 90)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.cost", description=__doc__)
+    add = parser.add_argument
+    add("--seed", type=int, default=1, help="picks the sizes and gaps of the workloads")
+    add("--cache", type=Path, default=user_cache_path("warmwire-benchmark"), help="environments")
+    arguments = parser.parse_args()
+
+    bodies: dict[str, dict[str, list[bytes]]] = defaultdict(dict)
+    for peer in PEERS:
+        print(f"Running {peer.pins[0]}", file=sys.stderr)
+        for each in capture(peer, install(peer, arguments.cache), arguments.seed):
+            bodies[each.workload][each.contender] = each.bodies
+
+    workloads = {
+        name: asyncio.run(compare(conversation(name, arguments.seed), bodies[name]))
+        for name in WORKLOADS
+    }
+    paused = conversation("pauses", arguments.seed)
+    sweep = {
+        f"{n} min": asyncio.run(compare(with_pauses(paused, n * MINUTE), bodies["pauses"]))
+        for n in _SWEEP_MINUTES
+    }
+    for title, results in (("Workloads", workloads), ("Length of each pause", sweep)):
+        print(f"## {title}: simulated input bill, seed {arguments.seed}")
+        print("", tables.dollars(results), "", tables.margins(results), "", sep="\n")
+
+
+if __name__ == "__main__":
+    main()

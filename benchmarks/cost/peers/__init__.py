@@ -1,0 +1,1 @@
+"""Agent loops on the real peer packages. Each runs in its own environment, without warmwire."""
