@@ -71,7 +71,8 @@ def test_coercion_follows_the_schema_and_never_guesses(schema, given, expected):
             r"messages\[0\]",
         ),
         (
-            '{"format": "warmwire.messages", "version": 1, "messages": [{"type": "User", "content": [{"type": "Text", "text": 1}]}]}',
+            '{"format": "warmwire.messages", "version": 1, "messages": '
+            '[{"type": "User", "content": [{"type": "Text", "text": 1}]}]}',
             r"messages\[0\].content\[0\]",
         ),
     ],

@@ -1,0 +1,147 @@
+"""Hammers the live stack against a faulty loopback server, and checks that nothing is left behind.
+
+uv run python -m tests.soak [--calls 10000] [--at-once 200]
+"""
+
+import argparse
+import asyncio
+import gc
+import os
+import random
+import sys
+from collections import Counter
+
+import warmwire as ww
+from tests.server import serving
+from tests.wire import VENDORS, stream_of
+from warmwire import testing
+
+FAULTS = (
+    "reset",
+    "reset late",
+    "cut",
+    "stall",
+    "no headers",
+    "429",
+    "garbage",
+    "not http",
+    "close",
+)
+BODIES = {vendor: stream_of(vendor, "Hello", args=['{"path":', '"a"}']) for vendor in VENDORS}
+# Python's own caches account for some growth; a leak of one block for each call does not fit.
+TOLERATED_BLOCKS = 2000
+
+
+def faulty(rng):
+    async def handle(peer):
+        body = BODIES[peer.headers["x-vendor"]]
+        fault = rng.choice(FAULTS) if rng.random() < 0.3 else None
+        if fault in ("reset late", "cut", "stall"):
+            await peer.start()
+            await peer.send(body[: rng.randrange(1, len(body))])
+        if fault in ("reset", "reset late"):
+            peer.reset()
+        elif fault == "cut":
+            await peer.end()
+        elif fault in ("stall", "no headers"):
+            await peer.hang()
+        elif fault == "429":
+            await peer.answer(b"{}", 429, {"retry-after": "1"})
+        elif fault == "garbage":
+            await peer.answer(rng.randbytes(200))
+        elif fault == "not http":
+            await peer.write(rng.randbytes(50) + b"\r\n\r\n")
+            peer.close()
+        else:
+            await peer.answer(body, 200, {"content-type": "text/event-stream"})
+            if fault == "close":
+                peer.close()
+
+    return handle
+
+
+async def one_call(client, rng):
+    vendor = rng.choice(VENDORS)
+    provider = client.provider(f"{vendor}/m")
+    request = ww.Request(
+        "Hi", session_id=str(rng.randrange(20)), extra_headers={"x-vendor": vendor}
+    )
+    way = rng.choices(["stream", "execute", "early exit", "cancel"], [6, 2, 1, 1])[0]
+    try:
+        if way == "early exit":
+            async with provider.stream(request) as stream:
+                await anext(stream)
+            return way
+        call = provider.execute(request) if way == "execute" else provider.stream(request).collect()
+        async with asyncio.timeout(rng.random() * 0.2 if way == "cancel" else None):
+            result = await call
+    except ww.ProviderError as error:
+        return error.kind
+    except TimeoutError:
+        return way
+    assert (result.text, result.tool_calls[0].args) == ("Hello", {"path": "a"})
+    return "result"
+
+
+def open_files():
+    return len(os.listdir("/dev/fd"))
+
+
+def live_blocks():
+    gc.collect()
+    return sys.getallocatedblocks()
+
+
+async def soak(calls, at_once):
+    rng, outcomes = random.Random(0), Counter()
+
+    async def run(client, count):
+        remaining = iter(range(count))
+
+        async def worker():
+            for _ in remaining:
+                outcomes[await one_call(client, rng)] += 1
+
+        await asyncio.gather(*(worker() for _ in range(at_once)))
+
+    async def phase(server, count):
+        vendors = {vendor: {"base_url": server.url, "api_key": "key"} for vendor in VENDORS}
+        settings = ww.Settings(vendors=vendors, header_timeout=1, stall_timeout=1, offline=True)
+        async with ww.connect(settings, clock=SkippingClock(), events=lambda event: None) as client:
+            await run(client, count)
+            await asyncio.sleep(0.1)
+            # Idle connections may stay, but never more than were in use at once.
+            assert len(server.tasks) <= at_once, f"{len(server.tasks)} connections are open"
+        await server.all_closed()
+
+    async with serving(faulty(rng)) as server:
+        await phase(server, min(calls, 500))
+        outcomes.clear()
+        files, tasks, blocks = open_files(), len(asyncio.all_tasks()), live_blocks()
+        await phase(server, calls)
+        await asyncio.sleep(0.1)
+        left = {
+            "sockets": open_files() - files,
+            "tasks": len(asyncio.all_tasks()) - tasks,
+            "memory blocks": live_blocks() - blocks,
+        }
+    return outcomes, left
+
+
+class SkippingClock(testing.FakeClock):
+    async def sleep(self, seconds):
+        await asyncio.sleep(0)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--calls", type=int, default=10_000)
+    parser.add_argument("--at-once", type=int, default=200)
+    options = parser.parse_args()
+    outcomes, left = asyncio.run(soak(options.calls, options.at_once))
+    print(f"{outcomes.total()} calls: {dict(outcomes.most_common())}\nLeft behind: {left}")
+    sys.exit(left["sockets"] > 0 or left["tasks"] > 0 or left["memory blocks"] > TOLERATED_BLOCKS)
+
+
+if __name__ == "__main__":
+    main()
