@@ -1,0 +1,50 @@
+"""The values that the stored samples hold."""
+
+import warmwire as ww
+
+ORIGIN = {"provider": "anthropic", "model": "claude-sonnet-5", "dialect": "anthropic-messages"}
+HISTORY = [
+    ww.User(["Look at é😀", ww.Image(b"\x89PNG", "image/png"), ww.Document(b"%PDF", name="a.pdf")]),
+    ww.Assistant(
+        [
+            ww.Thinking("Hm.", state={"signature": "c2ln"}),
+            ww.Opaque({"type": "novel"}),
+            "Reading.",
+            ww.ToolCall("t1", "read", {"z": 1.5, "a": [None]}),
+            ww.ToolCall("t|2", "bash", {}),
+        ],
+        **ORIGIN,
+    ),
+    ww.ToolResult("t1", "No such file", is_error=True),
+    ww.User("Go on."),
+]
+TOOLS = [
+    ww.Tool("read", "Read a file.", {"type": "object", "properties": {"z": {"type": "number"}}}),
+    ww.Tool("bash", "Run a command.", {"type": "object", "properties": {}}),
+]
+EVERYTHING = ww.Request(
+    HISTORY, system=["One.", ww.SystemBlock("Two.")], tools=TOOLS, reasoning="high", session_id="s"
+)
+CACHED = ww.Request(
+    "Hi", model="claude-sonnet-5", system="Rules. " * 600, tools=TOOLS, session_id="s"
+)
+
+SPECS = [
+    "anthropic",
+    "anthropic/claude-haiku-4-5",
+    "minimax",
+    "zai",
+    "openai",
+    "openai/gpt-5.6",
+    "deepseek",
+    "gemini",
+    "openrouter",
+    "alibaba",
+    "bedrock",
+    "mistral",
+]
+
+
+class SeesEverything:
+    async def model(self, vendor, model):
+        return ww.ModelFacts(supports_images=True)

@@ -1,0 +1,83 @@
+"""Describes the public API, one promise to a line.
+
+uv run python -m tests.formats.surface > tests/formats/surface.txt
+"""
+
+import dataclasses
+import inspect
+
+import typer.main
+from dependency_injector.containers import DeclarativeContainer
+from pydantic import BaseModel
+
+import warmwire
+from warmwire import extend, sync, testing
+from warmwire.cli.main import app
+from warmwire.containers.settings import ModelSettings, PriceSettings, VendorSettings
+
+# Users are handed these and do not construct them.
+HANDED_OUT = {"Client", "ManagedProvider", "Catalog", "Sessions", "Provider", "Stream", "Reply"}
+PLAIN = (str, int, float, bool, tuple, type(None))
+
+
+def parameters(name, function):
+    positional = 0
+    for parameter in inspect.signature(function).parameters.values():
+        if parameter.name == "self":
+            continue
+        place = parameter.kind.name.lower()
+        if parameter.kind is parameter.POSITIONAL_OR_KEYWORD:
+            place, positional = f"position {positional}", positional + 1
+        default = parameter.default
+        shown = repr(default) if type(default) in PLAIN else "..."
+        yield f"{name}({parameter.name}{'' if default is parameter.empty else '=' + shown}) {place}"
+
+
+def members(name, kind):
+    if issubclass(kind, BaseModel):
+        yield from (f"{name}.{field}" for field in kind.model_fields)
+        return
+    if issubclass(kind, DeclarativeContainer):
+        yield from (f"{name}.{field}" for field in kind.providers if field[0] != "_")
+        return
+    if issubclass(kind, BaseException):
+        yield f"{name} is a {kind.__base__.__name__}"
+    if dataclasses.is_dataclass(kind):
+        yield from (f"{name}.{field.name}" for field in dataclasses.fields(kind))
+    constructed = "__init__" in vars(kind) or hasattr(kind, "__struct_fields__")
+    is_protocol = getattr(kind, "_is_protocol", False)
+    if (
+        constructed
+        and not is_protocol
+        and (kind.__name__ not in HANDED_OUT or kind is warmwire.Stream)
+    ):
+        yield from parameters(name, kind)
+    for member, value in vars(kind).items():
+        if member[0] != "_":
+            yield f"{name}.{member}"
+            if inspect.isfunction(value) and not dataclasses.is_dataclass(kind):
+                yield from parameters(f"{name}.{member}", value)
+
+
+def surface():
+    lines = set()
+    for module in (warmwire, sync, testing, extend):
+        for short in module.__all__:
+            name, value = f"{module.__name__}.{short}", getattr(module, short)
+            lines.add(name)
+            if inspect.isclass(value):
+                lines.update(members(name, value))
+            elif inspect.isfunction(value):
+                lines.update(parameters(name, value))
+    for table in (VendorSettings, ModelSettings, PriceSettings):
+        lines.update(members(f"settings: {table.__name__}", table))
+    for name, command in typer.main.get_command(app).commands.items():
+        lines.add(f"command: {name}")
+        lines.update(
+            f"command: {name} {flag}" for p in command.params for flag in p.opts if flag[0] == "-"
+        )
+    return sorted(lines)
+
+
+if __name__ == "__main__":
+    print("\n".join(surface()))

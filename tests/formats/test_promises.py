@@ -1,0 +1,81 @@
+"""What a release promised. A failure here is a break for users, not a sample to update."""
+
+import json
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+import warmwire as ww
+from tests.command import python, warmwire
+from tests.formats import samples
+from tests.formats.surface import surface
+from warmwire import testing
+
+HERE = Path(__file__).parent
+
+
+def test_the_public_names_and_signatures_are_the_pinned_ones():
+    pinned, current = set((HERE / "surface.txt").read_text().splitlines()), set(surface())
+    assert not pinned - current, "these were promised"
+    assert not current - pinned, "these are new: pin them, or make them private"
+
+
+async def test_importing_does_no_io_and_loads_no_command_line_or_optional_package():
+    script = """
+import sys
+touched = []
+def watch(event, args):
+    is_code = event == "open" and any(p in str(args[0]) for p in (sys.prefix, sys.base_prefix, ".py"))
+    if event.startswith(("socket.", "subprocess.", "sqlite3.", "open")) and not is_code:
+        touched.append((event, args))
+sys.addaudithook(watch)
+import warmwire
+optional = {"typer", "rich", "click", "redis", "botocore", "opentelemetry", "jsonschema", "pytest", "fastapi"}
+print(touched, optional & set(sys.modules))
+"""
+    assert (await python("-c", script)).stdout == "[] set()\n"
+
+
+@pytest.mark.parametrize("spec", samples.SPECS)
+async def test_a_request_has_the_bytes_that_users_caches_hold(spec):
+    async with testing.connect(catalog=samples.SeesEverything()) as client:
+        prepared = await client.provider(spec).prepare(samples.EVERYTHING, stream=True)
+    assert prepared.body == (HERE / "bodies" / f"{spec.replace('/', '-')}.json").read_bytes()
+
+
+def test_a_version_1_history_opens_whole():
+    assert ww.load_messages((HERE / "history-v1.json").read_bytes()) == samples.HISTORY
+
+
+async def test_a_version_1_recording_replays_and_is_explained():
+    path = HERE / "recording-v1.json"
+    async with testing.connect(transport=ww.ReplayTransport(path)) as client:
+        result = await client.provider().stream(samples.CACHED).collect()
+    assert (result.text, result.attempts) == ("Héllo", 2)
+    turns = json.loads((await warmwire("explain", path, "--json")).stdout)["turns"]
+    assert [turn.get("error") or turn["cache"]["status"] for turn in turns] == [
+        "connection",
+        "first",
+    ]
+
+
+async def test_version_1_cache_state_still_knows_its_conversation(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "s.db")) as database:
+        database.executescript((HERE / "state-v1.sql").read_text())
+    settings = ww.Settings(session_store=f"sqlite:///{tmp_path}/s.db", session_store_timeout=4)
+    async with testing.connect(settings) as client:
+        summary = await client.sessions.summary("s")
+        same, moved = [
+            (await client.provider().prepare(request)).forecast
+            for request in (samples.CACHED, replace(samples.CACHED, system="Other."))
+        ]
+    assert (summary.calls, summary.journal[0].detail, summary.advice.recommended) == (
+        2,
+        "notes",
+        "short",
+    )
+    assert same.read_tokens == summary.usage.cache_read_input_tokens > 1000
+    assert (moved.cause, moved.path) == ("changed", "system[0]")
