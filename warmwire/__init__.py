@@ -1,16 +1,15 @@
 """One provider port between an agent loop and the model vendors."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from warmwire.adapters.catalog.catalog import Catalog
 from warmwire.adapters.providers.keep_warm import KeepWarm
 from warmwire.adapters.providers.managed import ManagedProvider
 from warmwire.adapters.recording.recorder import RecordingTransport
 from warmwire.adapters.recording.replay import ReplayMismatchError, ReplayTransport
 from warmwire.adapters.sessions.sessions import Sessions
-from warmwire.adapters.transport.live import HttpxTransport
 from warmwire.containers.client import Client
-from warmwire.containers.connect import connect
-from warmwire.containers.live import Container
-from warmwire.containers.settings import Settings
 from warmwire.domain.cache.advice import LifetimeAdvice
 from warmwire.domain.cache.prepared import Prepared
 from warmwire.domain.cache.report import CacheReport, Forecast
@@ -78,6 +77,30 @@ from warmwire.ports.provider import Provider, ProviderInfo, ProviderRegistry, St
 from warmwire.ports.sessions import StoreError
 from warmwire.ports.stream import Stream
 from warmwire.ports.transport import HttpRequest, HttpResponse, Timeouts, Transport
+
+if TYPE_CHECKING:
+    from warmwire.adapters.transport.live import HttpxTransport
+    from warmwire.containers.connect import connect
+    from warmwire.containers.live import Container
+    from warmwire.containers.settings import Settings
+else:
+    # Loaded on first use: httpx pulls in Rich, and dependency-injector pulls in FastAPI, wherever
+    # those are installed, and code that only builds requests should not wait for them.
+    _LAZY = {
+        "Container": "containers.live",
+        "HttpxTransport": "adapters.transport.live",
+        "Settings": "containers.settings",
+        "connect": "containers.connect",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in _LAZY:
+            raise AttributeError(f"module 'warmwire' has no attribute {name!r}")
+        return getattr(import_module(f"warmwire.{_LAZY[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__
+
 
 __all__ = [
     "Assistant",

@@ -1,17 +1,19 @@
-"""The `warmwire_recording` fixture."""
+"""The `warmwire_recording` fixture. pytest loads this in every run, so it imports little."""
+
+from __future__ import annotations
 
 import re
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
-from typing import Unpack
+from typing import TYPE_CHECKING, Unpack
 
 import pytest
 
+import warmwire as ww
 from warmwire.adapters.clock import FakeClock
-from warmwire.adapters.recording.replay import ReplayTransport
-from warmwire.containers.client import Client
-from warmwire.containers.connect import Overrides, connect
-from warmwire.containers.settings import Settings
+
+if TYPE_CHECKING:
+    from warmwire.containers.connect import Overrides
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -25,24 +27,24 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.fixture
 def warmwire_recording(
     request: pytest.FixtureRequest,
-) -> Callable[..., AbstractAsyncContextManager[Client]]:
+) -> Callable[..., AbstractAsyncContextManager[ww.Client]]:
     """A `connect` that replays this test's recording, or makes it under `--warmwire-record`."""
     name = re.sub(r"[^\w.-]+", "-", request.node.nodeid.partition("::")[2]).strip("-")
     path = request.path.parent / "recordings" / request.path.stem / f"{name}.json"
 
     @asynccontextmanager
     async def recording_connect(
-        settings: Settings | None = None, **overrides: Unpack[Overrides]
-    ) -> AsyncIterator[Client]:
+        settings: ww.Settings | None = None, **overrides: Unpack[Overrides]
+    ) -> AsyncIterator[ww.Client]:
         replay = None
         if request.config.getoption("--warmwire-record"):
             overrides["record"] = path
         elif not path.exists():
             pytest.fail(f"{path} does not exist; run once with --warmwire-record", pytrace=False)
         else:
-            overrides["transport"] = replay = ReplayTransport(path)
+            overrides["transport"] = replay = ww.ReplayTransport(path)
             overrides.setdefault("clock", FakeClock())
-        async with connect(settings, **overrides) as client:
+        async with ww.connect(settings, **overrides) as client:
             yield client
         if replay and replay.remaining:
             pytest.fail(f"{replay.remaining} exchanges in {path} were not played", pytrace=False)
