@@ -64,7 +64,7 @@ async def open_client(
     ports = {name: port for name, port in ports.items() if port is not None}
     if isinstance(replay := ports.get("transport"), ReplayTransport):
         # The same facts give the same bytes, and a replay needs no key.
-        ports = {"keys": FakeKeyStore(), "catalog": replay.catalog} | ports
+        ports = {"keys": FakeKeyStore(), "catalog": replay.catalog, "clock": replay.clock} | ports
     container = make_container(**ports)
     try:
         yield container.client()

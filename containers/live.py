@@ -63,7 +63,14 @@ class Container(containers.DeclarativeContainer):
     _store = Singleton(
         closed_with, _closer, Callable(factories.session_store, settings, clock, _sink)
     )
-    _watcher = Singleton(Watcher, _store, clock, _sink, debug=settings.provided.debug_cache)
+    _watcher = Singleton(
+        Watcher,
+        _store,
+        clock,
+        _sink,
+        debug=settings.provided.debug_cache,
+        patience=settings.provided.session_store_timeout,
+    )
     _facts = Singleton(Catalog, catalog, _vendors, Callable(declared_models, settings))
     _tracer = Singleton(factories.tracer, settings, tracer_provider)
     _policy = Callable(

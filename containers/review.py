@@ -13,12 +13,9 @@ from warmwire.adapters.recording.file import Exchange
 from warmwire.adapters.recording.replay import Playback
 from warmwire.adapters.sessions.memory import MemoryStore
 from warmwire.adapters.sessions.sessions import Sessions
-from warmwire.adapters.sessions.watcher import Watcher
+from warmwire.adapters.sessions.watcher import Watch, Watcher
 from warmwire.containers.vendors import dialect_of
-from warmwire.domain.cache.journal import COMPACTION
-from warmwire.domain.cache.ledger import Call
 from warmwire.domain.cache.summary import SessionSummary
-from warmwire.domain.cache.verdict import Outlook
 from warmwire.domain.errors import ProviderError
 from warmwire.domain.result import Result
 from warmwire.ports.transport import HttpRequest
@@ -52,9 +49,9 @@ async def review(exchanges: list[Exchange]) -> tuple[list[Turn], dict[str, Sessi
 class _Reviewer:
     def __init__(self) -> None:
         self._clock = FakeClock(0)
-        self._watcher = Watcher(MemoryStore(self._clock), self._clock, EventLog(), debug=False)
+        self._watcher = Watcher(MemoryStore(self._clock), self._clock, EventLog())
         self.sessions = Sessions(self._watcher, self._clock)
-        self._running: dict[int, tuple[Call, Outlook | None]] = {}
+        self._running: dict[int, Watch] = {}
         self._declared: set[object] = set()
 
     async def begin(self, turn: Turn, at: float) -> None:
@@ -67,10 +64,9 @@ class _Reviewer:
         encoded = encode(
             recorded.load_request(), target, stream=recorded.stream, refresh=recorded.refresh
         )
-        call, outlook = self._watcher.call(encoded), None
+        watch = self._running[id(turn)] = Watch(turn.session_id, self._watcher.call(encoded))
         if not recorded.refresh:
-            outlook = await self._watcher.begin(turn.session_id, vendor.id, call)
-        self._running[id(turn)] = (call, outlook)
+            await self._watcher.begin(watch, vendor.id)
         items = exchange(
             HttpRequest(encoded.url), encoded, Playback(recorded.response), self._clock
         )
@@ -82,23 +78,25 @@ class _Reviewer:
 
     async def end(self, turn: Turn, at: float) -> None:
         self._move_to(at)
-        call, outlook = self._running.pop(id(turn))
+        watch = self._running.pop(id(turn))
         outcome = turn.outcome
         if not isinstance(outcome, Result):
-            await self._watcher.abandon(turn.session_id, call, outcome.partial if outcome else None)
+            await self._watcher.abandon(watch, outcome.partial if outcome else None)
         elif turn.recorded.refresh:
-            await self._watcher.refreshed(turn.session_id, call, outcome)
+            await self._watcher.refreshed(turn.session_id, watch.call, outcome)
         else:
-            report = await self._watcher.finish(turn.session_id, call, outlook, outcome)
+            report = await self._watcher.finish(watch, outcome)
             turn.outcome = replace(outcome, cache=report)
 
     async def _declare(self, turn: Turn) -> None:
         for entry in turn.recorded.declared:
-            if entry.source == COMPACTION:
+            if (turn.session_id, entry) in self._declared:
+                continue
+            self._declared.add((turn.session_id, entry))
+            self._move_to(entry.at)
+            if entry.once:
                 await self.sessions.compacted(turn.session_id)
-            elif (turn.session_id, entry) not in self._declared:
-                self._declared.add((turn.session_id, entry))
-                self._move_to(entry.at)
+            else:
                 await self.sessions.record_invalidation(turn.session_id, entry.source, entry.detail)
 
     def _move_to(self, moment: float) -> None:

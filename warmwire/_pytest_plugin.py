@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import re
+import zlib
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import TYPE_CHECKING, Unpack
@@ -10,7 +12,6 @@ from typing import TYPE_CHECKING, Unpack
 import pytest
 
 import warmwire as ww
-from warmwire.adapters.clock import FakeClock
 
 if TYPE_CHECKING:
     from warmwire.containers.connect import Overrides
@@ -29,21 +30,24 @@ def warmwire_recording(
     request: pytest.FixtureRequest,
 ) -> Callable[..., AbstractAsyncContextManager[ww.Client]]:
     """A `connect` that replays this test's recording, or makes it under `--warmwire-record`."""
-    name = re.sub(r"[^\w.-]+", "-", request.node.nodeid.partition("::")[2]).strip("-")
-    path = request.path.parent / "recordings" / request.path.stem / f"{name}.json"
+    test = request.node.nodeid.partition("::")[2]
+    name = re.sub(r"[^\w.-]+", "-", test, flags=re.ASCII)[:100]
+    if name != test:
+        name = f"{name.rstrip('-')}-{zlib.crc32(test.encode()):08x}"
+    folder = request.path.parent / "recordings" / request.path.stem
+    paths = (folder / f"{name}{f'.{n}' * (n > 1)}.json" for n in itertools.count(1))
 
     @asynccontextmanager
     async def recording_connect(
         settings: ww.Settings | None = None, **overrides: Unpack[Overrides]
     ) -> AsyncIterator[ww.Client]:
-        replay = None
+        path, replay = next(paths), None
         if request.config.getoption("--warmwire-record"):
             overrides["record"] = path
         elif not path.exists():
             pytest.fail(f"{path} does not exist; run once with --warmwire-record", pytrace=False)
         else:
             overrides["transport"] = replay = ww.ReplayTransport(path)
-            overrides.setdefault("clock", FakeClock())
         async with ww.connect(settings, **overrides) as client:
             yield client
         if replay and replay.remaining:

@@ -21,6 +21,7 @@ from warmwire.domain.request import CacheMode, Request
 from warmwire.domain.text import mend_surrogates
 
 _HEADER_NAME = re.compile(r"[a-zA-Z0-9!#$%&'*+.^_`|~-]+")
+_TOKEN_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 _LIST_HEADERS = ("anthropic-beta",)
 
 
@@ -31,7 +32,7 @@ class Encoded:
     stream: bool
     refresh: bool
     cache: CacheMode
-    max_tokens: int
+    refresh_tokens: int
     url: str
     headers: dict[str, str]
     body: bytes
@@ -73,14 +74,17 @@ def _encode(
     request: Request, target: Target, stream: bool, default_cache: CacheMode, refresh: bool
 ) -> Encoded:
     plan, repairs = make_plan(request, target, stream=stream, default_cache=default_cache)
-    prewarm = target.dialect.prewarm(plan) if refresh and target.vendor.cache.prewarm else None
+    prewarm = target.dialect.prewarm(plan) if target.vendor.cache.prewarm else None
+    fewest = max(target.dialect.min_output_tokens, (plan.thought.budget or 0) + 1)
+    extras = request.extra_body or {}
     if refresh:
-        fewest = max(target.dialect.min_output_tokens, (plan.thought.budget or 0) + 1)
         plan = replace(plan, max_tokens=fewest)
+        unlimited = {name: value for name, value in extras.items() if name not in _TOKEN_LIMITS}
+        extras = merged(unlimited, prewarm or {})
     draft = target.dialect.encode(plan)
     segments = segments_of(request, plan, draft)
     markers = _add_markers(request, plan, draft, target)
-    body = merged(merged(draft.body, request.extra_body or {}), prewarm or {})
+    body = merged(draft.body, extras)
     base, _, query = target.vendor.base_url.partition("?")
     separator = "&" if "?" in draft.path else "?"
     return Encoded(
@@ -89,7 +93,7 @@ def _encode(
         stream=stream,
         refresh=refresh,
         cache=plan.cache,
-        max_tokens=0 if prewarm else plan.max_tokens,
+        refresh_tokens=0 if prewarm else fewest,
         url=base.rstrip("/") + draft.path + (query and separator + query),
         headers=_headers(draft.headers, target.vendor.headers, request.extra_headers or {}),
         body=msgspec.json.encode(body),

@@ -3,8 +3,11 @@
 import re
 from collections.abc import Iterable, Mapping
 
-_CREDENTIAL_HEADER = re.compile("auth|key|token|secret|cookie|signature|password", re.IGNORECASE)
-# Anything shorter is a placeholder such as "none", and hiding it would garble the text.
+_CREDENTIAL_HEADER = re.compile(
+    "auth|(?<!idempotency-)key|token|secret|cookie|signature|password", re.IGNORECASE
+)
+# Local servers are given placeholders for keys, and hiding those would garble the text.
+_PLACEHOLDERS = ("ollama", "lm-studio", "not-needed")
 _SHORTEST_SECRET = 6
 
 
@@ -20,6 +23,6 @@ def secrets_in(headers: Mapping[str, str]) -> list[str]:
 def redact(text: str, secrets: Iterable[str]) -> str:
     """Each secret is masked at its own length, so offsets into the text still hold."""
     for secret in secrets:
-        if len(secret) >= _SHORTEST_SECRET:
+        if len(secret) >= _SHORTEST_SECRET and secret not in _PLACEHOLDERS:
             text = text.replace(secret, "*" * len(secret))
     return text

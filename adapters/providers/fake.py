@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Sequence
+from copy import deepcopy
 
 from warmwire.adapters.providers.registered import stream_by_executing
 from warmwire.domain.messages import Assistant, Part, ToolCall
@@ -25,7 +26,8 @@ class FakeProvider:
         self._replies += replies
 
     async def execute(self, request: Request) -> Result:
-        self.requests.append(request)
+        # A copy, so that a schema which is later edited in place still shows as it was sent.
+        self.requests.append(deepcopy(request))
         if not self._replies:
             raise AssertionError(f"the script has no reply for request {len(self.requests)}")
         reply = self._replies.popleft()

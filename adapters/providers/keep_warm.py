@@ -10,6 +10,7 @@ from warmwire.adapters.encoding.encoder import Encoded
 from warmwire.adapters.providers.wire import Wire
 from warmwire.adapters.sessions.watcher import NO_SESSION, Watcher
 from warmwire.domain.cache.refresh import RefreshPlan, Stop, plan_refreshes
+from warmwire.domain.cache.state import Session
 from warmwire.domain.errors import MalformedToolArgsError, ProviderError
 from warmwire.domain.events import KeepWarmStopped, KeptWarm
 from warmwire.domain.request import Request
@@ -50,9 +51,9 @@ class Warmer:
             if not request.session_id:
                 raise Stop("unable", NO_SESSION)
             encoded = await self._wire.encode(request, model, stream=False, refresh=True)
-            session = await self._watcher.store.read(request.session_id)
-            plan = plan_refreshes(session, self._watcher.call(encoded), encoded.max_tokens)
-            plan.check_spending(Decimal(0), self._budget)
+            session = await self._watcher.glance(request.session_id)
+            plan = plan_refreshes(session, self._watcher.call(encoded))
+            plan.check_spending(Decimal(0), self._budget, plan.baseline)
             task = asyncio.create_task(
                 self._refresh_until_stopped(request.session_id, encoded, plan)
             )
@@ -71,17 +72,23 @@ class Warmer:
     async def _refresh_until_stopped(
         self, session_id: str, encoded: Encoded, plan: RefreshPlan
     ) -> None:
-        touched_at = plan.baseline.refreshed_at
+        def claim(session: Session) -> Stop | float | None:
+            try:
+                return plan.claim(session, self._clock.now(), self._progress.spent, self._budget)
+            except Stop as stop:
+                return stop  # Raised in here, it would count as a failure of the store.
+
         try:
             while not self._leaving:
-                await self._clock.sleep(max(touched_at + plan.interval - self._clock.now(), 0))
-                session = await self._watcher.store.read(session_id)
-                plan.check_still_paused(session, touched_at, self._clock.now())
-                plan.check_spending(self._progress.spent, self._budget)
-                touched_at = self._clock.now()
-                self._sending = True
-                plan.check_hit((await self._refresh(session_id, encoded, plan)).usage)
-                self._sending = False
+                due = await self._watcher.store.update(session_id, claim)
+                if isinstance(due, Stop):
+                    raise due
+                if due:
+                    await self._clock.sleep(due - self._clock.now())
+                else:
+                    self._sending = True
+                    plan.check_hit((await self._refresh(session_id, encoded, plan)).usage)
+                    self._sending = False
         except Exception as why:
             # Nobody awaits this task, so any failure has to leave as an event.
             self._stopped(session_id, why)

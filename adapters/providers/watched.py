@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from warmwire.adapters.providers.keep_warm import KeepWarm, Warmer
 from warmwire.adapters.providers.wire import Wire
-from warmwire.adapters.sessions.watcher import NO_SESSION, Watcher
+from warmwire.adapters.sessions.watcher import NO_SESSION, Watch, Watcher
 from warmwire.domain.cache.prepared import Prepared
 from warmwire.domain.cache.verdict import unjudged
 from warmwire.domain.errors import ProviderError
@@ -66,27 +66,27 @@ class WatchedProvider:
         watcher.show_segments(encoded)
         if encoded.repairs:
             self._events(Repaired(provider=self.info.id, repairs=encoded.repairs))
-        call = watcher.call(encoded)
-        outlook = partial = None
+        watch, partial = Watch(session_id, watcher.call(encoded)), None
         try:
             if session_id:
-                outlook = await watcher.begin(session_id, self.info.id, call)
-            if outlook and outlook.declared:
-                encoded = replace(encoded, declared=tuple(outlook.declared))
+                await watcher.begin(watch, self.info.id)
+            if watch.outlook and watch.outlook.declared:
+                encoded = replace(encoded, declared=tuple(watch.outlook.declared))
             async with aclosing(self._wire.send(encoded)) as items:
                 async for item in items:
                     if isinstance(item, Result):
                         result = item
                     else:
+                        watch.answered = True
                         yield item
             if session_id:
-                report = await watcher.finish(session_id, call, outlook, result)
+                report = await watcher.finish(watch, result)
             else:
                 report = unjudged(NO_SESSION, result.usage)
         except ProviderError as error:
             partial = error.partial
             raise
         finally:
-            await watcher.abandon(session_id, call, partial)
+            await watcher.abandon(watch, partial)
         for chunk in closing_chunks(replace(result, cache=report)):
             yield chunk

@@ -93,8 +93,15 @@ def render(exchange: Exchange) -> str:
     return json.dumps(msgspec.to_builtins(exchange, str_keys=True), indent=1)
 
 
-def start(path: Path) -> None:
+def reserve(path: Path) -> None:
+    """Make sure that `path` can be written, and lose nothing that it holds."""
     path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("ab") as file:
+        if file.tell() == 0:
+            file.write(_OPENING + _CLOSING)
+
+
+def start(path: Path) -> None:
     path.write_bytes(_OPENING + _CLOSING)
 
 

@@ -22,7 +22,7 @@ _STALE_HEADERS = ("content-encoding", "content-length", "transfer-encoding")
 
 
 class RecordingTransport:
-    """Saves each model call that goes through `transport` to `path`, replacing what was there."""
+    """Saves each model call that goes through `transport` to `path`. The first replaces it."""
 
     def __init__(
         self, transport: Transport, path: str | os.PathLike[str], *, clock: Clock | None = None
@@ -31,8 +31,9 @@ class RecordingTransport:
         self._path = Path(path)
         self._clock = clock or SystemClock()
         self._writing = threading.Lock()
+        self._started = False
         try:
-            file.start(self._path)
+            file.reserve(self._path)
         except OSError as error:
             raise ConfigError(f"{path} cannot be written: {error.strerror}") from None
 
@@ -109,6 +110,9 @@ class RecordingTransport:
         )
         try:
             with self._writing:
+                if not self._started:
+                    file.start(self._path)
+                    self._started = True
                 file.append(self._path, redact(file.render(exchange), secrets))
         except OSError as error:
             # The reply is paid for, so a full disk does not get to fail it.

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import os
 from collections.abc import AsyncIterator
@@ -8,6 +9,7 @@ from warmwire.adapters.catalog.fake import FakeCatalog
 from warmwire.adapters.clock import SystemClock
 from warmwire.adapters.recording import file, identity
 from warmwire.domain import errors
+from warmwire.ports.catalog import ModelCatalog
 from warmwire.ports.clock import Clock
 from warmwire.ports.transport import HttpRequest, HttpResponse
 
@@ -50,6 +52,29 @@ class Playback:
         yield HttpResponse(response.status, response.headers, body())
 
 
+class _RecordedTime:
+    """It is always the moment of the next unplayed exchange, so verdicts come out as they did."""
+
+    def __init__(self, exchanges: list[file.Exchange], unplayed: dict[int, file.Exchange]) -> None:
+        self._exchanges = exchanges
+        self._unplayed = unplayed
+
+    def now(self) -> float:
+        for exchange in self._unplayed.values():
+            return exchange.sent_at
+        return self._exchanges[-1].sent_at if self._exchanges else 0.0
+
+    async def sleep(self, seconds: float) -> None:
+        """A back-off before a recorded retry is skipped. A wait that led to nothing is real."""
+        played = (e for n, e in enumerate(self._exchanges, start=1) if n not in self._unplayed)
+        sent = {exchange.body_digest: exchange.sent_at for exchange in played}
+        retried = any(
+            not e.refresh and e.sent_at - sent.get(e.body_digest, e.sent_at) >= seconds / 2
+            for e in self._unplayed.values()
+        )
+        await asyncio.sleep(0 if retried else seconds)
+
+
 class ReplayTransport:
     """Answers each request with the first unplayed exchange that sent the same bytes."""
 
@@ -57,9 +82,11 @@ class ReplayTransport:
         self, path: str | os.PathLike[str], *, paced: bool = False, clock: Clock | None = None
     ) -> None:
         self._path = path
-        self._unplayed = dict(enumerate(file.read(path), start=1))
-        self._clock = (clock or SystemClock()) if paced else None
-        self.catalog = catalog_of(list(self._unplayed.values()))
+        exchanges = file.read(path)
+        self._unplayed = dict(enumerate(exchanges, start=1))
+        self._pace = (clock or SystemClock()) if paced else None
+        self.catalog: ModelCatalog = catalog_of(exchanges)
+        self.clock: Clock = self._pace or _RecordedTime(exchanges, self._unplayed)
 
     @property
     def remaining(self) -> int:
@@ -72,7 +99,7 @@ class ReplayTransport:
         number = next(matches, None)
         if number is None:
             raise ReplayMismatchError(self._explain(request))
-        playback = Playback(self._unplayed.pop(number).response, self._clock)
+        playback = Playback(self._unplayed.pop(number).response, self._pace)
         async with playback.send(request) as response:
             yield response
 

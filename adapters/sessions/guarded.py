@@ -9,7 +9,9 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
-from warmwire.domain.cache.state import Session
+from cachetools import LRUCache
+
+from warmwire.domain.cache.state import Session, UnreadableState
 from warmwire.domain.events import StoreUnavailable
 from warmwire.domain.text import one_line
 from warmwire.ports.events import EventSink
@@ -27,7 +29,8 @@ class GuardedStore:
         self._store = store
         self._patience = patience
         self._events = events
-        self._down = False
+        self._down = self._met_unreadable = False
+        self._missed: LRUCache[str, bool] = LRUCache(_LONGEST_BACKLOG)
         self._backlog: set[asyncio.Task[Any]] = set()
         self._latest: dict[str, asyncio.Task[Any]] = {}
 
@@ -35,7 +38,7 @@ class GuardedStore:
         return await asyncio.shield(self._start(session_id, lambda: self._store.read(session_id)))
 
     async def update(self, session_id: str, change: Callable[[Session], T]) -> T:
-        task = self._start(session_id, lambda: self._store.update(session_id, change))
+        task = self._start(session_id, lambda: self._update(session_id, change))
         if not self._down:
             await asyncio.wait([task], timeout=self._patience)
         if not task.done():
@@ -52,6 +55,18 @@ class GuardedStore:
                 task.cancel()
             await asyncio.gather(*late, return_exceptions=True)
         await self._store.aclose()
+
+    async def _update(self, session_id: str, change: Callable[[Session], T]) -> T:
+        def after_a_gap(session: Session) -> T:
+            # Judging against state that missed an update would raise false alarms.
+            session.baselines.clear()
+            return change(session)
+
+        missed = session_id in self._missed
+        self._missed[session_id] = True
+        outcome = await self._store.update(session_id, after_a_gap if missed else change)
+        self._missed.pop(session_id, None)
+        return outcome
 
     def _start(self, session_id: str, work: Callable[[], Awaitable[T]]) -> asyncio.Task[T]:
         if len(self._backlog) >= _LONGEST_BACKLOG:
@@ -77,6 +92,13 @@ class GuardedStore:
                 if after:
                     await asyncio.wait([after])
                 outcome = await work()
+        except UnreadableState as error:
+            if not self._met_unreadable:
+                self._met_unreadable = True
+                self._events(StoreUnavailable(reason=f"for one session only: {error}"))
+            raise StoreError(str(error)) from None
+        except TimeoutError:
+            raise self._outage(f"no answer within {_GIVE_UP_AFTER:g} s") from None
         except Exception as error:
             raise self._outage(one_line(f"{type(error).__name__}: {error}", 200)) from None
         if time.monotonic() - started < self._patience:

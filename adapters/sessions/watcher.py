@@ -1,11 +1,12 @@
 """Runs the cache rules around each call, against the store."""
 
+import asyncio
 import itertools
 import os
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from cachetools import TTLCache
@@ -34,11 +35,28 @@ _SEGMENT_OVERHEAD = 400
 _Sent = tuple[Fingerprint, Sequence[Segment]]
 
 
+@dataclass(slots=True)
+class Watch:
+    """One call under watch. A slow store fills in the outlook late, but before the call ends."""
+
+    session_id: str
+    call: ledger.Call
+    outlook: Outlook | None = None
+    answered: bool = False
+
+
 class Watcher:
     def __init__(
-        self, store: SessionStore, clock: Clock, events: EventSink, *, debug: bool
+        self,
+        store: SessionStore,
+        clock: Clock,
+        events: EventSink,
+        *,
+        debug: bool = False,
+        patience: float | None = None,
     ) -> None:
         self.store = store
+        self._patience = patience
         self._clock = clock
         self._events = events
         self._debug = debug
@@ -62,6 +80,7 @@ class Watcher:
             marked=bool(encoded.markers),
             rules=target.vendor.cache,
             prices=target.facts.prices if target.facts else None,
+            refresh_tokens=encoded.refresh_tokens,
         )
 
     def show_segments(self, encoded: Encoded) -> None:
@@ -74,23 +93,36 @@ class Watcher:
         if not session_id or encoded.cache == "off":
             return Forecast(reason="caching is off" if session_id else NO_SESSION)
         try:
-            session = await self.store.read(session_id)
+            session = await self.glance(session_id)
         except StoreError:
             return Forecast(reason=_NO_STORE)
         call = self.call(encoded)
         return forecast(self._with_excerpt(session_id, call, ledger.look_ahead(session, call)))
 
-    async def begin(self, session_id: str, provider: str, call: ledger.Call) -> Outlook | None:
+    async def glance(self, session_id: str) -> Session:
+        """A read that does not keep the agent waiting for a slow store."""
+        try:
+            async with asyncio.timeout(self._patience):
+                return await self.store.read(session_id)
+        except TimeoutError:
+            raise StoreError(_NO_STORE) from None
+
+    async def begin(self, watch: Watch, provider: str) -> None:
+        session_id, call = watch.session_id, watch.call
+
         def start(session: Session) -> Outlook:
             # This process knows which of its own calls have ended, even if the store missed it.
             for call_id in session.in_flight.keys() - self._running:
                 if call_id.startswith(self._prefix):
                     del session.in_flight[call_id]
-            return ledger.begin(session, call)
+            watch.outlook = ledger.begin(session, call)
+            return watch.outlook
 
         self._running.add(call.id)
-        outlook = await self._update(session_id, start)
-        if outlook and outlook.expired and (baseline := outlook.baseline) and baseline.tokens:
+        if (outlook := await self._update(session_id, start)) is None:
+            return
+        watch.outlook = self._with_excerpt(session_id, call, outlook)
+        if outlook.expired and (baseline := outlook.baseline) and baseline.tokens:
             self._events(
                 ColdCache(
                     provider=provider,
@@ -100,23 +132,29 @@ class Watcher:
                     tokens=baseline.tokens,
                 )
             )
-        return outlook and self._with_excerpt(session_id, call, outlook)
 
-    async def finish(
-        self, session_id: str, call: ledger.Call, outlook: Outlook | None, result: Result
-    ) -> CacheReport:
+    async def finish(self, watch: Watch, result: Result) -> CacheReport:
+        session_id, call = watch.session_id, watch.call
         self._running.discard(call.id)
-        report = await self._update(session_id, lambda s: ledger.finish(s, call, outlook, result))
+        report = await self._update(
+            session_id, lambda s: ledger.finish(s, call, watch.outlook, result)
+        )
         with suppress(ValueError):  # Too large to keep, so the next miss has no excerpt.
             self._recent[session_id] = (call.fingerprint, call.segments)
         if report and report.status == "miss":
             self._events(CacheMiss(provider=result.provider, session_id=session_id, report=report))
         return report or unjudged(_NO_STORE, result.usage)
 
-    async def abandon(self, session_id: str, call: ledger.Call, partial: Result | None) -> None:
+    async def abandon(self, watch: Watch, partial: Result | None) -> None:
+        call, answered = watch.call, watch.answered or partial is not None
         if call.id in self._running:
             self._running.discard(call.id)
-            await self._update(session_id, lambda session: ledger.abandon(session, call, partial))
+            await self._update(
+                watch.session_id,
+                lambda session: ledger.abandon(
+                    session, call, watch.outlook, partial, answered=answered
+                ),
+            )
 
     async def refreshed(self, session_id: str, call: ledger.Call, result: Result) -> None:
         await self._update(session_id, lambda session: ledger.refreshed(session, call, result))

@@ -55,6 +55,7 @@ def add_to_bills(
     usage: Usage,
     rules: CacheRules,
     prices: Prices | None,
+    refresh_tokens: int,
 ) -> None:
     tokens = usage.input_tokens
     if prices is None or not rules.lifetime or not tokens or tokens < rules.minimum_tokens:
@@ -85,7 +86,7 @@ def add_to_bills(
     interval = refresh_interval(rules.lifetime)
     refreshes, each = 0, Decimal(0)
     if baseline and baseline.tokens:
-        each = refresh_cost(baseline.tokens, baseline.input_tokens, 0, rates)
+        each = refresh_cost(baseline.tokens, baseline.input_tokens, refresh_tokens, rates)
         refreshes = int(max(gap, 0) // interval)
         if each:
             refreshes = min(refreshes, int(worthwhile_spend(baseline.tokens, rates) / each))

@@ -132,8 +132,13 @@ def _replaces_the_end(old: Fingerprint, new: Fingerprint, kept: int) -> bool:
     """Whether the caller stepped back and took another way, as opposed to editing the past."""
     old_replies = [position for position in old.assistant_positions if position >= kept]
     new_replies = [position for position in new.assistant_positions if position >= kept]
+    # Messages that outlive the difference show an edit. One repeated phrase does not.
+    later = set(old.messages[kept + 1 :])
+    survivors = new.messages[-1] == old.messages[-1] or not later.isdisjoint(
+        new.messages[kept + 1 :]
+    )
     if not old_replies:
-        return not new_replies
-    if not set(old.messages[kept:]).isdisjoint(new.messages[kept:]):
+        return not new_replies and (bool(old.assistant_positions) or not survivors)
+    if survivors:
         return False
     return old_replies == new_replies == [kept] if new_replies else kept > 0

@@ -33,6 +33,8 @@ class Call:
     marked: bool
     rules: CacheRules
     prices: Prices | None
+    # The most output that a refresh of this request could be billed for.
+    refresh_tokens: int
 
     def rates(self, input_tokens: int | None) -> Rates | None:
         if self.prices is None or input_tokens is None:
@@ -66,11 +68,15 @@ def begin(session: Session, call: Call) -> Outlook:
     return look_ahead(session, call)
 
 
-def abandon(session: Session, call: Call, partial: Result | None) -> None:
-    """The call failed or was left. What the vendor billed for it still counts."""
+def abandon(
+    session: Session, call: Call, outlook: Outlook | None, partial: Result | None, *, answered: bool
+) -> None:
+    """The call failed or was left. If the vendor began to answer, it billed and read the cache."""
     _land(session, call)
     if partial and partial.usage.input_tokens is not None:
         _spend(session, call, partial)
+    if answered and outlook and outlook.baseline and not (outlook.change or outlook.expired):
+        _renew(session, call)
 
 
 def finish(session: Session, call: Call, outlook: Outlook | None, result: Result) -> CacheReport:
@@ -89,36 +95,53 @@ def finish(session: Session, call: Call, outlook: Outlook | None, result: Result
     else:
         rates = call.rates(usage.input_tokens)
         report = judge(outlook, usage, call.rules, marked=call.marked, rates=rates)
-        add_to_bills(session.totals.bills, outlook, usage, call.rules, call.prices)
+        add_to_bills(
+            session.totals.bills, outlook, usage, call.rules, call.prices, call.refresh_tokens
+        )
         if outlook.change and outlook.change.kind == "toolset":
-            journal.record(session, journal.TOOLSET, outlook.change.path, call.sent_at)
+            journal.record(session, "tool set", outlook.change.path, call.sent_at, once=True)
     if report.cause:
         totals = session.totals
         totals.misses[report.cause] = totals.misses.get(report.cause, 0) + 1
         if report.lost_cost is not None:
             totals.lost[report.cause] = totals.lost.get(report.cause, 0) + report.lost_cost
 
+    session.baselines[call.target] = _next_baseline(
+        session, call, outlook, result, report, overlapped
+    )
+    return report
+
+
+def _next_baseline(
+    session: Session,
+    call: Call,
+    outlook: Outlook | None,
+    result: Result,
+    report: CacheReport,
+    overlapped: bool,
+) -> Baseline:
+    usage, previous = result.usage, session.baselines.get(call.target)
     # Of overlapping calls nobody knows which the next one continues, and server-side tools add
     # up the usage of several hidden calls. Neither leaves a count to hold the next call to.
     ran_server_tools = any(isinstance(part, Opaque) for part in parts_of(result.message))
     too_short = (usage.input_tokens or 0) < call.rules.minimum_tokens
-    unknown = overlapped or ran_server_tools or too_short
-    previous = session.baselines.get(call.target)
+    generation = min(outlook.generation, session.generation) if outlook else session.generation
+    if previous and outlook and not outlook.change and any(e.once for e in outlook.declared):
+        generation = previous.generation  # The compacted history is yet to come.
     read = usage.cache_read_input_tokens or 0
     unexplained = report.cause in ("vendor", "stopped") and not read
-    session.baselines[call.target] = Baseline(
+    return Baseline(
         fingerprint=call.fingerprint,
-        tokens=0 if unknown else call.rules.left_cached(usage),
+        tokens=0 if overlapped or ran_server_tools or too_short else call.rules.left_cached(usage),
         input_tokens=usage.input_tokens or 0,
         sent_at=call.sent_at,
         refreshed_at=call.sent_at,
         lifetime=call.rules.lifetime_for(call.mode),
-        generation=outlook.generation if outlook else session.generation,
+        generation=generation,
         ever_reported=reports_cache(usage) or bool(previous and previous.ever_reported),
         ever_read=read > 0 or bool(previous and previous.ever_read),
         empty_reads=previous.empty_reads + 1 if previous and unexplained else 0,
     )
-    return report
 
 
 def refreshed(session: Session, call: Call, result: Result) -> None:
@@ -130,6 +153,10 @@ def refreshed(session: Session, call: Call, result: Result) -> None:
     totals.usage += result.usage
     totals.cost += cost
     totals.saved -= cost
+    _renew(session, call)
+
+
+def _renew(session: Session, call: Call) -> None:
     if baseline := session.baselines.get(call.target):
         baseline.refreshed_at = max(baseline.refreshed_at, call.sent_at)
 

@@ -12,6 +12,8 @@ from warmwire.domain.usage import Usage
 
 # Fewer bytes than a token really takes, so that an estimate errs on the dear side.
 _BYTES_PER_TOKEN = 3
+# A timer may ring a moment before the wall clock agrees.
+_EARLY = 0.5
 
 
 class Stop(Exception):
@@ -31,30 +33,37 @@ class RefreshPlan:
     cost: Decimal
     worthwhile: Decimal
 
-    @property
-    def interval(self) -> float:
-        return refresh_interval(self.lifetime)
-
-    def check_spending(self, spent: Decimal, budget: Decimal) -> None:
+    def check_spending(self, spent: Decimal, budget: Decimal, baseline: Baseline) -> None:
         if spent + self.cost > budget:
             raise Stop("budget", f"a refresh of {dollars(self.cost)} would pass the budget")
-        if spent + self.cost > self.worthwhile:
+        if baseline.refresh_spend + self.cost > self.worthwhile:
             raise Stop("break_even", "more refreshes would cost more than the rewrite they avoid")
 
-    def check_still_paused(self, session: Session, touched_at: float, now: float) -> None:
-        if self.call.target not in session.baselines:
+    def claim(self, session: Session, now: float, spent: Decimal, budget: Decimal) -> float | None:
+        """Take the next refresh for oneself; or, if it is not due, say when it will be."""
+        baseline = session.baselines.get(self.call.target)
+        if baseline is None:
             raise Stop("unable", "the session was forgotten")
         if session.requests != self.requests:
             raise Stop("request", "a real request arrived")
-        if now - touched_at > self.lifetime:
+        if now - baseline.refreshed_at > self.lifetime:
             raise Stop("expired", "the entry has already expired")
+        due = max(baseline.refreshed_at, baseline.refresh_claimed_at) + refresh_interval(
+            self.lifetime
+        )
+        if now + _EARLY < due:
+            return due
+        self.check_spending(spent, budget, baseline)
+        baseline.refresh_claimed_at = now
+        baseline.refresh_spend += self.cost
+        return None
 
     def check_hit(self, usage: Usage) -> None:
         if not self.call.rules.covers(usage.cache_read_input_tokens or 0, self.baseline.tokens):
             raise Stop("miss", "a refresh did not read the cache")
 
 
-def plan_refreshes(session: Session, call: Call, output_tokens: int) -> RefreshPlan:
+def plan_refreshes(session: Session, call: Call) -> RefreshPlan:
     if call.mode == "off":
         raise Stop("unable", "caching is off")
     if not call.rules.lifetime_for(call.mode):
@@ -75,6 +84,6 @@ def plan_refreshes(session: Session, call: Call, output_tokens: int) -> RefreshP
         baseline=baseline,
         requests=session.requests,
         lifetime=baseline.lifetime,
-        cost=refresh_cost(baseline.tokens, tokens, output_tokens, rates),
+        cost=refresh_cost(baseline.tokens, tokens, call.refresh_tokens, rates),
         worthwhile=worthwhile_spend(baseline.tokens, rates),
     )

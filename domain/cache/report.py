@@ -9,7 +9,8 @@ Cause = Literal["stopped", "declared", "rewound", "changed", "expired", "vendor"
 
 
 def dollars(amount: Decimal) -> str:
-    return f"${amount:,.2f}" if abs(amount) >= 1 else f"${amount:.4f}"
+    size = abs(amount)
+    return "-" * (amount < 0) + (f"${size:,.2f}" if size >= 1 else f"${size:.4f}")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -10,12 +10,18 @@ from warmwire.domain.usage import Usage
 VERSION = 1
 
 
+class UnreadableState(Exception):
+    """Stored state that is left as it is, rather than overwritten."""
+
+
 class Invalidation(msgspec.Struct, frozen=True, kw_only=True):
     """A journal entry: the application's word that it moved the prefix on purpose."""
 
     at: float
     source: str
     detail: str
+    # Set on the layer's own entries, which excuse one rebuild and not a minute of changes.
+    once: bool = False
 
     def __str__(self) -> str:
         return f"{self.source} ({self.detail})" if self.detail else self.source
@@ -34,6 +40,9 @@ class Baseline(msgspec.Struct, kw_only=True):
     ever_reported: bool = False
     ever_read: bool = False
     empty_reads: int = 0
+    # Shared by every keep-warm of one pause, in any process.
+    refresh_claimed_at: float = 0
+    refresh_spend: Decimal = Decimal(0)
 
 
 class Totals(msgspec.Struct, kw_only=True):
@@ -76,9 +85,11 @@ def dump_session(session: Session) -> bytes:
 
 
 def load_session(stored: bytes | None) -> Session:
-    """Raises `ValueError` for state it cannot read, so that it is not overwritten."""
     if stored is None:
         return Session()
-    if (version := _decode_header(stored).version) > VERSION:
-        raise ValueError(f"session state version {version} needs a newer warmwire")
-    return _decode_session(stored)
+    try:
+        if (version := _decode_header(stored).version) > VERSION:
+            raise UnreadableState(f"its state is of version {version}, from a newer warmwire")
+        return _decode_session(stored)
+    except msgspec.DecodeError:
+        raise UnreadableState("its state is damaged; forget() clears it") from None

@@ -28,12 +28,17 @@ class SessionSummary:
     advice: LifetimeAdvice | None
 
     def __str__(self) -> str:
-        clauses = [f"{self.calls} calls", f"{self.usage.input_tokens or 0:,} input tokens"]
+        clauses = [
+            f"{self.calls} call{'s' * (self.calls != 1)}",
+            f"{self.usage.input_tokens or 0:,} input tokens",
+        ]
         if self.hit_ratio is not None:
             clauses.append(f"{self.hit_ratio:.0%} from the cache")
         if self.cost is not None and self.saved is not None:
             clauses += [f"{dollars(self.cost)} spent", f"{dollars(self.saved)} saved"]
-        clauses += [f"{dollars(cost)} lost to '{cause}'" for cause, cost in self.lost.items()]
+        for cause, count in self.misses.items():
+            loss = f" ({dollars(self.lost[cause])} lost)" if cause in self.lost else ""
+            clauses.append(f"{count} '{cause}' miss{'es' * (count != 1)}{loss}")
         if self.refreshes:
             clauses.append(f"{dollars(self.keep_warm_cost)} of the spending on keep-warm")
         if self.unpriced_calls:

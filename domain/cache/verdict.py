@@ -43,10 +43,9 @@ def forecast(outlook: Outlook) -> Forecast:
     baseline = outlook.baseline
     if not baseline or not baseline.tokens:
         return Forecast(read_tokens=0, reason="nothing is known to be cached yet")
-    if not outlook.change and not outlook.expired:
-        reason = f"the prefix is intact, so {baseline.tokens:,} tokens should be read"
-        return Forecast(read_tokens=baseline.tokens, reason=reason)
-    return _explain(outlook) or Forecast(reason="")
+    reason = f"the prefix is intact, so {baseline.tokens:,} tokens should be read"
+    expected = Forecast(read_tokens=baseline.tokens, reason=reason)
+    return (_explain(outlook) if outlook.change or outlook.expired else None) or expected
 
 
 def judge(
@@ -58,7 +57,9 @@ def judge(
     if reason := _why_unjudged(baseline, usage, rules, inert):
         return unjudged(reason, usage)
 
-    expected = baseline.tokens if baseline else 0
+    stripped = marked and rules.promises_hits and inert
+    # Where markers are stripped nothing is ever written, yet the last input could have been read.
+    expected = (baseline.tokens or stripped * baseline.input_tokens) if baseline else 0
     lost = max(min(expected, usage.input_tokens or 0) - read, 0)
     miss = CacheReport(
         status="miss",
@@ -67,11 +68,11 @@ def judge(
         lost_cost=lost * rates.rewrite if rates and expected else None,
         hit_ratio=hit_ratio(usage),
     )
-    if marked and rules.promises_hits and inert:
+    if stripped:
         reason = "markers were sent but nothing was read or written; a gateway may strip them"
         return replace(miss, cause="stopped", alarm=True, reason=reason)
     if not baseline or not expected:
-        reason = "there is no earlier call to compare with"
+        reason = "no earlier call left a count to compare with"
         return CacheReport(status="first", reason=reason, hit_ratio=miss.hit_ratio)
     if rules.covers(read, expected):
         reason = f"{read:,} of {usage.input_tokens:,} input tokens were read"
@@ -86,7 +87,8 @@ def judge(
             before=why.before,
             after=why.after,
         )
-    if not read and baseline.ever_read and baseline.empty_reads + 1 >= _EMPTY_READS_BEFORE_ALARM:
+    dried_up = not read and baseline.empty_reads + 1 >= _EMPTY_READS_BEFORE_ALARM
+    if dried_up and baseline.ever_read and not rules.promises_hits:
         reason = "a cache that used to work has read nothing three times running; check the route"
         return replace(miss, cause="stopped", alarm=True, reason=reason)
     reason = f"the prefix is intact, yet the vendor read only {read:,} of {expected:,} tokens"

@@ -5,6 +5,7 @@ import json
 import signal
 
 import pytest
+from redis import Redis
 
 import warmwire as ww
 from tests.agent import agent
@@ -99,3 +100,28 @@ async def test_a_file_that_is_no_database_is_left_as_it_is(tmp_path):
         with pytest.raises(ww.StoreError, match="not a database"):
             await a.summary()
     assert path.read_text() == LONG
+
+
+async def test_an_unreadable_session_spoils_no_other_and_is_not_overwritten(redis):
+    async with agent(session_store=redis.url, session_store_timeout=4) as a:
+        await a.turn(session_id="newer")
+        with Redis.from_url(redis.url) as server:
+            server.set(key := next(server.scan_iter()), b'{"version":2}')
+            for expected in ("first", "hit"):
+                assert (await a.turn(session_id="newer")).status == "unjudged"
+                assert (await a.turn()).status == expected
+            assert server.get(key) == b'{"version":2}'
+    assert len(a.events.of(ww.StoreUnavailable)) == 1
+
+
+async def test_state_that_missed_an_update_raises_no_false_alarm(redis):
+    async with agent(session_store=redis.url, session_store_timeout=4) as a:
+        await a.turn()
+        await a.turn()
+        with Redis.from_url(redis.url) as server:
+            server.config_set("maxmemory", 1)
+            await a.client.sessions.compacted("s")
+            server.config_set("maxmemory", 0)
+        await a.summary()
+        a.history = [ww.User("A summary")]
+        assert [(await a.turn()).status for _ in range(2)] == ["first", "hit"]

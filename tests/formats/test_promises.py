@@ -28,12 +28,12 @@ async def test_importing_does_no_io_and_loads_no_command_line_or_optional_packag
 import sys
 touched = []
 def watch(event, args):
-    is_code = event == "open" and any(p in str(args[0]) for p in (sys.prefix, sys.base_prefix, ".py"))
+    is_code = any(p in str(args[:1]) for p in (sys.prefix, sys.base_prefix, ".py"))
     if event.startswith(("socket.", "subprocess.", "sqlite3.", "open")) and not is_code:
         touched.append((event, args))
 sys.addaudithook(watch)
 import warmwire
-optional = {"typer", "rich", "click", "redis", "botocore", "opentelemetry", "jsonschema", "pytest", "fastapi"}
+optional = set("typer rich click redis botocore opentelemetry jsonschema pytest fastapi".split())
 print(touched, optional & set(sys.modules))
 """
     assert (await python("-c", script)).stdout == "[] set()\n"

@@ -22,11 +22,11 @@ from warmwire.containers.settings import IsolatedSettings
 
 @dataclass(slots=True)
 class _Round:
-    """CPU seconds in all, and those between the first and the last delta of each turn."""
+    """CPU seconds in all, and those from the first delta of each turn to its end."""
 
     total: float = 0.0
-    between_deltas: float = 0.0
-    gaps: int = 0
+    after_first_delta: float = 0.0
+    deltas: int = 0
     chunks: int = 0
 
 
@@ -51,8 +51,8 @@ def bench(
     # The first round pays for imports and warm-up, and is not counted.
     _, *measured = [asyncio.run(_replay(exchanges)) for _ in range(rounds + 1)]
     per_turn = statistics.median(r.total for r in measured) / len(exchanges) * 1e6
-    per_chunk = statistics.median(r.between_deltas for r in measured) * 1e6
-    gaps, chunks = measured[0].gaps, measured[0].chunks
+    per_chunk = statistics.median(r.after_first_delta for r in measured) * 1e6
+    deltas, chunks = measured[0].deltas, measured[0].chunks
     if as_json:
         print_json(
             {
@@ -60,13 +60,13 @@ def bench(
                 "chunks": chunks,
                 "rounds": rounds,
                 "cpu_us_per_turn": round(per_turn, 1),
-                "cpu_us_per_chunk": round(per_chunk / gaps, 2) if gaps else None,
+                "cpu_us_per_chunk": round(per_chunk / deltas, 2) if deltas else None,
             }
         )
         return
     say(f"{len(exchanges)} turns and {chunks:,} chunks; median of {rounds} replays, no HTTP.")
     say(f"CPU per turn:  {per_turn:,.0f} µs")
-    say(f"CPU per chunk: {f'{per_chunk / gaps:,.2f} µs' if gaps else 'no reply has two deltas'}")
+    say(f"CPU per chunk: {f'{per_chunk / deltas:,.2f} µs' if deltas else 'no reply was streamed'}")
 
 
 async def _replay(exchanges: list[file.Exchange]) -> _Round:
@@ -94,14 +94,14 @@ async def _replay(exchanges: list[file.Exchange]) -> _Round:
 
 
 async def _read(stream: ww.Stream, measured: _Round) -> None:
-    stamps = []
+    started, deltas = 0.0, 0
     async for chunk in stream:
         measured.chunks += 1
         if isinstance(chunk, ww.TextDelta | ww.ThinkingDelta | ww.ToolCallDelta):
-            stamps.append(time.perf_counter())
-    if stamps:
-        measured.between_deltas += stamps[-1] - stamps[0]
-        measured.gaps += len(stamps) - 1
+            started, deltas = started or time.process_time(), deltas + 1
+    if deltas:
+        measured.after_first_delta += time.process_time() - started
+        measured.deltas += deltas
 
 
 def _vendors(exchanges: list[file.Exchange]) -> list[Vendor]:

@@ -15,6 +15,7 @@ from rich.text import Text
 from warmwire.domain.cache.report import CacheReport, dollars
 from warmwire.domain.result import Result
 from warmwire.domain.text import one_line, printable
+from warmwire.domain.usage import hit_ratio
 
 TURN_COLUMNS = ("turn>", "read>", "written>", "uncached>", "cost>", "cached", "verdict")
 _BAR_WIDTH = 10
@@ -60,8 +61,9 @@ def money(amount: Decimal | None) -> str:
 
 def turn_row(number: int, result: Result, label: str | None = None) -> list[str | Text]:
     usage, report = result.usage, result.cache
-    filled = round((report.hit_ratio or 0) * _BAR_WIDTH)
-    share = "" if report.hit_ratio is None else f" {report.hit_ratio:4.0%}"
+    ratio = hit_ratio(usage)
+    filled = round((ratio or 0) * _BAR_WIDTH)
+    share = "" if ratio is None else f" {ratio:4.0%}"
     verdict = label or " ".join(filter(None, (report.status, report.cause, report.path)))
     return [
         str(number),

@@ -1,3 +1,4 @@
+import asyncio
 import json
 from decimal import Decimal
 
@@ -112,3 +113,12 @@ async def test_where_it_cannot_work_it_does_nothing_and_says_so(spec, changes, n
         await pause(a, 20 * MINUTE)
     assert len(a.vendor.requests) == 1
     assert named in str(*a.events.of(ww.KeepWarmStopped))
+
+
+async def test_overlapping_pauses_share_their_refreshes():
+    async with agent() as a:
+        await a.turn(extra_body={"max_tokens": 9000})
+        pauses = await asyncio.gather(*(pause(a, 20 * MINUTE) for _ in range(4)))
+        assert (await a.turn()).status == "hit"
+    assert sum(warm.refreshes for warm in pauses) == 4
+    assert json.loads(a.vendor.requests[1].body)["max_tokens"] == 0

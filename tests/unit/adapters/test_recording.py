@@ -1,3 +1,4 @@
+import asyncio
 import json
 from dataclasses import replace
 
@@ -103,3 +104,37 @@ def test_the_fixture_records_and_then_replays(pytester):
     pytester.runpytest_subprocess("--warmwire-record").assert_outcomes(passed=1)
     pytester.makepyfile(source.format(reply="Live"))
     pytester.runpytest_subprocess().assert_outcomes(passed=1)
+
+
+async def test_a_replay_keeps_the_recorded_time_without_waiting_for_it(path):
+    async def converse(client, pause):
+        provider = client.provider()
+        await provider.execute(REQUEST)
+        async with provider.keep_warm(REQUEST, budget=1) as warm:
+            await pause(400)
+        warmed = await provider.execute(REQUEST)
+        async with provider.keep_warm(REQUEST, budget=1) as brief:
+            await pause(10)
+        await provider.execute(REQUEST)
+        await pause(400)
+        late = await provider.execute(REQUEST)
+        return warm.refreshes, warmed.cache.status, brief.stopped, late.cache.cause
+
+    vendor = testing.SimulatedVendor([testing.Fault("rate_limit", retry_after=60)])
+    async with testing.connect(transport=vendor, record=path) as client:
+        live = await converse(client, vendor.clock.sleep)
+    async with ww.connect(transport=ww.ReplayTransport(path)) as client, asyncio.timeout(30):
+        assert (
+            await converse(client, lambda _: asyncio.sleep(0.05))
+            == live
+            == (1, "hit", None, "expired")
+        )
+
+
+async def test_a_run_that_sends_nothing_leaves_the_old_recording(path):
+    async with testing.connect(record=path) as client:
+        await client.provider().execute(REQUEST)
+    async with ww.connect(record=path) as client:
+        with pytest.raises(ww.AuthError):
+            await client.provider().execute(REQUEST)
+    assert ww.ReplayTransport(path).remaining == 1

@@ -65,6 +65,7 @@ async def test_what_cannot_be_judged_is_not(changes):
 async def test_stripped_markers_are_an_alarm_from_the_first_turn():
     async with agent(cache=testing.SimulatedCache(strip_markers=True)) as a:
         report = await a.turn()
+        assert (await a.turn()).lost_tokens > 1000
     assert (report.cause, report.alarm) == ("stopped", True)
 
 
@@ -227,3 +228,50 @@ async def test_advice_prices_the_real_gaps_as_each_strategy_would_be_billed(gaps
             assert float(getattr(summary.advice, name)) == pytest.approx(
                 float(actual.cost), rel=0.04
             )
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "cause"),
+    [
+        (["10:00", "doc", "ask"], ["10:05", "doc", "ask"], "changed"),
+        (["start", 1, "do it", 2, "go on", 3, "thanks"], ["start", 1, "go on"], "rewound"),
+    ],
+)
+async def test_an_edit_is_told_from_a_step_back_by_what_outlives_it(before, after, cause):
+    async with agent() as a:
+        for turns in (before, after):
+            a.history = [
+                (ww.User if isinstance(t, str) else ww.Assistant)(f"{t} " * 99) for t in turns
+            ]
+            report = await a.turn()
+    assert report.cause == cause
+
+
+async def test_compaction_waits_for_its_rebuild_and_is_no_reserved_word():
+    async with agent() as a:
+        await a.turn()
+        await a.client.sessions.compacted("s")
+        assert (await a.turn()).status == "hit"
+        a.history = [ww.User("A summary")]
+        assert (await a.turn()).cause == "declared"
+        await a.client.sessions.record_invalidation("s", "compaction", "by hand")
+        assert (await a.turn(system=EDITED)).cause == "declared"
+
+
+async def test_a_stream_that_was_left_early_still_renewed_the_entry():
+    async with agent() as a:
+        await a.turn()
+        a.clock.advance(200)
+        async with a.provider.stream(a.request()) as stream:
+            await anext(stream)
+        a.clock.advance(200)
+        assert (await a.turn()).status == "hit"
+    assert not a.events.of(ww.ColdCache)
+
+
+async def test_advice_does_not_recommend_refreshes_that_would_think_at_length():
+    async with agent("zai") as a:
+        for _ in range(3):
+            await a.turn(reasoning="high")
+            a.clock.advance(600)
+        assert (await a.summary()).advice.recommended == "short"

@@ -37,3 +37,16 @@ def test_appending_passes_and_sessions_are_kept_apart():
 async def test_the_fake_provider_says_when_its_script_has_run_out():
     with pytest.raises(AssertionError, match="no reply for request 1"):
         await testing.FakeProvider().execute(ww.Request("Hi"))
+
+
+async def test_a_schema_that_is_edited_in_place_is_caught():
+    tool, provider = (
+        ww.Tool("pick", "", {"properties": {"n": {"enum": []}}}),
+        testing.FakeProvider("a"),
+    )
+    provider.script("b")
+    for number in range(2):
+        tool.parameters["properties"]["n"]["enum"].append(number)
+        await provider.execute(ww.Request("Hi", tools=[tool]))
+    with pytest.raises(AssertionError, match=r"tools\[pick\].parameters"):
+        testing.assert_prefix_stable(provider.requests)
