@@ -76,7 +76,7 @@ class HttpxTransport:
             raise InvalidRequestError(f"the URL is not valid; check base_url: {error}") from None
 
     async def _start(
-        self, request: httpx.Request, pool: httpx.AsyncBaseTransport | None, watchdog: Watchdog
+        self, request: httpx.Request, pool: httpx.AsyncHTTPTransport | None, watchdog: Watchdog
     ) -> httpx.Response:
         steps: list[str] = []
 

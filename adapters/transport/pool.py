@@ -1,4 +1,4 @@
-"""Connections, as a stack of one-connection pools for each origin.
+"""Connections, as a stack of one-connection httpx pools for each origin.
 
 httpx's own pool scans every connection for every request, which is quadratic under load. Taking
 the most recently used pool off a stack is constant, and lets spare connections age out.
@@ -22,34 +22,41 @@ _ONE_CONNECTION = httpx.Limits(max_connections=1, keepalive_expiry=_IDLE_LIMIT)
 @dataclass(slots=True)
 class _Origin:
     proxy: str | None
-    idle: deque[tuple[float, httpx.AsyncBaseTransport]] = field(default_factory=deque)
+    idle: deque[tuple[float, httpx.AsyncHTTPTransport]] = field(default_factory=deque)
 
 
 class Pools:
     def __init__(self) -> None:
         self._origins: dict[tuple[str, bytes], _Origin] = {}
-        self._open: set[httpx.AsyncBaseTransport] = set()
+        self._open: set[httpx.AsyncHTTPTransport] = set()
         self._contexts: dict[str, ssl.SSLContext] = {}
         self._loading = asyncio.Lock()
 
-    async def take(self, url: httpx.URL) -> httpx.AsyncBaseTransport:
+    async def take(self, url: httpx.URL) -> httpx.AsyncHTTPTransport:
         origin = self._origin(url)
         while origin.idle and time.monotonic() - origin.idle[0][0] > _IDLE_LIMIT:
             await self.discard(origin.idle.popleft()[1])
         if origin.idle:
             return origin.idle.pop()[1]
-        pool = _new_pool(await self._context(url.scheme), origin.proxy)
+        context = await self._context(url.scheme)
+        try:
+            pool = httpx.AsyncHTTPTransport(
+                verify=context, limits=_ONE_CONNECTION, proxy=origin.proxy
+            )
+        except (ValueError, httpx.InvalidURL):
+            raise ConfigError(
+                "the proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY is no proxy URL"
+            ) from None
         self._open.add(pool)
         return pool
 
-    def give_back(self, url: httpx.URL, pool: httpx.AsyncBaseTransport) -> None:
+    def give_back(self, url: httpx.URL, pool: httpx.AsyncHTTPTransport) -> None:
         if pool in self._open:
             self._origin(url).idle.append((time.monotonic(), pool))
 
-    async def discard(self, pool: httpx.AsyncBaseTransport) -> None:
-        # Forgotten first: the socket is closed even if the wait for that is cancelled.
-        self._open.discard(pool)
+    async def discard(self, pool: httpx.AsyncHTTPTransport) -> None:
         await pool.aclose()
+        self._open.discard(pool)
 
     async def aclose(self) -> None:
         self._origins.clear()
@@ -67,20 +74,6 @@ class Pools:
             if scheme not in self._contexts:
                 self._contexts[scheme] = await _load_context(scheme)
         return self._contexts[scheme]
-
-
-def _new_pool(context: ssl.SSLContext, proxy: str | None) -> httpx.AsyncBaseTransport:
-    if proxy is None:
-        # Imported late, as httpx does: httpcore loads trio and h2 wherever they are installed.
-        from warmwire.adapters.transport.direct import Direct
-
-        return Direct(context)
-    try:
-        return httpx.AsyncHTTPTransport(verify=context, limits=_ONE_CONNECTION, proxy=proxy)
-    except (ValueError, httpx.InvalidURL):
-        raise ConfigError(
-            "the proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY is no proxy URL"
-        ) from None
 
 
 async def _load_context(scheme: str) -> ssl.SSLContext:
