@@ -20,7 +20,7 @@ class FakeClock:
     # Event-loop turns that count as "settled": ample for a whole call against a fake transport.
     _SETTLING_TURNS = 200
 
-    def __init__(self, now: float = 1_800_000_000.0) -> None:
+    def __init__(self, *, now: float = 1_800_000_000.0) -> None:
         self.sleeps: list[float] = []
         self._now = now
         self._sleepers: list[tuple[float, int, asyncio.Future[None]]] = []

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from warmwire.adapters.dialects.dialect import given
+from warmwire.adapters.dialects.spelling import given
 from warmwire.domain.errors import ProviderError
 from warmwire.domain.request import Request
 from warmwire.domain.result import Result
@@ -48,6 +48,7 @@ class OtelTracer:
             kind = type(error).__name__
             if isinstance(error, ProviderError):
                 kind = error.kind
+                span.set_attributes(_answered(error.partial) if error.partial else {})
                 span.set_attribute("warmwire.retries", error.attempts - 1)
             span.set_attribute("error.type", kind)
             span.set_status(self._trace.StatusCode.ERROR, kind)

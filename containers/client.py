@@ -1,13 +1,12 @@
 from collections.abc import Sequence
 
 from warmwire.adapters.catalog.catalog import Catalog
+from warmwire.adapters.providers.calls import Calls
 from warmwire.adapters.providers.managed import ManagedProvider
-from warmwire.adapters.providers.recovering import Recovery
 from warmwire.adapters.providers.registered import RegisteredProvider
 from warmwire.adapters.providers.registry import Registry
 from warmwire.adapters.sessions.sessions import Sessions
 from warmwire.ports.provider import ProviderRegistry
-from warmwire.ports.tracer import Tracer
 
 
 class Client:
@@ -18,14 +17,12 @@ class Client:
         registry: ProviderRegistry,
         catalog: Catalog,
         sessions: Sessions,
-        recovery: Recovery,
-        tracer: Tracer,
+        calls: Calls,
     ) -> None:
         self.registry = registry
         self.catalog = catalog
         self.sessions = sessions
-        self._recovery = recovery
-        self._tracer = tracer
+        self._calls = calls
 
     def provider(
         self, spec: str | None = None, *, fallback: Sequence[str] | None = None
@@ -38,6 +35,5 @@ class Client:
         return ManagedProvider(
             RegisteredProvider(registry.get(spec)),
             lambda: [RegisteredProvider(registry.get(other)) for other in specs or ()],
-            self._recovery,
-            self._tracer,
+            self._calls,
         )

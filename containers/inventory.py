@@ -6,7 +6,6 @@ from warmwire.adapters.catalog.models_dev import ModelsDevCatalog
 from warmwire.adapters.keys.layered import LayeredKeyStore
 from warmwire.containers.live import Container
 from warmwire.containers.settings import Settings
-from warmwire.containers.vendors import declared_models
 from warmwire.domain.models import ModelFacts
 
 
@@ -33,7 +32,9 @@ async def list_models(containing: str) -> dict[str, ModelFacts]:
     try:
         source, catalog = container.catalog(), container.client().catalog
         assert isinstance(source, ModelsDevCatalog)
-        known = set(declared_models(container.settings()))
+        known = {
+            (v, name) for v, given in container.settings().vendors.items() for name in given.models
+        }
         for vendor in container._vendors().values():
             names = [*await source.names(vendor.id), vendor.default_model]
             known |= {(vendor.id, name) for name in names if name}

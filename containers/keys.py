@@ -26,6 +26,8 @@ def live_key_store(
         return FoundKey(key, str(files.settings_path())) if key else None
 
     def from_freecode(vendor: str) -> FoundKey | None:
+        if vendor not in vendors or not vendors[vendor].key_variables:
+            return None
         key = _text_at(files.read_freecode_file(), "providers", vendor, "apiKey")
         return FoundKey(key, str(files.freecode_path())) if key else None
 

@@ -12,6 +12,7 @@ from warmwire.adapters.catalog.catalog import Catalog
 from warmwire.adapters.clock import SystemClock
 from warmwire.adapters.dialects.builtin import DIALECTS
 from warmwire.adapters.events import LogEvents, guarded
+from warmwire.adapters.providers.calls import Calls
 from warmwire.adapters.providers.recovering import Recovery
 from warmwire.adapters.providers.registry import Registry
 from warmwire.adapters.sessions.sessions import Sessions
@@ -71,14 +72,17 @@ class Container(containers.DeclarativeContainer):
         debug=settings.provided.debug_cache,
         patience=settings.provided.session_store_timeout,
     )
-    _facts = Singleton(Catalog, catalog, _vendors, Callable(declared_models, settings))
+    _facts = Singleton(Catalog, catalog, _records, Callable(declared_models, settings))
     _tracer = Singleton(factories.tracer, settings, tracer_provider)
     _policy = Callable(
         RetryPolicy,
         max_attempts=settings.provided.max_attempts,
         max_retry_wait=settings.provided.max_retry_wait,
     )
-    _recovery = Singleton(Recovery, _policy, clock, _sink)
+    # Resolved after the transport and the store, so that it is closed before them.
+    _calls = Singleton(
+        closed_with, _closer, Callable(Calls, Callable(Recovery, _policy, clock, _sink), _tracer)
+    )
     _vendor_providers = Singleton(
         factories.VendorProviders,
         settings=settings,
@@ -96,13 +100,12 @@ class Container(containers.DeclarativeContainer):
         Registry,
         _vendors,
         _vendor_providers,
-        _recovery,
-        _tracer,
+        _calls,
         default_spec=settings.provided.model,
         default_fallback=settings.provided.fallback,
     )
     provider: Provider[StreamingProvider] = Callable(lambda registry: registry.get(), registry)
     client: Provider[Client] = Singleton(
-        Client, registry, _facts, Callable(Sessions, _watcher, clock), _recovery, _tracer
+        Client, registry, _facts, Callable(Sessions, _watcher, clock), _calls
     )
     aclose: Provider[Awaitable[None]] = Callable(AsyncExitStack.aclose, _closer)

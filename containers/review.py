@@ -48,7 +48,7 @@ async def review(exchanges: list[Exchange]) -> tuple[list[Turn], dict[str, Sessi
 
 class _Reviewer:
     def __init__(self) -> None:
-        self._clock = FakeClock(0)
+        self._clock = FakeClock(now=0)
         self._watcher = Watcher(MemoryStore(self._clock), self._clock, EventLog())
         self.sessions = Sessions(self._watcher, self._clock)
         self._running: dict[int, Watch] = {}

@@ -55,8 +55,9 @@ def with_full_url(vendor: Vendor) -> Vendor:
                 f" or {name}" for name in vendor.from_environment.get("endpoint", ())
             )
             raise ConfigError(f"{vendor.id} needs its endpoint: set {setting}.endpoint{variables}")
-        root = vendor.endpoint.strip().rstrip("/").removesuffix(url.removeprefix("{endpoint}"))
-        url = url.replace("{endpoint}", root)
+        # People paste the whole URL from the portal.
+        root = re.split(r"/openai(?![^/?])(?<!//openai)|\?", vendor.endpoint.strip())[0].rstrip("/")
+        url = url.replace("{endpoint}", root if "://" in root else f"https://{root}")
     if "{region}" in url:
         if not re.fullmatch("[a-z0-9-]+", vendor.region or ""):
             raise ConfigError(f"{setting}.region must be a name such as us-east-1")
@@ -75,7 +76,7 @@ def with_full_url(vendor: Vendor) -> Vendor:
 
 def declared_models(settings: Settings) -> dict[tuple[str, str], dict[str, Any]]:
     return {
-        (vendor_id, name): model.model_dump(exclude_none=True)
+        (vendor_id, name.lower()): model.model_dump(exclude_none=True)
         | ({"prices": Prices(**model.prices.model_dump())} if model.prices else {})
         for vendor_id, vendor in settings.vendors.items()
         for name, model in vendor.models.items()
@@ -108,20 +109,17 @@ def _with_settings(
 ) -> Vendor:
     dialect = dialect_of(record.id, given.dialect or record.dialect, dialects)
     cache: dict[str, Any] = {}
-    if markers and not dialect.markers:
-        raise ConfigError(f"vendors.{record.id}.markers: {dialect.name} has no cache markers")
+    flavour = given.cache.get("markers", "none")
+    if (markers and not dialect.markers) or flavour not in ("none", *dialect.markers):
+        raise ConfigError(f"vendors.{record.id}: {dialect.name} cannot carry those cache markers")
     if markers:
-        cache = {"markers": dialect.markers[0], "marks_tools": dialect.name == _MARKED_BY_DEFAULT}
+        cache = {"markers": dialect.markers[0]}
+        if dialect.name == _MARKED_BY_DEFAULT:
+            cache["marks_tools"] = True
     elif markers is False:
         cache = {"markers": "none", "promises_hits": False}
     # Applied last for every model, so that the user's word beats a built-in generation's.
     own = {"cache": merged(cache, given.cache), "quirks": given.quirks}
     changes = given.model_dump(exclude_none=True, exclude=_NOT_IN_THE_RECORD)
     changes["generations"] = (*record.generations, ("", own))
-    if changes.get("default_model", record.default_model) != record.default_model:
-        # The record's facts describe its own default model, not the user's.
-        changes["default_facts"] = None
-    try:
-        return record.changed(changes | own)
-    except msgspec.ValidationError as error:
-        raise ConfigError(f"vendors.{record.id}: {error}") from None
+    return record.changed(changes | own)

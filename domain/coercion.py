@@ -60,16 +60,16 @@ def _alternatives(node: Any, root: Node, inside: tuple[str, ...]) -> Iterator[No
         return
     yield node
     for key in ("anyOf", "oneOf", "allOf"):
-        for branch in node.get(key, ()):
+        for branch in node.get(key) or ():
             yield from _alternatives(branch, root, inside)
 
 
 def _types(node: Node) -> set[str]:
-    declared = node.get("type", ())
-    literals = [*node.get("enum", ()), *([node["const"]] if "const" in node else [])]
+    declared = node.get("type") or ()
+    literals = [*(node.get("enum") or ()), *([node["const"]] if "const" in node else [])]
     implied = {name for literal in literals for name in _JSON_TYPES.get(type(literal), ())}
     return implied | ({declared} if isinstance(declared, str) else set(declared))
 
 
 def _property(node: Node, key: str) -> Any:
-    return node.get("properties", {}).get(key, node.get("additionalProperties"))
+    return (node.get("properties") or {}).get(key, node.get("additionalProperties"))

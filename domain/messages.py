@@ -1,5 +1,6 @@
 """A conversation, in terms that belong to no vendor."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
@@ -20,19 +21,19 @@ class Image:
     media_type: str
 
     def __post_init__(self) -> None:
-        _require_bytes(self)
+        _check_media(self, "image/(jpeg|png|gif|webp)", "JPEG, PNG, GIF or WebP")
 
 
 @dataclass(frozen=True, slots=True)
 class Document:
-    """A PDF, or a `text/*` file, which is sent as text."""
+    """A PDF, or a text file, which is sent as text."""
 
     data: bytes = field(repr=False)
     media_type: str = "application/pdf"
     name: str | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
-        _require_bytes(self)
+        _check_media(self, "text/.+|application/(pdf|json|xml|yaml)", "a PDF, or text")
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,8 +118,12 @@ def _freeze_content(message: Message, allowed: Any) -> None:
     object.__setattr__(message, "content", parts)
 
 
-def _require_bytes(media: Image | Document) -> None:
+def _check_media(media: Image | Document, pattern: str, described: str) -> None:
+    """Vendors refuse other types, and one such part would make a whole history unsendable."""
+    kind = type(media).__name__
     if not isinstance(media.data, bytes):
-        raise TypeError(
-            f"{type(media).__name__} data must be the file's bytes, not {type(media.data).__name__}"
-        )
+        raise TypeError(f"{kind} data must be the file's bytes, not {type(media.data).__name__}")
+    media_type = str(media.media_type).partition(";")[0].strip().lower().replace("/jpg", "/jpeg")
+    if not re.fullmatch(pattern, media_type):
+        raise ValueError(f"{kind} must be {described}, not {media.media_type!r}")
+    object.__setattr__(media, "media_type", media_type)

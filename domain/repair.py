@@ -33,6 +33,7 @@ CONTINUE = "Continue."
 
 _NOT_IN_NAMES = re.compile(r"[^a-zA-Z0-9_-]")
 _LONGEST_NAME = 64
+_SAID = (Text, ToolCall)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -115,7 +116,7 @@ class _Pass:
     def _input_parts(self, index: int, message: User | ToolResult) -> list[Part]:
         parts: list[Part] = []
         for part in parts_of(message):
-            if isinstance(part, Document) and part.media_type.startswith("text/"):
+            if isinstance(part, Document) and part.media_type != "application/pdf":
                 part = Text(part.data.decode("utf-8-sig", "replace"))
             if _is_empty(part):
                 self._note("empty_block", index, "an empty block was dropped")
@@ -141,23 +142,22 @@ class _Pass:
             self._entries.append(Entry(index, "assistant", parts))
 
     def _reply_part(self, index: int, part: Part, native: bool) -> Part | None:
-        if isinstance(part, Image | Document):
+        if isinstance(part, _SAID):
+            if part.state is not None and not native:
+                part = replace(part, state=None)
+            if isinstance(part, ToolCall):
+                return self._open_call(index, part)
+            if not _is_empty(part) or (part.state and self._rules.signs_empty_text):
+                return part
+            self._note("empty_block", index, "an empty block was dropped")
+        elif isinstance(part, Image | Document):
             self._note("withheld", index, "media in an assistant turn was withheld")
-            return None
-        if isinstance(part, Thinking | Opaque):
+        else:
             replayable = isinstance(part, Opaque) or self._rules.replays_thinking
             if native and replayable and part.state is not None:
                 return part
             self._note("withheld", index, "reasoning that the target cannot take was withheld")
-            return None
-        if part.state is not None and not native:
-            part = replace(part, state=None)
-        if isinstance(part, ToolCall):
-            return self._open_call(index, part)
-        if _is_empty(part) and not (part.state and self._rules.signs_empty_text):
-            self._note("empty_block", index, "an empty block was dropped")
-            return None
-        return part
+        return None
 
     def _open_call(self, index: int, call: ToolCall) -> ToolCall:
         given_id = call.id
@@ -189,19 +189,20 @@ class _Pass:
     def _close_turn(self) -> None:
         if not (self._calls or self._results):
             return
-        waiting: dict[str, list[tuple[int, ToolResult]]] = {}
-        for arrived in self._results:
-            waiting.setdefault(arrived[1].call_id, []).append(arrived)
         afterwards: list[Entry] = []
+        results = self._results
         for given_id, index, call in self._calls:
-            if answers := waiting.get(given_id):
-                self._add_result(call, *answers.pop(0), afterwards)
+            # Results nearly always come in the calls' order, so the first one matches.
+            for position, (result_index, result) in enumerate(results):
+                if result.call_id == given_id:
+                    del results[position]
+                    self._add_result(call, result_index, result, afterwards)
+                    break
             else:
                 self._note("unanswered_call", index, f"call {call.id} was given an error result")
                 self._entries.append(Entry(index, "result", [Text(INTERRUPTED)], call, True))
-        for answers in waiting.values():
-            afterwards += [self._as_text(index, result) for index, result in answers]
-        if afterwards:
+        if results or afterwards:
+            afterwards += [self._as_text(index, result) for index, result in results]
             self._entries += sorted(afterwards, key=lambda entry: entry.index)
         self._calls, self._results = [], []
 

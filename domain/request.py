@@ -1,5 +1,6 @@
 """What the caller asks for."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
@@ -11,6 +12,14 @@ Effort = Literal["minimal", "low", "medium", "high", "xhigh", "max"]
 Reasoning = Literal["off"] | Effort | int
 CacheMode = Literal["off", "short", "long"]
 EFFORTS: tuple[str, ...] = get_args(Effort)
+
+_OPTION_TYPES: dict[str, Any] = {
+    "model": str,
+    "session_id": str,
+    "temperature": int | float,
+    "extra_body": Mapping,
+    "extra_headers": Mapping,
+}
 
 
 class SchemaModel(Protocol):
@@ -28,7 +37,10 @@ def json_schema(schema: Schema) -> dict[str, Any]:
     if isinstance(schema, Mapping):
         return dict(schema)
     if not hasattr(schema, "model_json_schema"):
-        raise TypeError(f"expected a JSON Schema or a pydantic model, not {schema!r}")
+        raise TypeError(
+            f"expected a JSON Schema or a pydantic model, not {schema!r}; "
+            "for a list, use pydantic.RootModel"
+        )
     return schema.model_json_schema()
 
 
@@ -39,6 +51,8 @@ class Tool:
     parameters: dict[str, Any]
 
     def __init__(self, name: str, description: str, parameters: Schema) -> None:
+        if not (isinstance(name, str) and name and isinstance(description, str)):
+            raise TypeError("a Tool needs a name, and a description that is a string")
         object.__setattr__(self, "name", name)
         object.__setattr__(self, "description", description)
         object.__setattr__(self, "parameters", json_schema(parameters))
@@ -121,8 +135,13 @@ class Request:
             raise ValueError(f"cache must be 'off', 'short' or 'long', not {self.cache!r}")
         if self.max_tokens is not None and not _positive(self.max_tokens):
             raise ValueError(f"max_tokens must be a positive integer, not {self.max_tokens!r}")
-        if self.session_id is not None and not isinstance(self.session_id, str):
-            raise TypeError(f"session_id must be a string, not {type(self.session_id).__name__}")
+        for name, allowed in _OPTION_TYPES.items():
+            if not isinstance(value := getattr(self, name), allowed | None):
+                raise TypeError(f"{name} cannot be a {type(value).__name__}")
+        if self.temperature is not None and not 0 <= self.temperature < math.inf:
+            raise ValueError(f"temperature must be 0 or more, not {self.temperature}")
+        if self.output_schema is not None and not hasattr(self.output_schema, "model_json_schema"):
+            json_schema(self.output_schema)
 
 
 def _positive(value: object) -> bool:

@@ -24,7 +24,7 @@ class RetryPolicy:
             return None
         group, attempts, first_delay = _allowance(error)
         spent = sum(_allowance(failure)[0] == group for failure in failures)
-        if attempts is not None and spent >= attempts:
+        if spent >= attempts:
             return None
         if error.retry_after is not None:
             return error.retry_after if error.retry_after <= self.max_retry_wait else None
@@ -36,13 +36,13 @@ def calls_for_fallback(error: ProviderError) -> bool:
     return type(error).retryable or isinstance(error, QuotaError)
 
 
-def _allowance(error: ProviderError) -> tuple[str, int | None, float]:
+def _allowance(error: ProviderError) -> tuple[str, int, float]:
     """The error's group, the attempts that group gets, and its first delay."""
     if error.kind == "rate_limit":
         return "rate_limit", 5, 5.0
     if isinstance(error, AuthError):
         return "new_key", 2, 0.0
     if isinstance(error, ProviderConnectionError) and error.retry_after == 0:
-        # A pool may hold several dead connections, and none says anything about the vendor.
-        return "stale_connection", None, 0.0
+        # A dead pooled connection says nothing about the vendor, so it has its own allowance.
+        return "stale_connection", 3, 0.0
     return "transient", 3, 1.0

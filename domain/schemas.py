@@ -1,5 +1,6 @@
 """Rewrites of JSON Schemas, for vendors that take only some of the language."""
 
+import json
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -10,6 +11,9 @@ _HOLD_DIRECTLY = ("items", "prefixItems", "additionalProperties", "anyOf", "oneO
 _DEFINITIONS = ("$defs", "definitions")
 _COMBINERS = ("anyOf", "oneOf", "allOf")
 _UNCLOSABLE = {"oneOf", "allOf", "not", "patternProperties", "prefixItems"}
+_TYPED = {"type", "$ref", "anyOf", "enum", "const"}
+_FORMATS = ("date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid")
+_NEVER_ENFORCED = frozenset({"uniqueItems"})
 _BOUNDS = frozenset(
     {
         *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
@@ -61,9 +65,10 @@ def as_plain_object(schema: Node) -> Node:
         return schema
     root = resolve(schema, schema)
     pooled: dict[str, list[Any]] = {}
-    branches = [resolve(branch, schema) for key in _COMBINERS for branch in root.get(key, ())]
+    alternatives = (branch for key in _COMBINERS for branch in root.get(key) or ())
+    branches = [resolve(branch, schema) for branch in alternatives if isinstance(branch, dict)]
     for branch in (root, *branches):
-        for name, option in branch.get("properties", {}).items():
+        for name, option in (branch.get("properties") or {}).items():
             if option not in pooled.setdefault(name, []):
                 pooled[name].append(option)
     properties = {
@@ -73,14 +78,31 @@ def as_plain_object(schema: Node) -> Node:
 
 
 def closed(schema: Node, *, keep_bounds: bool) -> Node | None:
-    """`schema` with every object closed to other keys, or `None` if that would change it."""
+    """`schema` as vendors enforce it: objects closed to other keys, and references bare.
+
+    `None` if that would change its meaning. What has to be taken out is told in a description.
+    """
     for node in _walk(schema):
         is_map = _is_object(node) and node.get("additionalProperties", "properties" not in node)
-        if is_map or node.keys() & _UNCLOSABLE:
+        if is_map or node.keys() & _UNCLOSABLE or not node.keys() & _TYPED:
             return None
 
     def close(node: Node) -> Node:
-        node = _map_children(node if keep_bounds else _without(node, _BOUNDS), close)
+        if "$ref" in node:
+            return (
+                {"$ref": node["$ref"]}
+                if len(node) == 1
+                else {"anyOf": [{"$ref": node["$ref"]}]} | _without(node, ("$ref", "default"))
+            )
+        told = {
+            key: value
+            for key, value in node.items()
+            if key in (_NEVER_ENFORCED if keep_bounds else _BOUNDS)
+            or (key == "format" and value not in _FORMATS)
+        }
+        node = _map_children(_without(node, tuple(told)), close)
+        if told:
+            node["description"] = f"{node.get('description', '')} {json.dumps(told)}".strip()
         return node | {"additionalProperties": False} if _is_object(node) else node
 
     return close(schema)
@@ -94,6 +116,12 @@ def requires_everything(schema: Node) -> bool:
 
 def boxed(schema: Node, key: str) -> Node:
     """An object schema whose one property, `key`, fits `schema`."""
+
+    def moved(node: Node) -> Node:
+        here = {"$ref": f"#/properties/{key}"} if node.get("$ref") == "#" else {}
+        return _map_children(node, moved) | here
+
+    schema = moved(schema)
     return {
         "type": "object",
         "properties": {key: _without(schema, _DEFINITIONS)},

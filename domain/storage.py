@@ -82,5 +82,5 @@ def _load(stored: object, path: str, allowed: Any) -> Any:
             if field.name in values and field.name not in ("content", "args"):
                 values[field.name] = msgspec.convert(values[field.name], field.type)
         return kind(**values)
-    except (TypeError, msgspec.ValidationError) as error:
+    except (TypeError, ValueError) as error:
         raise ValueError(f"{path}: {error}") from None

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from warmwire.adapters.catalog.catalog import Catalog
-from warmwire.adapters.providers.keep_warm import KeepWarm
+from warmwire.adapters.providers.keep_warm import KeepWarmStatus
 from warmwire.adapters.providers.managed import ManagedProvider
 from warmwire.adapters.recording.recorder import RecordingTransport
 from warmwire.adapters.recording.replay import ReplayMismatchError, ReplayTransport
@@ -13,6 +13,7 @@ from warmwire.containers.client import Client
 from warmwire.domain.cache.advice import LifetimeAdvice
 from warmwire.domain.cache.prepared import Prepared
 from warmwire.domain.cache.report import CacheReport, Forecast
+from warmwire.domain.cache.state import Invalidation
 from warmwire.domain.cache.summary import SessionSummary
 from warmwire.domain.coercion import coerce_args
 from warmwire.domain.cost import Prices
@@ -65,8 +66,16 @@ from warmwire.domain.messages import (
 )
 from warmwire.domain.models import ModelFacts
 from warmwire.domain.repair import Repair
-from warmwire.domain.request import Request, SystemBlock, Tool
-from warmwire.domain.result import Chunk, Done, Result, TextDelta, ThinkingDelta, ToolCallDelta
+from warmwire.domain.request import CacheMode, Reasoning, Request, SystemBlock, Tool
+from warmwire.domain.result import (
+    Chunk,
+    Done,
+    Result,
+    StopReason,
+    TextDelta,
+    ThinkingDelta,
+    ToolCallDelta,
+)
 from warmwire.domain.storage import dump_messages, load_messages
 from warmwire.domain.usage import Usage
 from warmwire.ports.catalog import ModelCatalog
@@ -106,6 +115,7 @@ __all__ = [
     "Assistant",
     "AuthError",
     "CacheMiss",
+    "CacheMode",
     "CacheReport",
     "Catalog",
     "CatalogUnavailable",
@@ -130,7 +140,8 @@ __all__ = [
     "Image",
     "InvalidOutputError",
     "InvalidRequestError",
-    "KeepWarm",
+    "Invalidation",
+    "KeepWarmStatus",
     "KeepWarmStopped",
     "KeptWarm",
     "KeyStore",
@@ -155,6 +166,7 @@ __all__ = [
     "ProviderTimeoutError",
     "QuotaError",
     "RateLimitError",
+    "Reasoning",
     "RecordingTransport",
     "Repair",
     "Repaired",
@@ -167,6 +179,7 @@ __all__ = [
     "SessionSummary",
     "Sessions",
     "Settings",
+    "StopReason",
     "StoreError",
     "StoreUnavailable",
     "Stream",

@@ -1,75 +1,27 @@
-"""The same client for code that is not async. Calls run on a loop in a background thread."""
+"""The same client for code that is not async."""
 
 import asyncio
-import threading
-from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import AbstractAsyncContextManager, AbstractContextManager, contextmanager
+from collections.abc import Awaitable, Callable, Sequence
+from concurrent.futures import CancelledError
+from contextlib import AbstractContextManager, AsyncExitStack
 from decimal import Decimal
-from typing import ParamSpec, Self, TypeVar, Unpack
+from functools import cache
+from typing import Any, Self, TypeVar, Unpack
 
 import warmwire as ww
+from warmwire._bridge import Bridge
 from warmwire.containers.connect import Overrides
 
-__all__ = ["Client", "Provider", "Stream", "connect"]
+__all__ = ["Catalog", "Client", "ManagedProvider", "Registry", "Sessions", "Stream", "connect"]
 
 T = TypeVar("T")
-P = ParamSpec("P")
-
-
-class _Bridge:
-    def __init__(self) -> None:
-        self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._serve, name="warmwire", daemon=True)
-        self._closed = False
-        self._thread.start()
-
-    def run(self, start: Callable[[], Awaitable[T]]) -> T:
-        if self._closed:
-            raise RuntimeError("the client is closed; use it inside its `with connect()` block")
-        if threading.current_thread() is self._thread:
-            raise RuntimeError("the sync client cannot be called from one of its own event sinks")
-        unwound = threading.Event()
-
-        async def work() -> T:
-            try:
-                return await start()
-            finally:
-                unwound.set()
-
-        future = asyncio.run_coroutine_threadsafe(work(), self._loop)
-        try:
-            return future.result()
-        finally:
-            # After Ctrl-C, the call lets go of its connection before anything else is tried.
-            if future.cancel():
-                unwound.wait(timeout=2)
-
-    def blocking(self, method: Callable[P, Awaitable[T]]) -> Callable[P, T]:
-        return lambda *args, **kwargs: self.run(lambda: method(*args, **kwargs))
-
-    @contextmanager
-    def entered(self, manager: AbstractAsyncContextManager[T]) -> Iterator[T]:
-        value = self.run(manager.__aenter__)
-        try:
-            yield value
-        finally:
-            self.run(lambda: manager.__aexit__(None, None, None))
-
-    def close(self) -> None:
-        self._closed = True
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join()
-
-    def _serve(self) -> None:
-        # The runner's exit cancels what is left and finalises streams that were dropped.
-        with asyncio.Runner(loop_factory=lambda: self._loop):
-            self._loop.run_forever()
 
 
 class Stream:
-    def __init__(self, stream: ww.Stream, bridge: _Bridge) -> None:
+    def __init__(self, stream: ww.Stream, bridge: Bridge) -> None:
         self._stream = stream
         self._bridge = bridge
+        self._reader: asyncio.Task[Any] | None = None
 
     @property
     def result(self) -> ww.Result:
@@ -79,16 +31,27 @@ class Stream:
         return self
 
     def __next__(self) -> ww.Chunk:
-        chunk = self._bridge.run(lambda: anext(self._stream, None))
+        try:
+            chunk = self._read(lambda: anext(self._stream, None))
+        except CancelledError:
+            chunk = None
         if chunk is None:
             raise StopIteration
         return chunk
 
     def collect(self) -> ww.Result:
-        return self._bridge.run(self._stream.collect)
+        return self._read(self._stream.collect)
 
     def close(self) -> None:
-        self._bridge.run(self._stream.aclose)
+        """From another thread, it also ends a read that is waiting."""
+
+        async def close() -> None:
+            if self._reader and self._reader.cancel():
+                await asyncio.wait([self._reader])
+            await self._stream.aclose()
+
+        if not self._bridge.closed:
+            self._bridge.run(close)
 
     def __enter__(self) -> Self:
         return self
@@ -96,9 +59,16 @@ class Stream:
     def __exit__(self, *exc_info: object) -> None:
         self.close()
 
+    def _read(self, step: Callable[[], Awaitable[T]]) -> T:
+        async def read() -> T:
+            self._reader = asyncio.current_task()
+            return await step()
 
-class Provider:
-    def __init__(self, provider: ww.ManagedProvider, bridge: _Bridge) -> None:
+        return self._bridge.run(read)
+
+
+class ManagedProvider:
+    def __init__(self, provider: ww.ManagedProvider, bridge: Bridge) -> None:
         self.info = provider.info
         self._provider = provider
         self._bridge = bridge
@@ -114,48 +84,69 @@ class Provider:
 
     def keep_warm(
         self, request: ww.Request, *, budget: float | Decimal
-    ) -> AbstractContextManager[ww.KeepWarm]:
+    ) -> AbstractContextManager[ww.KeepWarmStatus]:
         return self._bridge.entered(self._provider.keep_warm(request, budget=budget))
 
 
-class _Sessions:
-    def __init__(self, sessions: ww.Sessions, bridge: _Bridge) -> None:
+class Sessions:
+    def __init__(self, sessions: ww.Sessions, bridge: Bridge) -> None:
         self.record_invalidation = bridge.blocking(sessions.record_invalidation)
         self.compacted = bridge.blocking(sessions.compacted)
         self.summary = bridge.blocking(sessions.summary)
         self.forget = bridge.blocking(sessions.forget)
 
 
-class _Catalog:
-    def __init__(self, catalog: ww.Catalog, bridge: _Bridge) -> None:
+class Catalog:
+    def __init__(self, catalog: ww.Catalog, bridge: Bridge) -> None:
         self.model = bridge.blocking(catalog.model)
         self.max_output_tokens = bridge.blocking(catalog.max_output_tokens)
         self.input_budget = bridge.blocking(catalog.input_budget)
         self.supports_images = bridge.blocking(catalog.supports_images)
 
 
+class Registry:
+    """It gives out blocking providers, and takes async ones."""
+
+    def __init__(self, registry: ww.ProviderRegistry, client: "Client") -> None:
+        self.get = client.provider
+        self.register = registry.register
+        self.ids = registry.ids
+
+
 class Client:
-    def __init__(self, client: ww.Client, bridge: _Bridge) -> None:
-        self.registry = client.registry
-        self.sessions = _Sessions(client.sessions, bridge)
-        self.catalog = _Catalog(client.catalog, bridge)
+    def __init__(self, client: ww.Client, closer: AsyncExitStack, bridge: Bridge) -> None:
+        self.registry = Registry(client.registry, self)
+        self.sessions = Sessions(client.sessions, bridge)
+        self.catalog = Catalog(client.catalog, bridge)
         self._client = client
+        self._closer = closer
         self._bridge = bridge
+        self._wrap = cache(lambda provider: ManagedProvider(provider, bridge))
 
     def provider(
         self, spec: str | None = None, *, fallback: Sequence[str] | None = None
-    ) -> Provider:
-        return Provider(self._client.provider(spec, fallback=fallback), self._bridge)
+    ) -> ManagedProvider:
+        return self._wrap(self._client.provider(spec, fallback=fallback))
+
+    def close(self) -> None:
+        if not self._bridge.closed:
+            try:
+                self._bridge.run(self._closer.aclose)
+            finally:
+                self._bridge.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        self.close()
 
 
-@contextmanager
-def connect(
-    settings: ww.Settings | None = None, **overrides: Unpack[Overrides]
-) -> Iterator[Client]:
-    """`warmwire.connect`, for a plain `with`. It also works where a loop is already running."""
-    bridge = _Bridge()
+def connect(settings: ww.Settings | None = None, **overrides: Unpack[Overrides]) -> Client:
+    """`warmwire.connect` without `await`. Use it in a `with`, or keep it and `close()` it."""
+    opening, closer, bridge = ww.connect(settings, **overrides), AsyncExitStack(), Bridge()
     try:
-        with bridge.entered(ww.connect(settings, **overrides)) as client:
-            yield Client(client, bridge)
-    finally:
+        return Client(bridge.run(lambda: closer.enter_async_context(opening)), closer, bridge)
+    except BaseException:
         bridge.close()
+        raise

@@ -1,4 +1,4 @@
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -14,19 +14,17 @@ class Catalog:
     def __init__(
         self,
         source: ModelCatalog,
-        vendors: Mapping[str, Vendor],
+        records: Iterable[Vendor],
         declared: Mapping[tuple[str, str], Mapping[str, Any]],
     ) -> None:
         self._source = source
-        self._vendors = vendors
+        self._built_in = {(r.id, r.default_model): r.default_facts for r in records}
         self._declared = declared
 
     async def model(self, vendor: str, model: str) -> ModelFacts | None:
-        facts = await self._source.model(vendor, model)
-        record = self._vendors.get(vendor)
-        if facts is None and record and record.default_model == model:
-            facts = record.default_facts
-        if declared := self._declared.get((vendor, model)):
+        facts = await self._source.model(vendor, model) or self._built_in.get((vendor, model))
+        # Without case, which a name loses when it comes from an environment variable.
+        if declared := self._declared.get((vendor, model.lower())):
             return replace(facts or ModelFacts(), **declared)
         return facts
 

@@ -37,6 +37,9 @@ def _fields(entry: dict[str, Any]) -> dict[str, Any]:
     options = {option["type"]: option for option in entry.get("reasoning_options") or ()}
     budget = options.get("budget_tokens", {})
     cost = entry.get("cost") or {}
+    efforts = [effort for effort in options.get("effort", {}).get("values", ()) if effort]
+    if entry.get("reasoning") and "reasoning_options" in entry and not efforts:
+        efforts = ["default"]  # Known to have no efforts, which differs from unknown.
     return {
         # A limit of zero means that it is not known.
         "context_window": limit.get("context") or None,
@@ -46,7 +49,7 @@ def _fields(entry: dict[str, Any]) -> dict[str, Any]:
         "supports_pdfs": "pdf" in inputs if inputs else None,
         "supports_reasoning": entry.get("reasoning"),
         "supports_temperature": entry.get("temperature"),
-        "efforts": [effort for effort in options.get("effort", {}).get("values", ()) if effort],
+        "efforts": efforts,
         "min_reasoning_budget": budget.get("min"),
         "max_reasoning_budget": budget.get("max"),
         "prices": _prices(cost) if cost.keys() >= {"input", "output"} else None,

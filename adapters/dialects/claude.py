@@ -1,6 +1,7 @@
 """How Claude is told to think, which is the same on Messages and on Bedrock."""
 
-from warmwire.adapters.dialects.dialect import Json, Plan
+from warmwire.adapters.dialects.dialect import Plan
+from warmwire.adapters.dialects.spelling import Json
 
 BINDING_BETA = "thinking-binding-controls-2026-08-01"
 

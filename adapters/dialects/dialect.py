@@ -1,21 +1,15 @@
 """What a wire format must provide, and what it is given to work from."""
 
-import base64
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
-from urllib.parse import quote
-
-import msgspec
 
 from warmwire.adapters.dialects.reply import Reply
+from warmwire.adapters.dialects.spelling import Json, given
 from warmwire.adapters.dialects.sse import EventSplitter
 from warmwire.adapters.vendors.record import OutputMechanism, Vendor
-from warmwire.domain.messages import Document, Image, Part, Text
 from warmwire.domain.repair import Entry, HistoryRules
 from warmwire.domain.request import CacheMode, SystemBlock, Tool
-
-Json = dict[str, Any]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -119,25 +113,3 @@ class Dialect:
     min_output_tokens: int = 1
     # Whether "native" reasoning is a token budget that has to fit inside `max_tokens`.
     budgets_thinking: bool = False
-
-
-def given(**fields: Any) -> Json:
-    """The fields that have a value, as vendors refuse nulls."""
-    return {name: value for name, value in fields.items() if value is not None}
-
-
-def path_segment(model: str) -> str:
-    """A model's name as one segment of a URL's path, whatever it holds."""
-    return quote(model, safe="") if model.strip(".") else model.replace(".", "%2E")
-
-
-def data_url(media: Image | Document) -> str:
-    return f"data:{media.media_type};base64,{base64.b64encode(media.data).decode()}"
-
-
-def joined_text(parts: Iterable[Part]) -> str:
-    return "\n\n".join([part.text for part in parts if isinstance(part, Text)])
-
-
-def arguments_text(args: Json) -> str:
-    return msgspec.json.encode(args).decode()

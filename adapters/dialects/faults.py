@@ -22,7 +22,7 @@ _SIGNS = (
         r"credit balance is too low|api usage limits|insufficient balance"
         r"|failed_precondition.*billing",
     ),
-    ("rate_limit", r"rate_?limit|^throttling|modelnotready", None),
+    ("rate_limit", r"rate_?limit|^throttling|resource_exhausted|modelnotready", None),
     (
         "context_overflow",
         r"context_length_exceeded|exceed_context_size|request_too_large",
@@ -64,6 +64,17 @@ class VendorFault(Exception):
         self.payload = payload
 
 
+def raise_if_fault(event: dict[str, Any]) -> None:
+    if (
+        event.get("error")
+        or "error" in (event.get("type"), event.get("object"))
+        # These two are how MiniMax and Z.ai report a failure with status 200.
+        or (event.get("base_resp") or {}).get("status_code")
+        or event.get("success") is False
+    ):
+        raise VendorFault(event)
+
+
 def classify(
     payload: Any, status: int, headers: Mapping[str, str], own_codes: Mapping[str, str], now: float
 ) -> ProviderError:
@@ -79,15 +90,17 @@ def classify(
     elif status < 400:
         message = f"HTTP {status}: a redirect is never followed; set base_url to its target"
 
-    own = next((own_codes[code] for code in codes if own_codes.get(code) in ERROR_BY_KIND), None)
+    own = next((own_codes[code] for code in codes if code in own_codes), None)
     kind = own or _kind(codes, message, effective)
     advice = {"true": True, "false": False}.get(headers.get("x-should-retry", "").lower())
+    if kind in _NEVER_RETRIED or (kind == "invalid_request" and _coded(codes, _CALLERS_FAULT)):
+        advice = None
     return ERROR_BY_KIND[kind](
         message,
         status=status,
         request_id=request_id(headers) or _first(objects, "request_id"),
         retry_after=_retry_after(headers, objects, now),
-        retryable=None if kind in _NEVER_RETRIED else advice,
+        retryable=advice,
     )
 
 
@@ -95,17 +108,18 @@ def request_id(headers: Mapping[str, str]) -> str | None:
     return next((headers[name] for name in _REQUEST_ID_HEADERS if name in headers), None)
 
 
-def _kind(codes: list[str], message: str, status: int) -> str:
-    def coded(pattern: str) -> bool:
-        return any(re.search(pattern, code[:200], re.IGNORECASE) for code in codes)
+def _coded(codes: list[str], pattern: str) -> bool:
+    return any(re.search(pattern, code[:200], re.IGNORECASE) for code in codes)
 
+
+def _kind(codes: list[str], message: str, status: int) -> str:
     text = " ".join([*codes[:20], message])[:4000]
     for kind, in_codes, in_text in _SIGNS:
-        if coded(in_codes) or (in_text and re.search(in_text, text, re.IGNORECASE)):
+        if _coded(codes, in_codes) or (in_text and re.search(in_text, text, re.IGNORECASE)):
             return kind
     if status in _BY_STATUS:
         return _BY_STATUS[status]
-    return "invalid_request" if status < 500 or coded(_CALLERS_FAULT) else "server"
+    return "invalid_request" if status < 500 or _coded(codes, _CALLERS_FAULT) else "server"
 
 
 def _objects(payload: Any) -> list[dict[str, Any]]:

@@ -3,8 +3,9 @@
 import hashlib
 from decimal import Decimal
 
-from warmwire.adapters.dialects.dialect import Json, Plan, data_url, given
+from warmwire.adapters.dialects.dialect import Plan
 from warmwire.adapters.dialects.reply import Reply
+from warmwire.adapters.dialects.spelling import Json, data_url, given
 from warmwire.domain.messages import Document
 from warmwire.domain.usage import count, reconcile, total
 

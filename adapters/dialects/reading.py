@@ -3,7 +3,7 @@
 from typing import Any
 
 from warmwire.adapters.dialects.dialect import Dialect
-from warmwire.adapters.dialects.faults import VendorFault
+from warmwire.adapters.dialects.faults import raise_if_fault
 from warmwire.adapters.dialects.limits import (
     MAX_EVENT_BYTES,
     MAX_STREAM_BYTES,
@@ -43,8 +43,8 @@ class Reader:
         try:
             for text in self._splitter.feed(data):
                 event = parse_json(text)
-                if event.get("error"):
-                    raise VendorFault(event)
+                if "error" in event or "base_resp" in event or "code" in event:
+                    raise_if_fault(event)
                 decode(event)
                 if reply.finished and not reply.ends_at_close:
                     return True
@@ -59,7 +59,7 @@ class Reader:
                 self._decoder.body(self._whole_body())
             elif not reply.finished or (reply.ends_at_close and self._splitter.mid_event):
                 raise TruncatedError("the stream was cut before its closing event")
-            return reply.parts()
+            return reply.parts(streamed=self._splitter is not None)
         except _SHAPE_ERRORS as error:
             raise self._malformed(error) from None
 
@@ -68,13 +68,7 @@ class Reader:
         if not text.strip():
             raise TruncatedError("the reply was cut before it began")
         body = parse_json(text)
-        # The last two are how MiniMax and Z.ai report a failure with status 200.
-        if (
-            body.get("error")
-            or (body.get("base_resp") or {}).get("status_code")
-            or body.get("success") is False
-        ):
-            raise VendorFault(body)
+        raise_if_fault(body)
         return body
 
     def _malformed(self, error: Exception) -> MalformedResponseError:

@@ -8,13 +8,15 @@ from typing import Any, Literal
 
 from warmwire.adapters.dialects.limits import parse_json
 from warmwire.adapters.vendors.record import Quirks
-from warmwire.domain.errors import MalformedToolArgsError
+from warmwire.domain.errors import MalformedToolArgsError, TruncatedError
 from warmwire.domain.messages import Opaque, Part, State, Text, Thinking, ToolCall
 from warmwire.domain.result import Delta, StopReason, TextDelta, ThinkingDelta, ToolCallDelta
 from warmwire.domain.text import mend_surrogates, one_line
 from warmwire.domain.usage import Usage
 
 Kind = Literal["text", "thinking", "call", "opaque"]
+
+_CUTS = {"max_tokens": "were cut off; raise max_tokens", "refusal": "were cut off by a refusal"}
 
 
 @dataclass(slots=True, eq=False)
@@ -49,8 +51,8 @@ class Reply:
         self.finished = False
         # Where the format has no closing event, more may follow until the connection closes.
         self.ends_at_close = False
-        # Set where a call that the token limit cut off can still parse.
-        self.last_call_cut = False
+        # Set where the arguments of a call that was cut off can still be valid JSON.
+        self.cut_calls_parse = False
         self._output_tool = output_tool
 
     def open(
@@ -74,7 +76,7 @@ class Reply:
         elif block.kind == "thinking":
             self.deltas.append(ThinkingDelta(text))
 
-    def parts(self) -> list[Part]:
+    def parts(self, *, streamed: bool) -> list[Part]:
         """The whole turn. Raises if any call's arguments are unusable."""
         parts: list[Part] = []
         for block in self.blocks:
@@ -86,7 +88,7 @@ class Reply:
             if block.kind == "opaque":
                 parts.append(Opaque(block.state or {}))
             elif block.kind == "call" and block.name != self._output_tool:
-                parts.append(self._call(block, len(parts)))
+                parts.append(self._call(block, len(parts), streamed))
             elif block.kind == "call":
                 parts.append(Text(block.text or "{}"))
             elif block.pieces or block.state:
@@ -108,17 +110,22 @@ class Reply:
         seed = json.dumps([reply_id, position, name, text])
         return "call_" + hashlib.sha256(seed.encode()).hexdigest()[:24]
 
-    def _call(self, block: Block, position: int) -> ToolCall:
+    def _call(self, block: Block, position: int, streamed: bool) -> ToolCall:
         text = block.text
         if not (isinstance(block.id, str) and isinstance(block.name, str) and block.name):
             raise ValueError("a tool call has no usable name or id")
-        at_limit = self.stop_reason == "max_tokens" and block is self.blocks[-1]
+        ending = self.stop_reason if block is self.blocks[-1] else "stop"
+        if not text.strip() and streamed and ending == "unknown":
+            raise TruncatedError(
+                "the stream ended at the start of a tool call, with no stop reason"
+            )
         try:
             args = parse_json(text) if text.strip() else {}
         except ValueError:
             args = None
-        if not isinstance(args, dict) or (at_limit and (self.last_call_cut or not text.strip())):
-            fault = "were cut off; raise max_tokens" if at_limit else "are not a JSON object"
+        cut = _CUTS.get(ending)
+        if not isinstance(args, dict) or (cut and (self.cut_calls_parse or not text.strip())):
+            fault = cut or "are not a JSON object"
             raise MalformedToolArgsError(f"the arguments for {one_line(block.name, 64)} {fault}")
         call_id = block.id or self.mint_id(block.name, text, position)
         return ToolCall(call_id, block.name, args, state=block.state or None)

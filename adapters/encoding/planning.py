@@ -5,9 +5,9 @@ from dataclasses import replace
 from functools import partial
 
 from warmwire.adapters.dialects.dialect import Plan, Thought
+from warmwire.adapters.encoding.output import OUTPUT_TOOL, plan_output
 from warmwire.adapters.encoding.target import Target
 from warmwire.adapters.encoding.thought import fit_thought
-from warmwire.adapters.output import plan_output
 from warmwire.domain import schemas
 from warmwire.domain.errors import InvalidRequestError
 from warmwire.domain.messages import Document, Image
@@ -37,6 +37,13 @@ class _Planner:
             request.reasoning, target, max_tokens, partial(self._note, "settings.reasoning")
         )
         output = plan_output(request.output_schema, self._quirks.output or target.dialect.output)
+        if request.output_schema is not None and any(t.name == OUTPUT_TOOL for t in request.tools):
+            raise InvalidRequestError(f"with output_schema, no tool may be named {OUTPUT_TOOL}")
+        rules = target.vendor.cache
+        if request.cache == "long" and rules.markers != "none" and not rules.long_ttl:
+            self._note(
+                "settings.cache", "the short lifetime is used, as no cache.long_ttl is known"
+            )
         tools = [*request.tools, *filter(None, [output.tool])]
         tool_choice = self._tool_choice(output.tool)
         forced = tool_choice not in ("auto", "none")
@@ -105,7 +112,7 @@ class _Planner:
         return "required" if self._request.tools and choice == "auto" else output_tool
 
     def _fitted(self, tool: Tool) -> Tool:
-        schema = tool.parameters
+        schema = schemas.resolve(tool.parameters, tool.parameters)
         if "type" not in schema and schema.keys() <= {"properties", "required"}:
             schema = {"type": "object", "properties": {}} | schema
         if self._quirks.tool_schemas == "inlined":

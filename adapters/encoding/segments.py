@@ -2,10 +2,10 @@
 
 from typing import Any
 
-import msgspec
 from xxhash import xxh3_64_intdigest
 
 from warmwire.adapters.dialects.dialect import Draft, Plan
+from warmwire.adapters.dialects.spelling import to_json
 from warmwire.domain.cache.fingerprint import Section, Segment
 from warmwire.domain.request import Request, Tool
 
@@ -20,8 +20,6 @@ _CACHED_EXTRAS = frozenset(
 # The same content from another speaker is another message.
 _SEEDS = {"user": 0, "assistant": 1, "result": 2}
 
-_encode = msgspec.json.Encoder().encode
-
 
 def system_paths(request: Request) -> list[str]:
     return [f"system[{i}]" for i, block in enumerate(request.system_blocks) if block.text.strip()]
@@ -31,7 +29,7 @@ def segments_of(request: Request, plan: Plan, draft: Draft) -> list[Segment]:
     segments = []
 
     def add(section: Section, path: str, value: Any) -> None:
-        data = value.encode() if isinstance(value, str) else _encode(value)
+        data = value.encode() if isinstance(value, str) else to_json(value)
         segments.append(Segment(path, data, xxh3_64_intdigest(data), section))
 
     for tool in plan.tools:
@@ -42,7 +40,7 @@ def segments_of(request: Request, plan: Plan, draft: Draft) -> list[Segment]:
     for name, value in _settings(request, plan).items():
         add("settings", f"settings.{name}", value)
     for entry, message in zip(plan.entries, draft.messages, strict=True):
-        data = _encode(message)
+        data = to_json(message)
         digest = xxh3_64_intdigest(data, _SEEDS[entry.role])
         segments.append(
             Segment(f"messages[{entry.index}]", data, digest, "messages", entry.role == "assistant")

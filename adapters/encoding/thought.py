@@ -1,6 +1,6 @@
 """Maps `reasoning` onto what one generation of model understands."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from warmwire.adapters.dialects.dialect import Thought
 from warmwire.adapters.encoding.target import Target
@@ -18,14 +18,19 @@ def fit_thought(
         return Thought()
     quirks, facts = target.vendor.quirks, target.facts or ModelFacts()
     style = quirks.reasoning_style
-    if style == "native" and target.dialect.budgets_thinking:
+    efforts = facts.efforts or quirks.efforts
+    # An empty list means that the efforts are unknown, not that there are none.
+    levels = [name for name in EFFORTS if name in efforts or not efforts]
+    takes_budget = target.dialect.budgets_thinking or (not levels and facts.max_reasoning_budget)
+    if style == "native" and takes_budget:
         style = "budget"
-    if facts.supports_reasoning is False or style == "fixed":
+    turns_off = reasoning == "off" and "none" in efforts
+    has_no_dial = style == "fixed" or (style == "native" and not levels and not turns_off)
+    if facts.supports_reasoning is False or has_no_dial:
         if reasoning != "off" or facts.supports_reasoning:
             note("left out, as this model's reasoning cannot be set")
         return Thought()
 
-    efforts = facts.efforts or quirks.efforts
     if reasoning == "off":
         lacks_none = style == "native" and efforts and "none" not in efforts
         if quirks.reasoning_off != "impossible" and not lacks_none:
@@ -35,10 +40,18 @@ def fit_thought(
 
     if style in ("budget", "flag") or (style == "object" and isinstance(reasoning, int)):
         return _budget(reasoning, target, max_tokens, note)
-    if isinstance(reasoning, int):
-        effort = next((name for name in EFFORTS if reasoning <= _BUDGETS[name]), EFFORTS[-1])
-        return Thought(mode="on", effort=_nearest(effort, efforts))
-    return Thought(mode="on", effort=_nearest(reasoning, efforts))
+    effort = reasoning if isinstance(reasoning, str) else _covering(reasoning)
+    # Of two efforts that are as near, the higher.
+    nearest = min(
+        reversed(levels),
+        key=lambda name: abs(EFFORTS.index(name) - EFFORTS.index(effort)),
+        default=None,
+    )
+    return Thought(mode="on", effort=nearest or (effort if style == "object" else None))
+
+
+def _covering(budget: int) -> str:
+    return next((name for name in EFFORTS if budget <= _BUDGETS[name]), EFFORTS[-1])
 
 
 def _budget(
@@ -46,19 +59,15 @@ def _budget(
 ) -> Thought:
     facts = target.facts or ModelFacts()
     wanted = reasoning if isinstance(reasoning, int) else _BUDGETS[reasoning]
-    budget = max(min(wanted, facts.max_reasoning_budget or wanted), facts.min_reasoning_budget or 0)
+    floor = facts.min_reasoning_budget or 0
     if target.dialect.budgets_thinking or target.vendor.quirks.reasoning_style == "object":
         if max_tokens <= _SMALLEST_BUDGET:
             note(f"turned off, as thinking needs max_tokens above {_SMALLEST_BUDGET}")
             return Thought(mode="off")
-        # Thinking spends max_tokens too, so an oversized budget gives way to the answer.
-        budget = max(budget if budget < max_tokens else max_tokens * 3 // 4, _SMALLEST_BUDGET)
+        floor = _SMALLEST_BUDGET
+    # Thinking spends max_tokens too, so an oversized budget gives way to the answer.
+    budget = wanted if wanted < max_tokens else max_tokens * 3 // 4
+    budget = max(min(budget, facts.max_reasoning_budget or budget), floor, 1)
     if budget != wanted:
         note(f"the budget became {budget}, to fit the model and max_tokens")
     return Thought(mode="on", budget=budget)
-
-
-def _nearest(effort: str, offered: Sequence[str]) -> str:
-    """The closest effort on offer; of two, the higher."""
-    levels = [name for name in reversed(EFFORTS) if name in offered] or [effort]
-    return min(levels, key=lambda name: abs(EFFORTS.index(name) - EFFORTS.index(effort)))

@@ -1,1 +1,1 @@
-"""The layers of one call, from the outside in: managed, recovering, watched, wire."""
+"""The layers of one call, from the outside in: managed, calls, recovering, watched, wire."""

@@ -11,13 +11,13 @@ from warmwire.adapters.dialects.limits import MAX_ERROR_BYTES, parse_json
 from warmwire.adapters.dialects.reading import Reader
 from warmwire.adapters.dialects.reply import Reply
 from warmwire.adapters.encoding.encoder import Encoded
-from warmwire.adapters.output import OUTPUT_TOOL
+from warmwire.adapters.encoding.output import OUTPUT_TOOL
 from warmwire.domain.coercion import coerce_args
 from warmwire.domain.cost import cost_of
 from warmwire.domain.errors import ProviderError
 from warmwire.domain.messages import Assistant, Part, ToolCall
 from warmwire.domain.result import Delta, Result
-from warmwire.domain.usage import Usage
+from warmwire.domain.usage import Usage, reconcile
 from warmwire.ports.clock import Clock
 from warmwire.ports.transport import HttpRequest, HttpResponse, Transport
 
@@ -102,7 +102,15 @@ async def _drain(body: AsyncIterator[bytes]) -> None:
 
 
 def _result(parts: Sequence[Part], reply: Reply, encoded: Encoded) -> Result:
-    target, usage = encoded.target, reply.usage
+    target, reported = encoded.target, reply.usage
+    # Once more here, so that the counts add up whoever wrote the dialect.
+    usage = reconcile(
+        inclusive_input=reported.input_tokens,
+        read=reported.cache_read_input_tokens,
+        write=reported.cache_write_input_tokens,
+        output=reported.output_tokens,
+        reasoning=reported.reasoning_tokens,
+    )
     if target.vendor.quirks.stringifies_args:
         schemas = {tool.name: tool.parameters for tool in encoded.request.tools}
         parts = [

@@ -24,7 +24,7 @@ _LANDING_WAIT = 2.0
 
 
 @dataclass(slots=True, kw_only=True)
-class KeepWarm:
+class KeepWarmStatus:
     """How a pause is going. `stopped` is set if refreshing ended before the pause did."""
 
     refreshes: int = 0
@@ -41,11 +41,11 @@ class Warmer:
         self._clock = clock
         self._events = events
         self._budget = budget
-        self._progress = KeepWarm()
+        self._progress = KeepWarmStatus()
         self._sending = self._leaving = False
 
     @asynccontextmanager
-    async def running(self, request: Request, model: str | None) -> AsyncIterator[KeepWarm]:
+    async def running(self, request: Request, model: str | None) -> AsyncIterator[KeepWarmStatus]:
         task = None
         try:
             if not request.session_id:

@@ -18,7 +18,8 @@ class RegisteredProvider:
 
     @property
     def info(self) -> ProviderInfo:
-        return self._provider.info
+        info = self._provider.info
+        return replace(info, default_model=self._model) if self._model else info
 
     async def execute(self, request: Request) -> Result:
         return await self._provider.execute(self._with_model(request))

@@ -1,13 +1,12 @@
 from collections.abc import Callable, Mapping, Sequence
 
+from warmwire.adapters.providers.calls import Calls
 from warmwire.adapters.providers.managed import ManagedProvider
-from warmwire.adapters.providers.recovering import Recovery
 from warmwire.adapters.providers.registered import RegisteredProvider
 from warmwire.adapters.vendors.record import Vendor
 from warmwire.domain.errors import ConfigError
 from warmwire.domain.text import suggestion
 from warmwire.ports.provider import Provider, StreamingProvider
-from warmwire.ports.tracer import Tracer
 
 
 def split_spec(spec: str) -> tuple[str, str | None]:
@@ -20,8 +19,7 @@ class Registry:
         self,
         vendors: Mapping[str, Vendor],
         build: Callable[[str, str | None], StreamingProvider],
-        recovery: Recovery,
-        tracer: Tracer,
+        calls: Calls,
         *,
         default_spec: str,
         default_fallback: Sequence[str],
@@ -29,8 +27,7 @@ class Registry:
         """`build` makes the single-attempt provider for a vendor's id and a model."""
         self._vendors = vendors
         self._build = build
-        self._recovery = recovery
-        self._tracer = tracer
+        self._calls = calls
         self._default_spec = default_spec
         self._default_fallback = tuple(default_fallback)
         self._registered: dict[str, Provider] = {}
@@ -50,9 +47,8 @@ class Registry:
             # Fallbacks are looked up for each call, so they may be registered later.
             self._managed[spec, others] = ManagedProvider(
                 self._single_attempt(spec),
-                lambda: [self._single_attempt(other) for other in others],
-                self._recovery,
-                self._tracer,
+                lambda: [self._fallback(other) for other in others],
+                self._calls,
             )
         return self._managed[spec, others]
 
@@ -64,6 +60,15 @@ class Registry:
 
     def ids(self) -> list[str]:
         return sorted({*self._vendors, *self._registered})
+
+    def _fallback(self, spec: str) -> StreamingProvider:
+        """A spec that could never answer is refused now, not in the middle of an outage."""
+        provider = self._single_attempt(spec)
+        if provider.info.id not in self._registered and not provider.info.default_model:
+            raise ConfigError(
+                f"the fallback {spec!r} has no default model; name one: '{spec}/MODEL'"
+            )
+        return provider
 
     def _single_attempt(self, spec: str) -> StreamingProvider:
         if spec not in self._single:

@@ -5,7 +5,7 @@ from contextlib import AbstractAsyncContextManager, aclosing
 from dataclasses import replace
 from decimal import Decimal
 
-from warmwire.adapters.providers.keep_warm import KeepWarm, Warmer
+from warmwire.adapters.providers.keep_warm import KeepWarmStatus, Warmer
 from warmwire.adapters.providers.wire import Wire
 from warmwire.adapters.sessions.watcher import NO_SESSION, Watch, Watcher
 from warmwire.domain.cache.prepared import Prepared
@@ -56,7 +56,9 @@ class WatchedProvider:
             forecast=await self._watcher.forecast(encoded),
         )
 
-    def keep_warm(self, request: Request, budget: Decimal) -> AbstractAsyncContextManager[KeepWarm]:
+    def keep_warm(
+        self, request: Request, budget: Decimal
+    ) -> AbstractAsyncContextManager[KeepWarmStatus]:
         warmer = Warmer(self._wire, self._watcher, self._clock, self._events, budget)
         return warmer.running(request, self._model)
 

@@ -87,9 +87,11 @@ class Wire:
     async def _target(self, model: str) -> Target:
         """Facts are pinned once known, so that a catalogue update never moves a prefix."""
         target = self._targets.get(model)
-        if target is None or target.facts is None:
+        # Without a limit, the facts are only what the settings declared so far.
+        known = target.facts if target else None
+        if target is None or not (known and (known.context_window or known.output_limit)):
             facts = await self._catalog.model(self.vendor.id, model)
-            if target is None or facts is not None:
+            if target is None or (facts and facts != target.facts):
                 target = self._targets[model] = target_for(self.vendor, self._dialect, model, facts)
         return target
 
@@ -104,4 +106,5 @@ def _hide(error: ProviderError, http: HttpRequest, grant: Grant) -> None:
     """Vendors quote rejected keys, and their words end up in logs and terminals."""
     secrets = (*grant.secrets, *secrets_in(http.headers))
     error.args = (one_line(redact(error.message, secrets)),)
+    error.request_id = error.request_id and one_line(redact(error.request_id, secrets))
     error.__context__ = error.__cause__ = None

@@ -20,6 +20,7 @@ from warmwire.domain.errors import (
 from warmwire.ports.transport import HttpRequest, HttpResponse
 
 _FAULTS = (httpx.HTTPError, httpx.StreamError, OSError)
+_CONNECTED = "connection.connect_tcp.complete"
 _HEADERS = {"user-agent": "warmwire"}
 
 
@@ -78,10 +79,13 @@ class HttpxTransport:
     async def _start(
         self, request: httpx.Request, pool: httpx.AsyncHTTPTransport | None, watchdog: Watchdog
     ) -> httpx.Response:
-        steps: list[str] = []
+        steps: dict[str, Any] = {}
 
-        async def trace(step: str, info: Any) -> None:
-            steps.append(step)
+        async def trace(step: str, info: dict[str, Any]) -> None:
+            steps[step] = info.get("return_value")
+            if step == "connection.start_tls.failed" and (tcp := steps.get(_CONNECTED)):
+                # httpcore leaves the socket open when a handshake is cancelled.
+                await tcp.aclose()
 
         request.extensions["trace"] = trace
         if pool:
@@ -97,6 +101,9 @@ class HttpxTransport:
         else:
             watchdog.headers_arrived()
             return response
+        if reused:
+            # Its neighbours are as likely to be dead, so the retry gets a new connection.
+            await self._pools.drop_idle(request.url, older_than=0)
         # Raised out here, it is not chained to httpx's error, which holds the request's headers.
         raise fault
 

@@ -34,8 +34,7 @@ class Pools:
 
     async def take(self, url: httpx.URL) -> httpx.AsyncHTTPTransport:
         origin = self._origin(url)
-        while origin.idle and time.monotonic() - origin.idle[0][0] > _IDLE_LIMIT:
-            await self.discard(origin.idle.popleft()[1])
+        await self.drop_idle(url, older_than=_IDLE_LIMIT)
         if origin.idle:
             return origin.idle.pop()[1]
         context = await self._context(url.scheme)
@@ -53,6 +52,11 @@ class Pools:
     def give_back(self, url: httpx.URL, pool: httpx.AsyncHTTPTransport) -> None:
         if pool in self._open:
             self._origin(url).idle.append((time.monotonic(), pool))
+
+    async def drop_idle(self, url: httpx.URL, *, older_than: float) -> None:
+        idle = self._origin(url).idle
+        while idle and time.monotonic() - idle[0][0] >= older_than:
+            await self.discard(idle.popleft()[1])
 
     async def discard(self, pool: httpx.AsyncHTTPTransport) -> None:
         await pool.aclose()

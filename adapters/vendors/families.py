@@ -105,7 +105,7 @@ GPT_5_6_ON = r"gpt-(?:5\.(?:[6-9]|\d\d)|[6-9](?!\d))"
 
 GPT: Generations = (
     (r"^(?:gpt-[5-9](?!\d)|o\d)", {"quirks": {"temperature": "never"}}),
-    (r"^gpt-[34]", {"quirks": {"reasoning_off": "omit"}}),
+    (r"^gpt-[34]", {"quirks": {"reasoning_off": "omit", "state_per_model": True}}),
     (r"^o\d", {"quirks": {"efforts": ("low", "medium", "high")}}),
     (r"^gpt-5(?![.\d])", {"quirks": {"efforts": ("minimal", "low", "medium", "high")}}),
     (r"^gpt-5\.1(?!\d)", {"quirks": {"efforts": ("none", "low", "medium", "high")}}),

@@ -41,6 +41,7 @@ MINIMAX = Vendor(
         supports_pdfs=False,
         supports_reasoning=True,
         supports_temperature=True,
+        efforts=("default",),
         prices=prices("0.3", "1.2", "0.06", tiers=(prices("0.6", "2.4", "0.12", above=512_000),)),
     ),
     # The minimum is not documented; a cautious one avoids false alarms on short prompts.
@@ -206,6 +207,7 @@ ALIBABA = Vendor(
         supports_pdfs=False,
         supports_reasoning=True,
         supports_temperature=True,
+        efforts=("default",),
         prices=prices(
             "0.5", "3", "0.05", "0.625", tiers=(prices("2", "6", "0.2", "2.5", above=256_000),)
         ),

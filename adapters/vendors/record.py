@@ -7,6 +7,7 @@ from typing import Any, Literal
 import msgspec
 
 from warmwire.domain.cache.rules import CacheRules
+from warmwire.domain.errors import ERROR_BY_KIND, ConfigError
 from warmwire.domain.merging import merged
 from warmwire.domain.models import ModelFacts
 
@@ -41,6 +42,14 @@ class Quirks(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     reports_cost: bool = False
     error_codes: dict[str, str] = {}
 
+    def __post_init__(self) -> None:
+        if unknown := set(self.error_codes.values()) - ERROR_BY_KIND.keys():
+            raise ValueError(f"error_codes: {min(unknown)!r} is no error kind")
+        try:
+            re.compile(self.call_id or "")
+        except re.error as error:
+            raise ValueError(f"call_id is no regular expression: {error}") from None
+
 
 class Vendor(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     id: str
@@ -68,7 +77,10 @@ class Vendor(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         return f"Vendor(id={self.id!r}, dialect={self.dialect!r})"
 
     def changed(self, changes: Mapping[str, Any]) -> "Vendor":
-        return msgspec.convert(merged(msgspec.to_builtins(self), changes), Vendor, strict=False)
+        try:
+            return msgspec.convert(merged(msgspec.to_builtins(self), changes), Vendor, strict=False)
+        except msgspec.ValidationError as error:
+            raise ConfigError(f"vendors.{self.id}: {error}") from None
 
     def for_model(self, model: str) -> "Vendor":
         changes: dict[str, Any] = {"generations": ()}

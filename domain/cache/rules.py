@@ -7,6 +7,8 @@ import msgspec
 from warmwire.domain.request import CacheMode
 from warmwire.domain.usage import Usage
 
+Setting = Literal["tool_choice", "reasoning", "output_schema", "images"]
+
 
 class CacheRules(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The defaults describe a best-effort automatic cache of unknown lifetime."""
@@ -22,7 +24,7 @@ class CacheRules(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
     minimum_tokens: int = 0
     step: int = 1
     slack: int = 128
-    depends_on: tuple[str, ...] = ("tool_choice", "reasoning", "output_schema")
+    depends_on: tuple[Setting, ...] = ("tool_choice", "reasoning", "output_schema")
     prewarm: bool = False
 
     def lifetime_for(self, mode: CacheMode) -> float | None:

@@ -4,6 +4,7 @@ uv run python -m tests.formats.surface > tests/formats/surface.txt
 """
 
 import dataclasses
+import dis
 import inspect
 
 import typer.main
@@ -13,10 +14,26 @@ from pydantic import BaseModel
 import warmwire
 from warmwire import extend, sync, testing
 from warmwire.cli.main import app
+from warmwire.containers.connect import Overrides
 from warmwire.containers.settings import ModelSettings, PriceSettings, VendorSettings
 
 # Users are handed these and do not construct them.
-HANDED_OUT = {"Client", "ManagedProvider", "Catalog", "Sessions", "Provider", "Stream", "Reply"}
+HANDED_OUT = {
+    "Client",
+    "ManagedProvider",
+    "Catalog",
+    "Sessions",
+    "Registry",
+    "Stream",
+    "Reply",
+    "Block",
+}
+# Members of exported classes that the manual does not mention, and so does not promise.
+PRIVATE = {
+    *("Reply.parts", "Reply.partial_parts", "Reply.mint_id", "Reply.deltas", "Reply.quirks"),
+    *("CacheRules.covers", "CacheRules.left_cached", "CacheRules.lifetime_for"),
+    *("Vendor.changed", "Vendor.for_model", "Block.half_character", "Block.pieces"),
+}
 PLAIN = (str, int, float, bool, tuple, type(None))
 
 
@@ -33,6 +50,13 @@ def parameters(name, function):
         yield f"{name}({parameter.name}{'' if default is parameter.empty else '=' + shown}) {place}"
 
 
+def set_in_constructor(kind):
+    constructor = vars(kind).get("__init__")
+    if not inspect.isfunction(constructor):
+        return []
+    return [op.argval for op in dis.get_instructions(constructor) if op.opname == "STORE_ATTR"]
+
+
 def members(name, kind):
     if issubclass(kind, BaseModel):
         yield from (f"{name}.{field}" for field in kind.model_fields)
@@ -42,8 +66,6 @@ def members(name, kind):
         return
     if issubclass(kind, BaseException):
         yield f"{name} is a {kind.__base__.__name__}"
-    if dataclasses.is_dataclass(kind):
-        yield from (f"{name}.{field.name}" for field in dataclasses.fields(kind))
     constructed = "__init__" in vars(kind) or hasattr(kind, "__struct_fields__")
     is_protocol = getattr(kind, "_is_protocol", False)
     if (
@@ -52,8 +74,8 @@ def members(name, kind):
         and (kind.__name__ not in HANDED_OUT or kind is warmwire.Stream)
     ):
         yield from parameters(name, kind)
-    for member, value in vars(kind).items():
-        if member[0] != "_":
+    for member, value in (dict.fromkeys(set_in_constructor(kind)) | dict(vars(kind))).items():
+        if member[0] != "_" and f"{kind.__name__}.{member}" not in PRIVATE:
             yield f"{name}.{member}"
             if inspect.isfunction(value) and not dataclasses.is_dataclass(kind):
                 yield from parameters(f"{name}.{member}", value)
@@ -69,6 +91,7 @@ def surface():
                 lines.update(members(name, value))
             elif inspect.isfunction(value):
                 lines.update(parameters(name, value))
+    lines.update(f"connect keyword: {name}" for name in Overrides.__annotations__)
     for table in (VendorSettings, ModelSettings, PriceSettings):
         lines.update(members(f"settings: {table.__name__}", table))
     for name, command in typer.main.get_command(app).commands.items():

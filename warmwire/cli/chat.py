@@ -1,5 +1,6 @@
 import mimetypes
 import sys
+import threading
 import uuid
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +15,7 @@ from warmwire.cli.options import AsJson, BaseUrl, DialectName, EnvFile, load_env
 from warmwire.domain.text import printable
 
 _LARGEST_INPUT = 32 << 20
+_IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 
 def chat(
@@ -42,12 +44,12 @@ def chat(
             [], system=system, reasoning=depth, max_tokens=max_tokens, session_id=session_id
         )
     except ValueError as error:
-        raise ww.ConfigError(str(error)) from None
+        raise typer.BadParameter(str(error)) from None
     attachments = [_load_image(path) for path in image or ()]
     interactive = prompt is None and sys.stdin.isatty()
     text = "" if interactive else _whole_prompt(prompt, bool(attachments))
 
-    settings = settings_for(model, base_url, dialect)
+    settings = settings_for(model, base_url, dialect, with_images=bool(attachments))
     transport = ww.ReplayTransport(replay) if replay else None
     with sync.connect(settings, transport=transport, record=record) as client:
         provider = client.provider()
@@ -58,7 +60,7 @@ def chat(
 
 
 def _converse(
-    provider: sync.Provider, template: ww.Request, attachments: list[ww.Image], as_json: bool
+    provider: sync.ManagedProvider, template: ww.Request, attachments: list[ww.Image], as_json: bool
 ) -> None:
     note("Type a message. Ctrl-D ends the conversation.")
     history: list[ww.Message] = []
@@ -77,7 +79,7 @@ def _converse(
             note(f"warmwire: {error}")
 
 
-def _turn(provider: sync.Provider, request: ww.Request, as_json: bool) -> ww.Result:
+def _turn(provider: sync.ManagedProvider, request: ww.Request, as_json: bool) -> ww.Result:
     line_is_open = False
     try:
         with provider.stream(request) as stream:
@@ -115,7 +117,11 @@ def _user(text: str, images: list[ww.Image]) -> ww.User:
 
 
 def _whole_prompt(prompt: str | None, has_images: bool) -> str:
+    waiting = threading.Timer(2, note, ["Waiting for the piped input to end; </dev/null skips it."])
+    waiting.daemon = True
+    waiting.start()
     piped = b"" if sys.stdin.isatty() else sys.stdin.buffer.read(_LARGEST_INPUT + 1)
+    waiting.cancel()
     if len(piped) > _LARGEST_INPUT:
         raise ww.ConfigError("the piped input is larger than the limit of 32 MiB")
     try:
@@ -129,7 +135,7 @@ def _whole_prompt(prompt: str | None, has_images: bool) -> str:
 
 def _load_image(path: Path) -> ww.Image:
     media_type = "image/webp" if path.suffix.lower() == ".webp" else mimetypes.guess_type(path)[0]
-    if not media_type or not media_type.startswith("image/"):
+    if media_type is None or media_type not in _IMAGE_TYPES:
         raise ww.ConfigError(f"{path} is not named like an image (.png, .jpg, .gif or .webp)")
     try:
         if not 0 < path.stat().st_size <= _LARGEST_INPUT:

@@ -12,7 +12,7 @@ from dotenv.parser import parse_stream
 from warmwire.adapters.providers.registry import split_spec
 from warmwire.adapters.vendors.builtin import VENDORS
 from warmwire.containers.files import read_text
-from warmwire.containers.settings import Settings, unknown_variables
+from warmwire.containers.settings import Settings, VendorSettings, unknown_variables
 from warmwire.domain.errors import ConfigError
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -41,19 +41,30 @@ def load_env_file(path: Path | None) -> None:
             os.environ[name] = value or ""
 
 
-def settings_for(spec: str | None, base_url: str | None, dialect: str | None) -> Settings:
+def settings_for(
+    spec: str | None, base_url: str | None, dialect: str | None, *, with_images: bool = False
+) -> Settings:
     """Settings whose `model` is `spec`, on the server that the options describe."""
     configured = Settings()
     if not (base_url or dialect):
         return Settings(model=spec or configured.model)
-    known = {*configured.vendors, *(record.id for record in VENDORS)}
+    built_in = {record.id for record in VENDORS}
     spec = spec or (_LOCAL if base_url else configured.model)
-    if "/" not in spec and spec not in (*known, _LOCAL):
+    if "/" not in spec and spec not in (*built_in, *configured.vendors, _LOCAL):
         spec = f"{_LOCAL}/{spec}"
-    vendor = split_spec(spec)[0]
+    vendor, model = split_spec(spec)
     fields: dict[str, object] = {}
-    if vendor not in known:
-        fields = {"dialect": "openai-chat", "default_model": "default", "catalog_id": ""}
+    if vendor not in built_in:
+        given = configured.vendors.get(vendor, VendorSettings())
+        default_model = given.default_model or "default"
+        fields = {
+            "dialect": given.dialect or "openai-chat",
+            "default_model": default_model,
+            "catalog_id": given.catalog_id or "",
+        }
+        if with_images:
+            # No catalogue knows this server, so the one who attaches an image is believed.
+            fields["models"] = {model or default_model: {"supports_images": True}}
     if base_url:
         # A prompt meant for one server goes to no other.
         fields |= {"base_url": base_url, "fallback": ()}

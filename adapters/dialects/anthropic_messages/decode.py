@@ -1,7 +1,7 @@
-from warmwire.adapters.dialects.dialect import Json, given
-from warmwire.adapters.dialects.faults import VendorFault
+from warmwire.adapters.dialects.faults import raise_if_fault
 from warmwire.adapters.dialects.limits import parse_json
 from warmwire.adapters.dialects.reply import Block, Reply
+from warmwire.adapters.dialects.spelling import Json, given
 from warmwire.domain.result import StopReason
 from warmwire.domain.usage import count, total, with_cache_on_top
 
@@ -25,7 +25,7 @@ class MessagesDecoder:
     def __init__(self, reply: Reply) -> None:
         self._reply = reply
         self._blocks: dict[int, Block] = {}
-        reply.last_call_cut = True
+        reply.cut_calls_parse = True
 
     def body(self, body: Json) -> None:
         if not isinstance(body["content"], list):
@@ -50,8 +50,8 @@ class MessagesDecoder:
             self._read_envelope()
         elif kind == "message_stop":
             self._finish()
-        elif kind == "error":
-            raise VendorFault(event)
+        else:
+            raise_if_fault(event)
 
     def _start(self, message: Json) -> None:
         self._reply.envelope = {key: value for key, value in message.items() if key != "content"}

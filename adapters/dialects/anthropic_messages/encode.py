@@ -1,5 +1,6 @@
 from warmwire.adapters.dialects.claude import BINDING_BETA, drops_stale_thinking, thinking_fields
-from warmwire.adapters.dialects.dialect import Draft, Json, Plan, given
+from warmwire.adapters.dialects.dialect import Draft, Plan
+from warmwire.adapters.dialects.spelling import Json, given, written_once
 from warmwire.domain.messages import Document, Image, Part, Text, Thinking, ToolCall
 from warmwire.domain.repair import Entry
 from warmwire.domain.request import Tool
@@ -70,11 +71,12 @@ def _tool_choice(choice: str | Tool) -> Json | None:
 def _result(entry: Entry) -> Json:
     assert entry.call
     first = entry.parts[0]
-    plain = isinstance(first, Text) and len(entry.parts) == 1 and first.text
     block: Json = {
         "type": "tool_result",
         "tool_use_id": entry.call.id,
-        "content": plain or [_block(part) for part in entry.parts],
+        "content": written_once(first.text)
+        if isinstance(first, Text) and len(entry.parts) == 1
+        else [_block(part) for part in entry.parts],
     }
     if entry.is_error:
         block["is_error"] = True

@@ -1,6 +1,6 @@
-from warmwire.adapters.dialects.dialect import Json
 from warmwire.adapters.dialects.limits import parse_json
 from warmwire.adapters.dialects.reply import Block, Kind, Reply
+from warmwire.adapters.dialects.spelling import Json
 from warmwire.domain.errors import MalformedResponseError, MalformedToolArgsError
 from warmwire.domain.result import StopReason
 from warmwire.domain.usage import total, with_cache_on_top
@@ -20,7 +20,7 @@ class ConverseDecoder:
     def __init__(self, reply: Reply) -> None:
         self._reply = reply
         self._blocks: dict[int, Block] = {}
-        reply.last_call_cut = True
+        reply.cut_calls_parse = True
 
     def body(self, body: Json) -> None:
         for index, content in enumerate(body["output"]["message"]["content"]):

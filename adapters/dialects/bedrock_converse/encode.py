@@ -1,10 +1,9 @@
 import re
 
 from warmwire.adapters.dialects.claude import BINDING_BETA, drops_stale_thinking, thinking_fields
-from warmwire.adapters.dialects.dialect import (
-    Draft,
+from warmwire.adapters.dialects.dialect import Draft, Plan
+from warmwire.adapters.dialects.spelling import (
     Json,
-    Plan,
     arguments_text,
     given,
     path_segment,

@@ -1,8 +1,8 @@
 import json
 
-from warmwire.adapters.dialects.dialect import Json, given
 from warmwire.adapters.dialects.gemini.encode import MINTED, SIGNATURE
 from warmwire.adapters.dialects.reply import Kind, Reply
+from warmwire.adapters.dialects.spelling import Json, given
 from warmwire.domain.errors import (
     InvalidRequestError,
     MalformedResponseError,

@@ -1,4 +1,5 @@
-from warmwire.adapters.dialects.dialect import Draft, Json, Plan, given, joined_text, path_segment
+from warmwire.adapters.dialects.dialect import Draft, Plan
+from warmwire.adapters.dialects.spelling import Json, given, joined_text, path_segment, written_once
 from warmwire.domain.messages import Document, Image, Opaque, Part, Text, Thinking, ToolCall
 from warmwire.domain.repair import Entry
 from warmwire.domain.request import Tool
@@ -51,7 +52,8 @@ def _thinking(plan: Plan) -> Json | None:
     thought = plan.thought
     if thought.mode != "on":
         return {"thinkingBudget": 0} if thought.mode == "off" else None
-    level = thought.effort and thought.effort.upper()
+    effort = "high" if thought.effort in ("xhigh", "max") else thought.effort
+    level = effort and effort.upper()
     return given(includeThoughts=True, thinkingBudget=thought.budget, thinkingLevel=level)
 
 
@@ -71,7 +73,7 @@ def _response(entry: Entry) -> Json:
     response = given(
         id=_id_of(entry.call),
         name=entry.call.name,
-        response={"error" if entry.is_error else "output": joined_text(entry.parts)},
+        response={"error" if entry.is_error else "output": written_once(joined_text(entry.parts))},
         parts=[_part(part) for part in entry.parts if not isinstance(part, Text)] or None,
     )
     return {"functionResponse": response}

@@ -1,11 +1,11 @@
 from itertools import groupby
 from typing import Any
 
-from warmwire.adapters.dialects.dialect import Json, given
-from warmwire.adapters.dialects.faults import VendorFault
+from warmwire.adapters.dialects.faults import VendorFault, raise_if_fault
 from warmwire.adapters.dialects.limits import parse_json
 from warmwire.adapters.dialects.openai import read_usage
 from warmwire.adapters.dialects.reply import Block, Reply
+from warmwire.adapters.dialects.spelling import Json, given
 from warmwire.adapters.dialects.sse import DONE
 from warmwire.domain.errors import OverloadedError
 from warmwire.domain.result import StopReason
@@ -53,7 +53,11 @@ class ChatDecoder:
                 for call in delta.get("tool_calls") or ():
                     self._fill_call(self._call_for(call), call)
         elif event.get("type") == DONE:
+            if not self._reply.envelope:
+                raise ValueError("the stream holds no choice")
             self._finish()
+        else:
+            raise_if_fault(event)
         if event.get("usage") or "x_groq" in event:
             self._read_envelope(event)
 
@@ -119,17 +123,23 @@ class ChatDecoder:
     def _finish(self) -> None:
         if self._details:
             self._thinking.state = {"reasoning_details": _merged(self._details)}
+        # A host that repeats a whole call must not get it run twice.
+        blocks = self._reply.blocks
+        blocks[:] = {(b.id, b.name, b.text) if b.id else b: b for b in blocks}.values()
         if self._refused:
             self._reply.stop_reason = "refusal"
         self._reply.finished = True
 
 
 def _starts_anew(block: Block, function: Json) -> bool:
-    """Whether a named fragment opens a second object after one that is already complete."""
-    if not (function.get("name") and block.pieces and block.pieces[-1].endswith("}")):
+    """Whether a fragment names another tool, or opens a second object after a whole one."""
+    if not (name := function.get("name")) or not block.name:
         return False
+    if name != block.name:
+        return True
     try:
-        return str(function.get("arguments")).startswith("{") and parse_json(block.text) is not None
+        opens = str(function.get("arguments")).lstrip().startswith("{")
+        return opens and len(block.pieces) == 1 and parse_json(block.text) is not None
     except ValueError:
         return False
 

@@ -1,12 +1,12 @@
 from warmwire.adapters.dialects import openai
-from warmwire.adapters.dialects.dialect import (
-    Draft,
+from warmwire.adapters.dialects.dialect import Draft, Plan
+from warmwire.adapters.dialects.spelling import (
     Json,
-    Plan,
     arguments_text,
     data_url,
     given,
     joined_text,
+    written_once,
 )
 from warmwire.domain.messages import Document, Image, Part, Text, Thinking, ToolCall
 from warmwire.domain.repair import Entry
@@ -83,7 +83,7 @@ def _message(entry: Entry, plan: Plan) -> Json:
         return _assistant(entry, plan)
     # Content is always a list where a marker may come, so that marking it changes nothing else.
     if entry.call:
-        text = openai.ERROR_PREFIX * entry.is_error + joined_text(entry.parts)
+        text = written_once(openai.ERROR_PREFIX * entry.is_error + joined_text(entry.parts))
         content = [{"type": "text", "text": text}] if plan.takes_markers else text
         return {"role": "tool", "tool_call_id": entry.call.id, "content": content}
     if plan.takes_markers or not all(isinstance(part, Text) for part in entry.parts):

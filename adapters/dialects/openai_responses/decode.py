@@ -1,7 +1,7 @@
-from warmwire.adapters.dialects.dialect import Json
-from warmwire.adapters.dialects.faults import VendorFault
+from warmwire.adapters.dialects.faults import VendorFault, raise_if_fault
 from warmwire.adapters.dialects.openai import read_usage
 from warmwire.adapters.dialects.reply import Block, Kind, Reply
+from warmwire.adapters.dialects.spelling import Json
 from warmwire.domain.result import StopReason
 from warmwire.domain.text import mend_surrogates
 
@@ -55,8 +55,8 @@ class ResponsesDecoder:
             self._finish(response)
         elif kind == "response.failed":
             raise VendorFault(event["response"].get("error") or "the response failed")
-        elif kind == "error":
-            raise VendorFault(event)
+        else:
+            raise_if_fault(event)
 
     def _new(self, item: Json, index: int | None) -> Block:
         kind = _ITEMS.get(item["type"], "opaque")
@@ -94,7 +94,7 @@ class ResponsesDecoder:
             block.id, block.name = item.get("call_id") or block.id, item.get("name") or block.name
             text = item.get("arguments") or ""
             block.state = _kept(item, "fc", "namespace", "caller")
-            self._reply.last_call_cut = item.get("status") == "incomplete"
+            self._reply.cut_calls_parse = item.get("status") == "incomplete"
         else:
             parts = [*(item.get("summary") or ()), *(item.get("content") or ())]
             text = "".join(part.get("text") or part.get("refusal") or "" for part in parts)

@@ -1,12 +1,8 @@
+from collections.abc import Iterable
+
 from warmwire.adapters.dialects import openai
-from warmwire.adapters.dialects.dialect import (
-    Draft,
-    Json,
-    Plan,
-    arguments_text,
-    data_url,
-    given,
-)
+from warmwire.adapters.dialects.dialect import Draft, Plan
+from warmwire.adapters.dialects.spelling import Json, arguments_text, data_url, given, written_once
 from warmwire.domain.messages import Document, Image, Part, Text, ToolCall
 from warmwire.domain.repair import Entry
 from warmwire.domain.request import Tool
@@ -18,9 +14,10 @@ def encode(plan: Plan) -> Draft:
     system = [_input(Text(text)) for text in texts if text]
     items = [_message("system", system)] if system else []
     messages, slots = [], []
+    item_ids: set[str] = set()
     for entry in plan.entries:
         if entry.role == "assistant":
-            added, slot = [_output(part) for part in entry.parts], None
+            added, slot = _without_repeats(map(_output, entry.parts), item_ids), None
         else:
             content = [_input(part) for part in entry.parts]
             item = (
@@ -52,6 +49,21 @@ def encode(plan: Plan) -> Draft:
     )
 
 
+def _without_repeats(items: Iterable[Json], seen: set[str]) -> list[Json]:
+    """An item's id may appear once. Text and calls can go without one; other items cannot."""
+    kept = []
+    for item in items:
+        item_id = item.get("id")
+        if item_id in seen:
+            if item["type"] not in ("message", "function_call"):
+                continue
+            del item["id"]
+        elif item_id:
+            seen.add(item_id)
+        kept.append(item)
+    return kept
+
+
 def _tool(tool: Tool) -> Json:
     return {
         "type": "function",
@@ -80,7 +92,11 @@ def _result(entry: Entry, content: list[Json], plan: Plan) -> Json:
         else:
             content.insert(0, _input(Text(openai.ERROR_PREFIX)))
     plain = not plan.takes_markers and len(content) == 1 and content[0].get("text")
-    return {"type": "function_call_output", "call_id": entry.call.id, "output": plain or content}
+    return {
+        "type": "function_call_output",
+        "call_id": entry.call.id,
+        "output": written_once(plain) if plain else content,
+    }
 
 
 def _input(part: Part) -> Json:

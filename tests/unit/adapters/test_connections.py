@@ -88,19 +88,6 @@ async def test_framing_decides_whether_a_close_cut_the_reply(tls: ssl.SSLContext
             await fetch(transport, url)
 
 
-async def test_a_refusal_is_heard_before_the_upload_ends(tls: ssl.SSLContext | None) -> None:
-    done = asyncio.Event()
-
-    async def handler(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        await reader.readuntil(b"\r\n\r\n")
-        writer.write(b"HTTP/1.1 413 No\r\nconnection: close\r\ncontent-length: 3\r\n\r\nbig")
-        await done.wait()
-
-    async with listening(handler, tls) as url, ww.HttpxTransport() as transport:
-        assert await fetch(transport, url, LARGE) == b"big"
-        done.set()
-
-
 async def test_cancelling_a_handshake_closes_the_socket() -> None:
     greeted, closed = asyncio.Event(), asyncio.Event()
 

@@ -1,4 +1,5 @@
 import json
+from typing import Any
 
 import pytest
 from pydantic import BaseModel, Field
@@ -61,7 +62,7 @@ async def test_the_output_is_the_validated_value(vendor):
 )
 async def test_a_forced_tool_stands_in_and_never_shows_as_a_call(spec, schema, value):
     assert "final_output" in json.dumps((await body_of(spec, output_schema=schema))["tool_choice"])
-    result = await ask(spec, ["Here:", ww.ToolCall("t", "final_output", value)], schema)
+    result = await ask(spec, ["[1] Here:", ww.ToolCall("t", "final_output", value)], schema)
     assert (result.output, result.tool_calls, result.stop_reason) == (schema(**value), [], "stop")
 
 
@@ -90,3 +91,20 @@ async def test_a_bad_schema_is_refused_and_a_remote_reference_is_not_fetched():
 async def test_a_tools_parameters_may_be_a_model():
     body = await body_of("anthropic", tools=[ww.Tool("visit", "", City)])
     assert body["tools"][0]["input_schema"] == City.model_json_schema()
+
+
+async def test_what_a_vendor_cannot_enforce_is_told_or_sent_unenforced():
+    class Trip(BaseModel):
+        to: City = Field(description="Where")
+
+    class Loose(BaseModel):
+        value: Any
+
+    for vendor in ("anthropic", "openai"):
+        body = await body_of(vendor, output_schema=Trip)
+        assert [set(node) for node in find(body, "$ref")] == [{"$ref"}]
+        assert "Where" in json.dumps(body) and "minimum" in json.dumps(body)
+        assert bool(find(body, "minimum")) == (vendor == "openai")
+    assert (await body_of("openai", output_schema=Loose))["text"]["format"]["strict"] is False
+    with pytest.raises(ww.InvalidRequestError, match="final_output"):
+        await body_of("deepseek", output_schema=City, tools=[ww.Tool("final_output", "", {})])

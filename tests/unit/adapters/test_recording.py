@@ -59,7 +59,7 @@ async def test_faults_are_replayed_at_once_or_at_their_own_pace(path, paced, ela
     vendor = testing.SimulatedVendor(
         [testing.Fault("stall", after="So"), testing.Fault("connection")]
     )
-    clock = testing.FakeClock(0)
+    clock = testing.FakeClock(now=0)
     for ports in (
         lambda: {"transport": vendor, "record": path},
         lambda: {"transport": ww.ReplayTransport(path, paced=paced, clock=clock)},

@@ -46,6 +46,7 @@ def fault(status, message="No", headers=None, **fields):
         ("gemini", fault(429, "You exceeded your quota; check billing"), "rate_limit"),
         ("gemini", fault(400, "Enable billing", type="FAILED_PRECONDITION"), "quota"),
         ("gemini", fault(400, details=[{"reason": "API_KEY_INVALID"}]), "auth"),
+        ("gemini", fault(429, "input token count limit", type="RESOURCE_EXHAUSTED"), "rate_limit"),
         ("minimax", fault(500, "insufficient balance (1008)"), "quota"),
         (
             "minimax",
@@ -238,3 +239,11 @@ async def test_a_failing_event_sink_does_not_cost_the_reply(caplog):
     async with testing.connect(events=lambda event: 1 / 0) as client:
         assert (await client.provider().execute(ww.Request("Hi"))).text == "OK"
     assert "event sink failed" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("spec", "named"), [("opnai", "did you mean"), ("ollama", "no default model")]
+)
+async def test_a_fallback_that_could_never_answer_is_refused_before_any_outage(spec, named):
+    with pytest.raises(ww.ConfigError, match=named):
+        await run(GOOD, fallback=[spec])

@@ -362,3 +362,55 @@ async def test_minimax_arguments_are_mended_and_other_vendors_are_left_alone():
     )
     assert (await outcome("minimax", canned, request)).tool_calls[0].args == {"n": 5}
     assert (await outcome("anthropic", canned, request)).tool_calls[0].args == {"n": "5"}
+
+
+@pytest.mark.parametrize(
+    ("vendor", "reason", "instead", "kind"),
+    [
+        ("anthropic", b'"max_tokens"', b'"refusal"', "malformed_tool_args"),
+        ("anthropic", b'"max_tokens"', b"null", "truncated"),
+        ("openai", b'"max_output_tokens"', b'"content_filter"', "malformed_tool_args"),
+        ("deepseek", b'"length"', b'"content_filter"', "malformed_tool_args"),
+        ("deepseek", b'"length"', b"null", "truncated"),
+    ],
+)
+async def test_a_call_that_was_only_begun_is_never_offered(vendor, reason, instead, kind):
+    body = stream_of(vendor, args=[], at_limit=True).replace(reason, instead)
+    assert (await outcome(vendor, Canned(body))).kind == kind
+
+
+@pytest.mark.parametrize("vendor", ["minimax", "deepseek", "openai"])
+@pytest.mark.parametrize(
+    "event",
+    [
+        {"object": "error", "message": "insufficient balance"},
+        {"base_resp": {"status_code": 1008, "status_msg": "insufficient balance"}},
+    ],
+)
+async def test_f12_other_hosts_error_events_are_no_empty_success(vendor, event):
+    assert (await outcome(vendor, Canned(sse(event, "[DONE]")))).kind == "quota"
+    assert isinstance(await outcome(vendor, Canned(sse("[DONE]"))), ww.ProviderError)
+
+
+async def test_calls_without_ids_part_by_name_and_a_repeated_call_counts_once():
+    def call(name, arguments, **more):
+        return chat_delta(
+            tool_calls=[{"index": 0, "function": {"name": name, "arguments": arguments}, **more}]
+        )
+
+    events = [call("ls", ""), call("rm", '{"n":1}\n'), call("rm", '{"n":2}')]
+    events += [call("cat", "{}", id="a")] * 2
+    calls = (await outcome("deepseek", Canned(sse(*events, "[DONE]")))).tool_calls
+    assert [(c.name, c.args) for c in calls] == [
+        ("ls", {}),
+        ("rm", {"n": 1}),
+        ("rm", {"n": 2}),
+        ("cat", {}),
+    ]
+
+
+async def test_a_reply_that_is_in_the_history_twice_repeats_no_item_id():
+    reply = await outcome("openai", Canned(stream_of("openai", "So", thinking="Hm", args=["{}"])))
+    turn = [reply.message, ww.ToolResult("t1", "ok")]
+    body = await body_of("openai", [ww.User("Hi"), *turn, *turn])
+    assert [item["id"] for item in find(body, "id")] == ["rs_1", "msg_1", "fc_1"]

@@ -293,3 +293,21 @@ async def test_the_default_model_is_announced_once_unless_asked_to_be_quiet():
         for _ in range(2):
             await client.provider("anthropic").execute(ww.Request("Hi"))
     assert events == [ww.DefaultModelUsed(provider="anthropic", model="claude-sonnet-5")]
+
+
+@pytest.mark.parametrize(
+    ("vendor", "efforts", "reasoning", "sent", "repairs"),
+    [
+        ("groq", ("none", "default"), "high", None, 1),
+        ("groq", ("none", "default"), "off", "none", 0),
+        ("xai", ("default",), "off", None, 1),
+        ("xai", (), "low", "low", 0),
+    ],
+)
+async def test_an_effort_that_the_model_lacks_is_never_sent(
+    vendor, efforts, reasoning, sent, repairs
+):
+    model = {"efforts": efforts, "supports_reasoning": True}
+    settings = ww.Settings(vendors={vendor: {"models": {"m": model}}})
+    made = await prepared(f"{vendor}/m", reasoning=reasoning, settings=settings)
+    assert (json.loads(made.body).get("reasoning_effort"), len(made.repairs)) == (sent, repairs)

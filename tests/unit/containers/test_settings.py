@@ -121,6 +121,9 @@ async def test_a_host_added_in_settings_needs_no_key(monkeypatch):
         ("box", {"box": LOCAL | {"base_url": "localhost:8080"}}, "must be a URL"),
         ("box", {"box": LOCAL | {"base_url": "http://u:p@127.0.0.1/v1"}}, "holds credentials"),
         ("box", {"box": LOCAL | {"cache": {"lifetme": 5}}}, "lifetme"),
+        ("box", {"box": LOCAL | {"cache": {"markers": "cache_point"}}}, "cannot carry"),
+        ("box", {"box": LOCAL | {"quirks": {"call_id": "("}}}, "no regular expression"),
+        ("box", {"box": LOCAL | {"quirks": {"error_codes": {"1": "qouta"}}}}, "no error kind"),
         ("azure/d", {}, "AZURE_OPENAI_ENDPOINT"),
     ],
 )
@@ -129,8 +132,12 @@ async def test_a_wrong_vendor_is_explained(spec, vendors, named):
         await prepared(spec, settings=ww.Settings(vendors=vendors))
 
 
-async def test_azure_is_reached_at_its_endpoint(monkeypatch):
-    monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", "https://example.test/")
+@pytest.mark.parametrize(
+    "endpoint",
+    ["https://example.test/", "example.test/openai", "https://example.test/openai/v1/x?a=1"],
+)
+async def test_azure_is_reached_at_its_endpoint(monkeypatch, endpoint):
+    monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", endpoint)
     monkeypatch.setenv("AZURE_OPENAI_API_KEY", "k")
     request = await sent("azure/deployment")
     assert (request.url, request.headers["api-key"]) == (

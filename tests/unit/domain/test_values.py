@@ -32,6 +32,10 @@ def test_a_request_is_not_changed_by_appending_to_its_history():
         (lambda: ww.Request("Hi", max_tokens=0), "max_tokens"),
         (lambda: ww.ToolResult("t", {"a": 1}), "not dict"),
         (lambda: ww.User([ww.Thinking("Hm")]), "cannot hold a Thinking"),
+        (lambda: ww.Request("Hi", temperature="hot"), "temperature"),
+        (lambda: ww.Request("Hi", output_schema=list[int]), "RootModel"),
+        (lambda: ww.Tool("t", None, {}), "description"),
+        (lambda: ww.Image(b"<svg/>", "image/svg+xml"), "JPEG, PNG"),
         (lambda: ww.Image("aGk=", "image/png"), "bytes"),
     ],
 )

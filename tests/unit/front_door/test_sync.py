@@ -4,7 +4,8 @@ import threading
 import pytest
 
 import warmwire as ww
-from tests.server import serving
+from tests.command import python
+from tests.server import relay_to, serving
 from tests.wire import LONG, stream_of
 from warmwire import sync, testing
 
@@ -51,3 +52,46 @@ async def test_leaving_a_stream_closes_its_connection():
         with sync.connect(server.settings()) as client:
             assert await asyncio.to_thread(read_one, client) == ww.TextDelta("Hello")
             await server.all_closed()
+
+
+async def test_a_client_can_be_kept_across_cells_and_a_stream_stopped_from_another_thread():
+    asked = asyncio.Event()
+
+    async def handler(peer):
+        asked.set()
+        await peer.hang()
+
+    async with serving(handler) as server:
+        client = sync.connect(server.settings())
+        assert client.registry.get() is client.provider()
+        stream = client.provider().stream(ww.Request("Hi"))
+        reading = asyncio.create_task(asyncio.to_thread(list, stream))
+        await asked.wait()
+        await asyncio.to_thread(stream.close)
+        assert await reading == []
+        await server.all_closed()
+        client.close()
+        client.close()
+
+
+@pytest.mark.parametrize("held", ["stream :=", ""])
+async def test_a_stream_that_is_left_half_read_makes_no_noise_at_exit(held):
+    script = f"""
+import asyncio, warmwire as ww
+from warmwire import sync, testing
+
+async def main():
+    global stream
+    async with ww.connect() as client:
+        async for _ in ({held} client.provider("anthropic/m").stream(ww.Request("Hi"))):
+            break
+
+asyncio.run(main())
+with sync.connect() as client:
+    next(stream := client.provider("anthropic/m").stream(ww.Request("Hi")))
+stream.close()
+"""
+    async with serving(relay_to(testing.SimulatedVendor())) as server:
+        env = {"WARMWIRE_VENDORS__ANTHROPIC__BASE_URL": server.url, "ANTHROPIC_API_KEY": "key"}
+        run = await python("-c", script, env=env)
+    assert (run.returncode, run.stderr) == (0, "")
