@@ -88,12 +88,8 @@ def closed(schema: Node, *, keep_bounds: bool) -> Node | None:
             return None
 
     def close(node: Node) -> Node:
-        if "$ref" in node:
-            return (
-                {"$ref": node["$ref"]}
-                if len(node) == 1
-                else {"anyOf": [{"$ref": node["$ref"]}]} | _without(node, ("$ref", "default"))
-            )
+        if "$ref" in node and len(node) > 1:
+            node = {"anyOf": [{"$ref": node["$ref"]}]} | _without(node, ("$ref", "default"))
         told = {
             key: value
             for key, value in node.items()
