@@ -1,8 +1,8 @@
 """Remembers a request as hashes, and finds the first place where the next one departs from it."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import zip_longest
-from os.path import commonprefix
 from typing import Literal
 
 import msgspec
@@ -101,7 +101,8 @@ def excerpt(change: Change, old: Sequence[Segment], new: Sequence[Segment]) -> E
         return found[0].data.decode() if found else ""
 
     before, after = text(old), text(new)
-    offset = len(commonprefix([before, after]))  # noqa: RUF071 (text, not paths)
+    shared = range(min(len(before), len(after)))
+    offset = bisect_left(shared, True, key=lambda end: before[: end + 1] != after[: end + 1])
     around = slice(max(offset - _EXCERPT_CONTEXT, 0), offset + _EXCERPT_CONTEXT)
     return Excerpt(offset, before[around], after[around])
 
