@@ -114,7 +114,9 @@ def boxed(schema: Node, key: str) -> Node:
     """An object schema whose one property, `key`, fits `schema`."""
 
     def moved(node: Node) -> Node:
-        here = {"$ref": f"#/properties/{key}"} if node.get("$ref") == "#" else {}
+        root, *steps = str(node.get("$ref")).split("/")
+        moves = root == "#" and not (steps and steps[0] in _DEFINITIONS)
+        here = {"$ref": "/".join(("#", "properties", key, *steps))} if moves else {}
         return _map_children(node, moved) | here
 
     schema = moved(schema)

@@ -1,6 +1,7 @@
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable
 from typing import Self
 
+from warmwire.domain.errors import TruncatedError
 from warmwire.domain.result import Chunk, Done, Result
 
 
@@ -48,5 +49,9 @@ async def _noting_results(
             if type(chunk) is Done:
                 results.append(chunk.result)
             yield chunk
+        if not results:
+            raise TruncatedError(
+                "the stream ended with no result; was its client closed?", retryable=False
+            )
     finally:
         await chunks.aclose()

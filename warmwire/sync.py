@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import CancelledError
-from contextlib import AbstractContextManager, AsyncExitStack
+from contextlib import AbstractContextManager, AsyncExitStack, suppress
 from decimal import Decimal
 from functools import cache
 from typing import Any, Self, TypeVar, Unpack
@@ -40,7 +40,9 @@ class Stream:
         return chunk
 
     def collect(self) -> ww.Result:
-        return self._read(self._stream.collect)
+        with suppress(CancelledError):  # Closed from another thread, so `result` says why not.
+            self._read(self._stream.collect)
+        return self.result
 
     def close(self) -> None:
         """From another thread, it also ends a read that is waiting."""

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing, suppress
-from weakref import WeakSet
+from weakref import WeakKeyDictionary
 
 from warmwire.adapters.providers.output import with_output
 from warmwire.adapters.providers.recovering import Recovery
@@ -19,19 +19,20 @@ class Calls:
     def __init__(self, recovery: Recovery, tracer: Tracer) -> None:
         self._recovery = recovery
         self._tracer = tracer
-        self._open: WeakSet[Stream] = WeakSet()
+        self._open: WeakKeyDictionary[Stream, AsyncGenerator[Chunk, None]] = WeakKeyDictionary()
 
     def start(self, chain: Chain, request: Request, *, stream: bool) -> Stream:
         if not isinstance(request, Request):
             raise TypeError(f"expected a warmwire.Request, not {type(request).__name__}")
-        self._open.add(started := Stream(self._chunks(chain, request, stream)))
+        chunks = self._chunks(chain, request, stream)
+        self._open[started := Stream(chunks)] = chunks
         return started
 
     async def aclose(self) -> None:
         # Left to the loop's own shutdown, a stream's layers would all be closed at once.
-        for stream in list(self._open):
+        for chunks in list(self._open.values()):
             with suppress(RuntimeError):  # Another task is reading it, and ends it itself.
-                await stream.aclose()
+                await chunks.aclose()
 
     async def _chunks(
         self, chain: Chain, request: Request, stream: bool

@@ -86,11 +86,12 @@ class ReplayTransport:
         self._unplayed = dict(enumerate(exchanges, start=1))
         self._pace = (clock or SystemClock()) if paced else None
         self.catalog: ModelCatalog = catalog_of(exchanges)
-        self.clock: Clock = self._pace or _RecordedTime(exchanges, self._unplayed)
+        self.clock: Clock = _RecordedTime(exchanges, self._unplayed)
 
     @property
     def remaining(self) -> int:
-        return len(self._unplayed)
+        """Keep-warm refreshes are left out, as a replay may skip the pause that they bridged."""
+        return sum(not exchange.refresh for exchange in self._unplayed.values())
 
     @asynccontextmanager
     async def send(self, request: HttpRequest) -> AsyncIterator[HttpResponse]:
@@ -99,8 +100,12 @@ class ReplayTransport:
         number = next(matches, None)
         if number is None:
             raise ReplayMismatchError(self._explain(request))
-        playback = Playback(self._unplayed.pop(number).response, self._pace)
-        async with playback.send(request) as response:
+        played = self._unplayed.pop(number)
+        # A refresh that was skipped would hold the clock at its own moment.
+        for earlier in [n for n, e in self._unplayed.items() if n < number and e.refresh]:
+            if self._unplayed[earlier].request["session_id"] == played.request["session_id"]:
+                del self._unplayed[earlier]
+        async with Playback(played.response, self._pace).send(request) as response:
             yield response
 
     def _explain(self, request: HttpRequest) -> str:

@@ -36,7 +36,7 @@ def check(
 ) -> None:
     """Check streaming, a tool round trip, usage and a cache hit against a live vendor."""
     load_env_file(env_file)
-    settings = settings_for(spec, base_url, dialect).model_copy(update={"max_attempts": 1})
+    settings = settings_for(spec, base_url, dialect).model_copy(update={"max_attempts": 2})
     with sync.connect(settings) as client:
         provider = client.provider(fallback=())
         model = provider.prepare(ww.Request("?", quiet_model_fallback=True)).model

@@ -48,23 +48,22 @@ def settings_for(
     configured = Settings()
     if not (base_url or dialect):
         return Settings(model=spec or configured.model)
-    built_in = {record.id for record in VENDORS}
+    built_in = {record.id: record for record in VENDORS}
     spec = spec or (_LOCAL if base_url else configured.model)
     if "/" not in spec and spec not in (*built_in, *configured.vendors, _LOCAL):
         spec = f"{_LOCAL}/{spec}"
     vendor, model = split_spec(spec)
     fields: dict[str, object] = {}
+    given = configured.vendors.get(vendor, VendorSettings())
     if vendor not in built_in:
-        given = configured.vendors.get(vendor, VendorSettings())
-        default_model = given.default_model or "default"
         fields = {
             "dialect": given.dialect or "openai-chat",
-            "default_model": default_model,
+            "default_model": given.default_model or "default",
             "catalog_id": given.catalog_id or "",
         }
-        if with_images:
-            # No catalogue knows this server, so the one who attaches an image is believed.
-            fields["models"] = {model or default_model: {"supports_images": True}}
+    if with_images and (vendor not in built_in or built_in[vendor].catalog_id == ""):
+        # No catalogue knows this server, so the one who attaches an image is believed.
+        fields["models"] = {model or given.default_model or "default": {"supports_images": True}}
     if base_url:
         # A prompt meant for one server goes to no other.
         fields |= {"base_url": base_url, "fallback": ()}

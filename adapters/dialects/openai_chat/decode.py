@@ -103,7 +103,7 @@ class ChatDecoder:
         block = self._calls.get(index)
         if block and call_id and block.id and block.id != call_id:
             block = self._calls.get((index, call_id))
-        if block is None or _starts_anew(block, fragment.get("function") or {}):
+        if block is None or _starts_anew(block, fragment):
             block = self._calls[index, call_id] = self._reply.open("call")
         self._calls[index] = self._calls[None] = block
         return block
@@ -111,7 +111,8 @@ class ChatDecoder:
     def _fill_call(self, block: Block, call: Json) -> None:
         function = call.get("function") or {}
         block.id = block.id or call.get("id") or ""
-        block.name = block.name or function.get("name") or ""
+        if (name := function.get("name") or "") != block.name:
+            block.name += name
         if extra := call.get("extra_content"):
             block.state = {"extra_content": extra}
         arguments = function.get("arguments")
@@ -131,15 +132,21 @@ class ChatDecoder:
         self._reply.finished = True
 
 
-def _starts_anew(block: Block, function: Json) -> bool:
+def _starts_anew(block: Block, fragment: Json) -> bool:
     """Whether a fragment names another tool, or opens a second object after a whole one."""
+    function = fragment.get("function") or {}
     if not (name := function.get("name")) or not block.name:
         return False
-    if name != block.name:
+    if block.args is not None:
         return True
+    if name != block.name:
+        name_goes_on = block.id and not (block.pieces or fragment.get("id"))
+        return not name_goes_on
+    # The bound keeps a host that repeats the name on every fragment from costing quadratic time.
+    may_be_whole = 0 < len(block.pieces) < 1000 and block.pieces[-1].rstrip().endswith("}")
     try:
         opens = str(function.get("arguments")).lstrip().startswith("{")
-        return opens and len(block.pieces) == 1 and parse_json(block.text) is not None
+        return opens and may_be_whole and parse_json(block.text) is not None
     except ValueError:
         return False
 

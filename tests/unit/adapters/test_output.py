@@ -108,3 +108,13 @@ async def test_what_a_vendor_cannot_enforce_is_told_or_sent_unenforced():
     assert (await body_of("openai", output_schema=Loose))["text"]["format"]["strict"] is False
     with pytest.raises(ww.InvalidRequestError, match="final_output"):
         await body_of("deepseek", output_schema=City, tools=[ww.Tool("final_output", "", {})])
+
+
+async def test_references_follow_a_schema_into_its_box():
+    schema = {
+        "type": "array",
+        "items": {"anyOf": [{"$ref": "#"}, {"$ref": "#/$defs/N"}]},
+        "$defs": {"N": {"type": "null"}},
+    }
+    body = await body_of("gemini", output_schema=schema)
+    assert [node["$ref"] for node in find(body, "$ref")] == ["#/properties/value", "#/$defs/N"]

@@ -130,6 +130,13 @@ async def test_a_replay_keeps_the_recorded_time_without_waiting_for_it(path):
             == (1, "hit", None, "expired")
         )
 
+    async def no_pause(seconds):
+        pass
+
+    async with ww.connect(transport=(replay := ww.ReplayTransport(path))) as client:
+        assert (await converse(client, no_pause))[-1] == "expired"
+    assert replay.remaining == 0
+
 
 async def test_a_run_that_sends_nothing_leaves_the_old_recording(path):
     async with testing.connect(record=path) as client:

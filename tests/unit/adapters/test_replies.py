@@ -414,3 +414,28 @@ async def test_a_reply_that_is_in_the_history_twice_repeats_no_item_id():
     turn = [reply.message, ww.ToolResult("t1", "ok")]
     body = await body_of("openai", [ww.User("Hi"), *turn, *turn])
     assert [item["id"] for item in find(body, "id")] == ["rs_1", "msg_1", "fc_1"]
+
+
+@pytest.mark.parametrize(
+    ("functions", "call_id", "expected"),
+    [
+        ([{"name": "read_"}, {"name": "file"}, {"arguments": "{}"}], "a", [("read_file", {})]),
+        (
+            [{"name": "read", "arguments": '{"n":'}, {"arguments": "1}"}] * 2,
+            None,
+            [("read", {"n": 1})] * 2,
+        ),
+        (
+            [{"name": "read", "arguments": {"n": n}} for n in (1, 2)],
+            None,
+            [("read", {"n": 1}), ("read", {"n": 2})],
+        ),
+    ],
+)
+async def test_names_and_arguments_may_come_in_any_pieces(functions, call_id, expected):
+    fragments = [{"index": 0, "function": function} for function in functions]
+    fragments[0]["id"] = call_id
+    events = sse(*(chat_delta(tool_calls=[fragment]) for fragment in fragments), "[DONE]")
+    assert [
+        (c.name, c.args) for c in (await outcome("deepseek", Canned(events))).tool_calls
+    ] == expected

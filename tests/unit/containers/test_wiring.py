@@ -82,3 +82,10 @@ async def test_a_stream_has_no_result_before_its_end():
     async with testing.connect() as client:
         with pytest.raises(RuntimeError, match="not read to its end"):
             _ = client.provider().stream(HI).result
+
+
+async def test_a_stream_that_outlives_its_client_does_not_end_as_if_complete():
+    async with testing.connect() as client:
+        await anext(stream := client.provider().stream(HI))
+    with pytest.raises(ww.TruncatedError, match="client closed"):
+        await anext(stream)
