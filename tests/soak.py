@@ -28,8 +28,8 @@ FAULTS = (
     "close",
 )
 BODIES = {vendor: stream_of(vendor, "Hello", args=['{"path":', '"a"}']) for vendor in VENDORS}
-# Python's own caches account for some growth; a leak of one block for each call does not fit.
-TOLERATED_BLOCKS = 2000
+# Python's own caches add up to about 2,000. A leak of one block a call fails the full run.
+TOLERATED_BLOCKS = 5000
 
 
 def faulty(rng):

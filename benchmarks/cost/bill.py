@@ -41,7 +41,7 @@ def timed(bodies: Sequence[bytes], conversation: Conversation) -> list[Sent]:
 
 
 async def meter(requests: Iterable[Sent]) -> Bill:
-    clock = FakeClock(0)
+    clock = FakeClock(now=0)
     vendor, bill = SimulatedVendor(clock=clock), Bill()
     for at, body in requests:
         clock.advance(at - clock.now())

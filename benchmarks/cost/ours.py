@@ -16,7 +16,7 @@ _BUDGET = 1
 
 class _NotingVendor(testing.SimulatedVendor):
     def __init__(self) -> None:
-        super().__init__(clock=testing.FakeClock(0))
+        super().__init__(clock=testing.FakeClock(now=0))
         self.sent: list[Sent] = []
 
     @asynccontextmanager
