@@ -49,7 +49,7 @@ class Container(containers.DeclarativeContainer):
 
     _closer: Provider[AsyncExitStack] = Singleton(lambda: AsyncExitStack())
     _sink = Singleton(guarded, events)
-    _dialects = Singleton(lambda extra: {d.name: d for d in (*DIALECTS, *extra)}, extra_dialects)
+    _dialects = Singleton(lambda extra: DIALECTS | {d.name: d for d in extra}, extra_dialects)
     _records = Callable(lambda extra: (*VENDORS, *extra), extra_vendors)
     _vendors = Singleton(resolve_vendors, _records, _dialects, settings, environment)
 

@@ -1,6 +1,5 @@
 """Runs the cache verdicts over a recording, on the recording's own time."""
 
-from contextlib import aclosing
 from dataclasses import dataclass, replace
 
 from warmwire.adapters.clock import FakeClock
@@ -8,7 +7,7 @@ from warmwire.adapters.dialects.builtin import DIALECTS
 from warmwire.adapters.encoding.encoder import encode
 from warmwire.adapters.encoding.target import Target
 from warmwire.adapters.events import EventLog
-from warmwire.adapters.providers.exchange import exchange
+from warmwire.adapters.providers.exchange import exchange, final_result
 from warmwire.adapters.recording.file import Exchange
 from warmwire.adapters.recording.replay import Playback
 from warmwire.adapters.sessions.memory import MemoryStore
@@ -59,7 +58,7 @@ class _Reviewer:
         await self._declare(turn)
         self._move_to(at)
         vendor = recorded.vendor
-        dialect = dialect_of(vendor.id, vendor.dialect, {d.name: d for d in DIALECTS})
+        dialect = dialect_of(vendor.id, vendor.dialect, DIALECTS)
         target = Target(vendor, dialect, recorded.model, recorded.facts)
         encoded = encode(
             recorded.load_request(), target, stream=recorded.stream, refresh=recorded.refresh
@@ -71,8 +70,7 @@ class _Reviewer:
             HttpRequest(encoded.url), encoded, Playback(recorded.response), self._clock
         )
         try:
-            async with aclosing(items):
-                turn.outcome = [item async for item in items if isinstance(item, Result)][-1]
+            turn.outcome = await final_result(items)
         except ProviderError as error:
             turn.outcome = error
 

@@ -6,10 +6,7 @@ from warmwire.adapters.dialects import (
     openai_responses,
 )
 
-DIALECTS = (
-    anthropic_messages.DIALECT,
-    openai_responses.DIALECT,
-    openai_chat.DIALECT,
-    gemini.DIALECT,
-    bedrock_converse.DIALECT,
-)
+DIALECTS = {
+    module.DIALECT.name: module.DIALECT
+    for module in (anthropic_messages, openai_responses, openai_chat, gemini, bedrock_converse)
+}

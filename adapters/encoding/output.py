@@ -26,15 +26,16 @@ def plan_output(wanted: Schema | None, mechanism: OutputMechanism) -> OutputPlan
         return OutputPlan()
     if isinstance(wanted, Mapping):
         _check_schema(wanted)
-    schema = object_root(wanted) or schemas.boxed(json_schema(wanted), BOX)
+    given = json_schema(wanted)
+    schema = object_root(given) or schemas.boxed(given, BOX)
     if mechanism == "strict":
         closed = schemas.closed(schema, keep_bounds=True)
         if closed and schemas.requires_everything(closed):
             return OutputPlan(closed, strict=True)
     if mechanism in ("native", "strict"):
         return OutputPlan(schema)
-    recursive = schemas.inline_references(schema) is None
-    if mechanism == "closed" and not recursive:
+    # Claude refuses a recursive schema, which is one whose references cannot be inlined.
+    if mechanism == "closed" and schemas.inline_references(schema) is not None:
         closed = schemas.closed(schema, keep_bounds=False)
         if closed:
             return OutputPlan(closed)

@@ -2,6 +2,7 @@ from dataclasses import dataclass
 
 from warmwire.adapters.dialects.dialect import Dialect
 from warmwire.adapters.vendors.record import Vendor
+from warmwire.domain.cost import Prices
 from warmwire.domain.errors import ConfigError
 from warmwire.domain.models import ModelFacts
 
@@ -14,6 +15,10 @@ class Target:
     dialect: Dialect
     model: str
     facts: ModelFacts | None
+
+    @property
+    def prices(self) -> Prices | None:
+        return self.facts.prices if self.facts else None
 
     def __str__(self) -> str:
         return f"{self.vendor.id}/{self.model}"

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -70,6 +70,12 @@ async def exchange(
     raise outcome
 
 
+async def final_result(items: AsyncGenerator[Delta | Result, None]) -> Result:
+    """The result of an exchange whose deltas nobody wants."""
+    async with aclosing(items):
+        return [item async for item in items if isinstance(item, Result)][-1]
+
+
 def _is_stream(response: HttpResponse, asked_for: bool) -> bool:
     """Gateways answer a stream with one JSON body, and the other way round."""
     content_type = response.headers.get("content-type", "").lower()
@@ -123,8 +129,7 @@ def _result(parts: Sequence[Part], reply: Reply, encoded: Encoded) -> Result:
     long_writes = reply.long_writes
     if long_writes is None and encoded.cache == "long" and rules.long_ttl:
         long_writes = usage.cache_write_input_tokens
-    prices = target.facts.prices if target.facts else None
-    estimate = cost_of(usage, prices, long_writes or 0, rules.long_write_multiplier)
+    estimate = cost_of(usage, target.prices, long_writes or 0, rules.long_write_multiplier)
     called = any(isinstance(part, ToolCall) for part in parts)
     return Result(
         Assistant(

@@ -2,11 +2,12 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from warmwire.adapters.encoding.encoder import Encoded
+from warmwire.adapters.providers.exchange import final_result
 from warmwire.adapters.providers.wire import Wire
 from warmwire.adapters.sessions.watcher import NO_SESSION, Watcher
 from warmwire.domain.cache.refresh import RefreshPlan, Stop, plan_refreshes
@@ -96,8 +97,7 @@ class Warmer:
     async def _refresh(self, session_id: str, encoded: Encoded, plan: RefreshPlan) -> Result:
         call = self._watcher.call(encoded)
         try:
-            async with aclosing(self._wire.send(encoded)) as items:
-                result = [item async for item in items if isinstance(item, Result)][-1]
+            result = await final_result(self._wire.send(encoded))
         except MalformedToolArgsError as cut_call:
             # The tiny token limit cut a call short; the prefix was read all the same.
             if cut_call.partial is None:

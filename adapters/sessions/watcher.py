@@ -79,7 +79,7 @@ class Watcher:
             mode=encoded.cache,
             marked=bool(encoded.markers),
             rules=target.vendor.cache,
-            prices=target.facts.prices if target.facts else None,
+            prices=target.prices,
             refresh_tokens=encoded.refresh_tokens,
         )
 

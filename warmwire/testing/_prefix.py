@@ -44,6 +44,6 @@ def _encode(request: Request, spec: str) -> Encoded:
     vendor = next((record for record in VENDORS if record.id == vendor_id), None)
     if vendor is None:
         raise ConfigError(f"{vendor_id!r} is not a built-in vendor")
-    dialect = next(dialect for dialect in DIALECTS if dialect.name == vendor.dialect)
+    dialect = DIALECTS[vendor.dialect]
     name = model_for(vendor, request.model, model)
     return encode(request, target_for(vendor, dialect, name, ModelFacts(supports_images=True)))
