@@ -8,6 +8,7 @@ from warmwire.adapters.encoding.encoder import encode
 from warmwire.adapters.encoding.target import Target
 from warmwire.adapters.events import EventLog
 from warmwire.adapters.providers.exchange import exchange, final_result
+from warmwire.adapters.providers.keep_warm import refresh_result
 from warmwire.adapters.recording.file import Exchange
 from warmwire.adapters.recording.replay import Playback
 from warmwire.adapters.sessions.memory import MemoryStore
@@ -70,7 +71,7 @@ class _Reviewer:
             HttpRequest(encoded.url), encoded, Playback(recorded.response), self._clock
         )
         try:
-            turn.outcome = await final_result(items)
+            turn.outcome = await (refresh_result if recorded.refresh else final_result)(items)
         except ProviderError as error:
             turn.outcome = error
 

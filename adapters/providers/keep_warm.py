@@ -1,7 +1,7 @@
 """Refreshes a cache entry in the background while the conversation is paused."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -15,7 +15,7 @@ from warmwire.domain.cache.state import Session
 from warmwire.domain.errors import MalformedToolArgsError, ProviderError
 from warmwire.domain.events import KeepWarmStopped, KeptWarm
 from warmwire.domain.request import Request
-from warmwire.domain.result import Result
+from warmwire.domain.result import Delta, Result
 from warmwire.ports.clock import Clock
 from warmwire.ports.events import EventSink
 from warmwire.ports.sessions import StoreError
@@ -96,13 +96,7 @@ class Warmer:
 
     async def _refresh(self, session_id: str, encoded: Encoded, plan: RefreshPlan) -> Result:
         call = self._watcher.call(encoded)
-        try:
-            result = await final_result(self._wire.send(encoded))
-        except MalformedToolArgsError as cut_call:
-            # The tiny token limit cut a call short; the prefix was read all the same.
-            if cut_call.partial is None:
-                raise
-            result = cut_call.partial
+        result = await refresh_result(self._wire.send(encoded))
         cost = plan.cost if result.cost is None else result.cost
         self._progress.refreshes += 1
         self._progress.spent += cost
@@ -121,3 +115,13 @@ class Warmer:
             spent=self._progress.spent,
         )
         self._events(self._progress.stopped)
+
+
+async def refresh_result(items: AsyncGenerator[Delta | Result, None]) -> Result:
+    try:
+        return await final_result(items)
+    except MalformedToolArgsError as cut_call:
+        # The tiny token limit cut a call short; the prefix was read all the same.
+        if cut_call.partial is None:
+            raise
+        return cut_call.partial

@@ -9,7 +9,7 @@ import pytest
 import warmwire as ww
 from tests.command import finish, start, warmwire
 from tests.server import relay_to, serving
-from tests.wire import LONG, stream_of
+from tests.wire import LONG, Tape, as_json, stream_of
 from warmwire import testing
 
 
@@ -137,6 +137,29 @@ async def recording(tmp_path):
         clock.advance(900)
         await provider.execute(request)
         return path, await client.sessions.summary("s")
+
+
+async def test_a_refresh_that_ends_in_a_cut_call_counts_live_and_in_explain(tmp_path):
+    def reply(block, stop, **cached):
+        usage = {"input_tokens": 1, "output_tokens": 1, **cached}
+        return as_json({"content": [block], "stop_reason": stop, "usage": usage})
+
+    call = {"type": "tool_use", "id": "t1", "name": "read", "input": {}}
+    vendor = Tape(
+        reply({"type": "text", "text": "Hi"}, "end_turn", cache_creation_input_tokens=5000),
+        reply(call, "max_tokens", cache_read_input_tokens=5000),
+    )
+    path, clock = tmp_path / "r.json", testing.FakeClock()
+    request = ww.Request("Hi", system=LONG, session_id="s")
+    async with testing.connect(transport=vendor, clock=clock, record=path) as client:
+        await client.provider().execute(request)
+        async with client.provider().keep_warm(request, budget=1) as warm:
+            await clock.sleep(400)
+        live = await client.sessions.summary("s")
+    assert (warm.refreshes, warm.stopped) == (1, None)
+    report = json.loads((await warmwire("explain", path, "--json")).stdout)
+    assert [turn.get("error") for turn in report["turns"]] == [None, None]
+    assert str(live) in (await warmwire("explain", path)).stdout
 
 
 async def test_explain_reaches_the_verdicts_and_the_advice_of_the_live_run(recording):
