@@ -8,11 +8,11 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from benchmarks import uv
 from benchmarks.cost import tables
 from benchmarks.cost.capture import capture
 from benchmarks.cost.compare import compare
 from benchmarks.cost.contenders import PEERS
-from benchmarks.cost.environments import install
 from benchmarks.cost.workloads import MINUTE, WORKLOADS, conversation, with_pauses
 
 _SWEEP_MINUTES = (2, 6, 10, 20, 30, 45, 55, 90)
@@ -28,7 +28,9 @@ def main() -> None:
     bodies: dict[str, dict[str, list[bytes]]] = defaultdict(dict)
     for peer in PEERS:
         print(f"Running {peer.pins[0]}", file=sys.stderr)
-        for each in capture(peer, install(peer, arguments.cache), arguments.seed):
+        python = uv.python_of(arguments.cache, f"cost-{peer.module}")
+        uv.install(python, *peer.pins)
+        for each in capture(peer, python, arguments.seed):
             bodies[each.workload][each.contender] = each.bodies
 
     workloads = {

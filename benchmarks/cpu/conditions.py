@@ -6,6 +6,7 @@ import re
 from datetime import date
 from pathlib import Path
 
+from benchmarks import uv
 from benchmarks.cpu.environments import Environments
 
 _SHOWN = {
@@ -20,7 +21,7 @@ _SHOWN = {
 def describe(environments: Environments) -> str:
     packages = []
     for environment, names in _SHOWN.items():
-        versions = environments.versions(environment)
+        versions = uv.versions(environments.python(environment))
         packages += [f"{name} {versions[name]}" for name in names if name in versions]
     return (
         f"Measured on {date.today()}: {_processor()}, {os.cpu_count()} cores, {platform.system()}, "
