@@ -114,6 +114,9 @@ class _Pass:
         self._repairs.append(Repair(kind=kind, path=f"messages[{index}]", detail=detail))
 
     def _input_parts(self, index: int, message: User | ToolResult) -> list[Part]:
+        content = message.content
+        if isinstance(content, str) and content and not content.isspace():
+            return [Text(content)]
         parts: list[Part] = []
         for part in parts_of(message):
             if isinstance(part, Document) and part.media_type != "application/pdf":
@@ -131,9 +134,10 @@ class _Pass:
             and message.dialect == origin.dialect
             and origin.model in (None, message.model)
         )
-        parts = [
-            kept for part in parts_of(message) if (kept := self._reply_part(index, part, native))
-        ]
+        parts = []
+        for part in parts_of(message):
+            if (kept := self._reply_part(index, part, native)) is not None:
+                parts.append(kept)
         while parts and isinstance(parts[-1], Thinking):
             parts.pop()
             self._note("withheld", index, "thinking that nothing follows was withheld")

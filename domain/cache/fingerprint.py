@@ -13,7 +13,8 @@ IMAGES = "settings.images"
 _EXCERPT_CONTEXT = 30
 
 
-class Segment(msgspec.Struct, frozen=True):
+# It holds no container, so the garbage collector need not count the thousands in a long history.
+class Segment(msgspec.Struct, frozen=True, gc=False):
     """One piece of a request in its wire form, without markers."""
 
     path: str

@@ -19,14 +19,15 @@ def encode(plan: Plan) -> Draft:
     after_result = False
     for entry in plan.entries:
         is_result = entry.role == "result"
-        blocks = [_result(entry)] if is_result else [_block(part) for part in entry.parts]
-        if is_result and after_result:
+        blocks = [_result(entry)] if is_result else list(map(_block, entry.parts))
+        if not is_result:
+            messages.append({"role": entry.role, "content": blocks})
+        elif after_result:
             messages[-1]["content"] += blocks
         else:
-            messages.append({"role": "user" if is_result else entry.role, "content": blocks[:]})
+            messages.append({"role": "user", "content": blocks[:]})
         after_result = is_result
         contents.append(blocks)
-
         slots.append(blocks[-1] if blocks[-1].get("type") in _MARKABLE else None)
 
     body = given(
