@@ -1,6 +1,6 @@
 """What tokens cost."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from warmwire.domain.usage import Usage
@@ -35,6 +35,22 @@ class Rates:
     def rewrite(self) -> Decimal:
         """What one token costs extra when it misses the cache."""
         return self.write - self.read
+
+
+def with_cache_prices(prices: Prices, read: float | None, write: float | None) -> Prices:
+    """Fills in missing cache prices, as multiples of each tier's input price."""
+
+    def filled(known: Decimal | None, multiple: float | None) -> Decimal | None:
+        if known is None and multiple is not None:
+            return prices.input * Decimal(str(multiple))
+        return known
+
+    return replace(
+        prices,
+        cache_read=filled(prices.cache_read, read),
+        cache_write=filled(prices.cache_write, write),
+        tiers=tuple(with_cache_prices(tier, read, write) for tier in prices.tiers),
+    )
 
 
 def rates_for(prices: Prices, input_tokens: int, write_multiplier: float | None = None) -> Rates:

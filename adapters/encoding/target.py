@@ -1,8 +1,8 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from warmwire.adapters.dialects.dialect import Dialect
 from warmwire.adapters.vendors.record import Vendor
-from warmwire.domain.cost import Prices
+from warmwire.domain.cost import Prices, with_cache_prices
 from warmwire.domain.errors import ConfigError
 from warmwire.domain.models import ModelFacts
 
@@ -31,6 +31,9 @@ def target_for(vendor: Vendor, dialect: Dialect, model: str, facts: ModelFacts |
         record = record.changed({"cache": {"markers": "none", "promises_hits": False}})
     if not dialect.takes_long_ttl(record) or record.cache.markers == "none":
         record = record.changed({"cache": {"long_ttl": None, "long_lifetime": None}})
+    if facts and facts.prices:
+        multiples = record.cache.read_multiplier, record.cache.write_multiplier
+        facts = replace(facts, prices=with_cache_prices(facts.prices, *multiples))
     return Target(record, dialect, model, facts)
 
 

@@ -69,7 +69,7 @@ class Watcher:
         )
 
     def call(self, encoded: Encoded) -> ledger.Call:
-        target = encoded.target
+        target, prices = encoded.target, encoded.target.prices
         return ledger.Call(
             id=f"{self._prefix}{next(self._numbers)}",
             target=str(target),
@@ -79,7 +79,8 @@ class Watcher:
             mode=encoded.cache,
             marked=bool(encoded.markers),
             rules=target.vendor.cache,
-            prices=target.prices,
+            # With no price for a read, nobody knows what a hit saves or a miss loses.
+            prices=prices if prices and prices.cache_read is not None else None,
             refresh_tokens=encoded.refresh_tokens,
         )
 

@@ -50,7 +50,7 @@ MINIMAX = Vendor(
     ),
     quirks=Quirks(reasoning_style="toggle", tool_schemas="inlined", stringifies_args=True),
     generations=(
-        ("M2", {"cache": {"promises_hits": True}}),
+        ("M2", {"cache": {"promises_hits": True, "write_multiplier": 1.25}}),
         (r"M2|M3\.[1-9]", {"quirks": {"reasoning_style": "fixed"}}),
     ),
 )
@@ -213,7 +213,12 @@ ALIBABA = Vendor(
         ),
     ),
     cache=CacheRules(
-        markers="cache_control", promises_hits=True, lifetime=5 * MINUTE, minimum_tokens=1024
+        markers="cache_control",
+        promises_hits=True,
+        lifetime=5 * MINUTE,
+        read_multiplier=0.1,
+        write_multiplier=1.25,
+        minimum_tokens=1024,
     ),
     # Here `insufficient_quota` can mean tokens per minute, so it earns the bounded retries.
     quirks=Quirks(

@@ -130,13 +130,16 @@ def _next_baseline(
         generation = previous.generation  # The compacted history is yet to come.
     read = usage.cache_read_input_tokens or 0
     unexplained = report.cause in ("vendor", "stopped") and not read
+    # An entry gets its lifetime when it is written; asking for another one later changes nothing.
+    only_read = read and usage.cache_write_input_tokens == 0
+    lifetime = previous.lifetime if previous and only_read else call.rules.lifetime_for(call.mode)
     return Baseline(
         fingerprint=call.fingerprint,
         tokens=0 if overlapped or ran_server_tools or too_short else call.rules.left_cached(usage),
         input_tokens=usage.input_tokens or 0,
         sent_at=call.sent_at,
         refreshed_at=call.sent_at,
-        lifetime=call.rules.lifetime_for(call.mode),
+        lifetime=lifetime,
         generation=generation,
         ever_reported=reports_cache(usage) or bool(previous and previous.ever_reported),
         ever_read=read > 0 or bool(previous and previous.ever_read),

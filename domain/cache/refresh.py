@@ -71,7 +71,7 @@ def plan_refreshes(session: Session, call: Call) -> RefreshPlan:
     baseline = session.baselines.get(call.target)
     rates = call.rates(baseline.input_tokens if baseline else 0)
     if rates is None:
-        raise Stop("unable", "this model has no known price")
+        raise Stop("unable", "this model has no known price for a cache read")
     if not baseline or not baseline.tokens or not baseline.lifetime:
         raise Stop("unable", "nothing is known to be cached for this session")
     if change := compare(baseline.fingerprint, call.fingerprint, call.segments):

@@ -21,6 +21,9 @@ class CacheRules(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
     long_lifetime: float | None = None
     long_ttl: str | None = None
     long_write_multiplier: float | None = None
+    # Multiples of the input price, for models whose own cache prices are not known.
+    read_multiplier: float | None = None
+    write_multiplier: float | None = None
     minimum_tokens: int = 0
     step: int = 1
     slack: int = 128

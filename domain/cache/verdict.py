@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from warmwire.domain.cache.fingerprint import Change, Excerpt
+from warmwire.domain.cache.fingerprint import IMAGES, Change, Excerpt
 from warmwire.domain.cache.report import CacheReport, Cause, Forecast
 from warmwire.domain.cache.rules import CacheRules
 from warmwire.domain.cache.state import Baseline, Invalidation
@@ -125,6 +125,12 @@ def _explain(outlook: Outlook) -> Forecast | None:
         cause, reason = "declared", f"the set of tools changed at {change.path}"
     elif change and change.kind == "rewound":
         cause, reason = "rewound", f"the conversation went back to {change.path}"
+    elif change and change.path == IMAGES:
+        cause = "changed"
+        reason = (
+            f"{IMAGES} changed: this model rewrites its cached messages when a conversation "
+            "gains its first image or loses its last; declare it with record_invalidation"
+        )
     elif change:
         where = f" at offset {seen.offset}" if seen else ""
         cause = "changed"

@@ -275,3 +275,40 @@ async def test_advice_does_not_recommend_refreshes_that_would_think_at_length():
             await a.turn(reasoning="high")
             a.clock.advance(600)
         assert (await a.summary()).advice.recommended == "short"
+
+
+async def test_asking_for_a_longer_lifetime_does_not_extend_an_entry_that_is_only_read():
+    async with agent() as a:
+        await a.provider.execute(a.request())
+        await a.provider.execute(a.request(cache="long"))
+        await a.clock.sleep(600)
+        report = (await a.provider.execute(a.request(cache="long"))).cache
+    assert (report.cause, report.alarm) == ("expired", False)
+
+
+async def test_a_first_image_is_named_as_the_reason_for_the_rewrite():
+    async with agent() as a:
+        await a.turn()
+        a.history.append(ww.User([ww.Image(b"png", "image/png")]))
+        assert "first image" in str(await a.turn())
+
+
+def priced_without_cache(vendor):
+    return {vendor: {"models": {"m": {"prices": {"input": 1, "output": 0}}}}}
+
+
+async def test_a_vendors_multiples_stand_in_for_missing_cache_prices():
+    async with agent("alibaba/m", vendors=priced_without_cache("alibaba")) as a:
+        write, read = [await a.provider.execute(a.request()) for _ in range(2)]
+    plain = write.usage.input_tokens / 1e6
+    assert float(write.cost) == pytest.approx(plain * 1.25, rel=0.05)
+    assert float(read.cost) == pytest.approx(plain * 0.1, rel=0.05)
+
+
+async def test_with_no_price_for_a_read_a_miss_is_not_called_free():
+    async with agent("minimax/m", vendors=priced_without_cache("minimax")) as a:
+        await a.turn()
+        async with a.provider.keep_warm(a.sent, budget=1) as warm:
+            assert warm.stopped.cause == "unable"
+        report = await a.turn(system="New. " * 2000)
+    assert report.lost_tokens and report.lost_cost is None and a.result.cost
