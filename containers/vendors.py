@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 import msgspec
 
 from warmwire.adapters.dialects.dialect import Dialect
+from warmwire.adapters.vendors.families import CLAUDE_LIMITS, CLAUDE_THINKING
 from warmwire.adapters.vendors.record import Vendor
 from warmwire.containers.settings import Settings, VendorSettings
 from warmwire.domain.cost import Prices
@@ -18,6 +19,8 @@ from warmwire.domain.text import suggestion
 _NOT_IN_THE_RECORD = {"api_key", "markers", "cache", "quirks", "models"}
 # Markers are part of this format itself, so its hosts take them unless they say otherwise.
 _MARKED_BY_DEFAULT = "anthropic-messages"
+# In these formats a gateway hands the body to Claude as it is, so Claude's own rules hold.
+_REACH_CLAUDE = ("anthropic-messages", "bedrock-converse")
 
 
 def resolve_vendors(
@@ -101,7 +104,8 @@ def _new_vendor(vendor_id: str, given: VendorSettings, known: Iterable[str]) -> 
             f"vendors.{vendor_id} is not built in{suggestion(vendor_id, known)}, "
             "so it needs both dialect and base_url"
         )
-    return Vendor(id=vendor_id, dialect=given.dialect, base_url=given.base_url)
+    rules = (*CLAUDE_LIMITS, *CLAUDE_THINKING) if given.dialect in _REACH_CLAUDE else ()
+    return Vendor(id=vendor_id, dialect=given.dialect, base_url=given.base_url, generations=rules)
 
 
 def _with_settings(

@@ -16,7 +16,8 @@ from warmwire.domain.cache.fingerprint import Segment
 from warmwire.domain.cache.state import Invalidation
 from warmwire.domain.errors import InvalidRequestError
 from warmwire.domain.merging import merged
-from warmwire.domain.repair import Repair
+from warmwire.domain.messages import Assistant
+from warmwire.domain.repair import Entry, Repair
 from warmwire.domain.request import CacheMode, Request
 from warmwire.domain.text import mend_surrogates
 
@@ -84,7 +85,7 @@ def _encode(
     draft = target.dialect.encode(plan)
     segments = segments_of(request, plan, draft)
     markers = _add_markers(request, plan, draft, target)
-    body = merged(draft.body, extras)
+    body = merged(draft.body, extras, extending="tools")
     base, _, query = target.vendor.base_url.partition("?")
     separator = "&" if "?" in draft.path else "?"
     return Encoded(
@@ -106,12 +107,19 @@ def _encode(
 def _add_markers(request: Request, plan: Plan, draft: Draft, target: Target) -> tuple[str, ...]:
     if plan.cache == "off" or not plan.takes_markers:
         return ()
-    rules = target.vendor.cache
+    rules, history = target.vendor.cache, request.history
+
+    def answered_elsewhere(entry: Entry) -> bool:
+        reply = history[entry.index]
+        assert isinstance(reply, Assistant)
+        return bool(reply.provider) and f"{reply.provider}/{reply.model}" != str(target)
+
     chosen = choose_markers(
         tools=len(draft.tool_slots) if rules.marks_tools else 0,
         system=[block.cache for block in plan.system],
         entries=plan.entries,
         markable=[slot is not None for slot in draft.message_slots],
+        answered_elsewhere=answered_elsewhere,
         # A top-level marker of the caller's own takes one of the slots.
         limit=rules.max_markers - ("cache_control" in (request.extra_body or ())),
     )

@@ -1,6 +1,6 @@
 """Which blocks get a cache marker."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from warmwire.domain.repair import Entry
@@ -20,16 +20,17 @@ def choose_markers(
     system: Sequence[bool],
     entries: Sequence[Entry],
     markable: Sequence[bool],
+    answered_elsewhere: Callable[[Entry], bool],
     limit: int,
 ) -> Markers:
     """Short of markers, the anchors win, then the last tool, then the later system blocks.
 
-    The write anchor ends the request. The read anchor is where the previous request ended, so it
-    is found however many blocks the newest turn added.
+    The write anchor ends the request. The read anchor is where the previous request to this model
+    ended, so it is found however many blocks were added since, by it or by a fallback.
     """
-    previous_end = len(entries)
-    while previous_end and entries[previous_end - 1].role != "assistant":
-        previous_end -= 1
+    replies = [i for i, entry in enumerate(entries) if entry.role == "assistant"]
+    own = (i for i in reversed(replies) if not answered_elsewhere(entries[i]))
+    previous_end = next(own, replies[-1] if replies else 0)
     while previous_end and entries[previous_end - 1].role == "assistant":
         previous_end -= 1
 

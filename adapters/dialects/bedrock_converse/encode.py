@@ -92,8 +92,10 @@ def _blocks(entry: Entry, *, native_tools: bool) -> list[Json]:
         return [{"toolResult": given(toolUseId=entry.call.id, content=blocks, status=status)}]
     if entry.call:
         outcome = "failed" if entry.is_error else "returned"
-        return [{"text": f"The call to {entry.call.name} {outcome}:"}, *blocks]
-    if any("document" in b for b in blocks) and not any("text" in b for b in blocks):
+        blocks.insert(0, {"text": f"The call to {entry.call.name} {outcome}:"})
+    # A document needs text beside it, and a cache point cannot follow one directly.
+    alone = any("document" in b for b in blocks) and not any("text" in b for b in blocks)
+    if alone or "document" in blocks[-1]:
         blocks.append({"text": "See the attached document."})
     return blocks
 

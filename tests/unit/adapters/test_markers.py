@@ -98,9 +98,9 @@ async def test_f02_the_marker_moves_back_from_an_empty_block(spec):
     assert block["type"].startswith("image") and "cache_control" in block
 
 
-async def test_a_cache_point_never_follows_a_document():
+async def test_a_closing_document_is_cached_though_no_cache_point_may_follow_it():
     content = (await body_of("bedrock", [ww.User(["Read this", PDF])]))["messages"][0]["content"]
-    assert [next(iter(block)) for block in content] == ["text", "cachePoint", "document"]
+    assert [next(iter(block)) for block in content] == ["text", "document", "text", "cachePoint"]
 
 
 async def test_thinking_is_never_marked():
@@ -152,3 +152,13 @@ async def test_prepare_gives_the_exact_body_and_sends_nothing(stream):
         assert not tape.requests
         await (provider.stream(request).collect() if stream else provider.execute(request))
     assert tape.requests[0].body == expected.body
+
+
+async def test_the_cache_is_found_again_after_many_turns_with_a_fallback():
+    history = [ww.User("Start")]
+    async with testing.connect(transport=testing.SimulatedVendor()) as client:
+        for spec in ["anthropic"] * 2 + ["openai"] * 15 + ["anthropic"]:
+            request = ww.Request(history, system=LONG, session_id="s")
+            result = await client.provider(spec).execute(request)
+            history += [result.message, ww.User(f"More {len(history)}. " * 80)]
+    assert result.cache.status == "hit"

@@ -311,3 +311,20 @@ async def test_an_effort_that_the_model_lacks_is_never_sent(
     settings = ww.Settings(vendors={vendor: {"models": {"m": model}}})
     made = await prepared(f"{vendor}/m", reasoning=reasoning, settings=settings)
     assert (json.loads(made.body).get("reasoning_effort"), len(made.repairs)) == (sent, repairs)
+
+
+@pytest.mark.parametrize("vendor", VENDORS)
+async def test_tools_in_extra_body_join_the_requests_own(vendor):
+    extra = {"tools": [{"type": "web_search"}]}
+    extra = {"toolConfig": extra} if vendor == "bedrock" else extra
+    (holder,) = find(await body_of(vendor, tools=[READ], extra_body=extra), "tools")
+    own, added = holder["tools"][0], holder["tools"][-1]
+    assert READ.description in json.dumps(own) and added == {"type": "web_search"}
+
+
+async def test_claude_behind_a_gateway_gets_a_body_that_claude_takes():
+    gateway = {"dialect": "anthropic-messages", "base_url": "http://127.0.0.1:1/v1", "api_key": "k"}
+    vendor = testing.SimulatedVendor(["Hello"])
+    async with testing.connect(ww.Settings(vendors={"gw": gateway}), transport=vendor) as client:
+        request = ww.Request("Hi", reasoning="high", temperature=0.2)
+        assert (await client.provider("gw/claude-sonnet-5").execute(request)).text == "Hello"
