@@ -26,8 +26,7 @@ def plan_output(wanted: Schema | None, mechanism: OutputMechanism) -> OutputPlan
         return OutputPlan()
     if isinstance(wanted, Mapping):
         _check_schema(wanted)
-    given = json_schema(wanted)
-    schema = object_root(given) or schemas.boxed(given, BOX)
+    schema = as_object(wanted)
     if mechanism == "strict":
         closed = schemas.closed(schema, keep_bounds=True)
         if closed and schemas.requires_everything(closed):
@@ -40,6 +39,11 @@ def plan_output(wanted: Schema | None, mechanism: OutputMechanism) -> OutputPlan
         if closed:
             return OutputPlan(closed)
     return OutputPlan(tool=Tool(OUTPUT_TOOL, "Give your final answer by calling this.", schema))
+
+
+def as_object(wanted: Schema) -> dict[str, Any]:
+    given = json_schema(wanted)
+    return object_root(given) or schemas.boxed(given, BOX)
 
 
 def object_root(wanted: Schema) -> dict[str, Any] | None:

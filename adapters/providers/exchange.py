@@ -10,12 +10,14 @@ from warmwire.adapters.dialects.faults import VendorFault, classify, request_id
 from warmwire.adapters.dialects.limits import MAX_ERROR_BYTES, parse_json
 from warmwire.adapters.dialects.reading import Reader
 from warmwire.adapters.dialects.reply import Reply
+from warmwire.adapters.dialects.spelling import arguments_text
 from warmwire.adapters.encoding.encoder import Encoded
-from warmwire.adapters.encoding.output import OUTPUT_TOOL
+from warmwire.adapters.encoding.output import OUTPUT_TOOL, as_object
 from warmwire.domain.coercion import coerce_args
 from warmwire.domain.cost import cost_of
 from warmwire.domain.errors import ProviderError
-from warmwire.domain.messages import Assistant, Part, ToolCall
+from warmwire.domain.messages import Assistant, Part, Text, ToolCall
+from warmwire.domain.request import Request
 from warmwire.domain.result import Delta, Result
 from warmwire.domain.usage import Usage, reconcile
 from warmwire.ports.clock import Clock
@@ -118,13 +120,7 @@ def _result(parts: Sequence[Part], reply: Reply, encoded: Encoded) -> Result:
         reasoning=reported.reasoning_tokens,
     )
     if target.vendor.quirks.stringifies_args:
-        schemas = {tool.name: tool.parameters for tool in encoded.request.tools}
-        parts = [
-            replace(part, args=coerce_args(part.args, schemas[part.name]))
-            if isinstance(part, ToolCall) and part.name in schemas
-            else part
-            for part in parts
-        ]
+        parts = [_coerced(part, encoded.request) for part in parts]
     rules = target.vendor.cache
     long_writes = reply.long_writes
     if long_writes is None and encoded.cache == "long" and rules.long_ttl:
@@ -142,3 +138,17 @@ def _result(parts: Sequence[Part], reply: Reply, encoded: Encoded) -> Result:
         model=target.model,
         provider_metadata=reply.envelope,
     )
+
+
+def _coerced(part: Part, request: Request) -> Part:
+    if isinstance(part, ToolCall):
+        for tool in request.tools:
+            if tool.name == part.name:
+                return replace(part, args=coerce_args(part.args, tool.parameters))
+    elif isinstance(part, Text) and request.output_schema is not None:
+        # By now, the call to the output tool has become text.
+        with suppress(ValueError, ProviderError):
+            args = parse_json(part.text)
+            if (mended := coerce_args(args, as_object(request.output_schema))) != args:
+                return Text(arguments_text(mended))
+    return part

@@ -118,3 +118,19 @@ async def test_references_follow_a_schema_into_its_box():
     }
     body = await body_of("gemini", output_schema=schema)
     assert [node["$ref"] for node in find(body, "$ref")] == ["#/properties/value", "#/$defs/N"]
+
+
+@pytest.mark.parametrize(
+    ("schema", "args", "value"),
+    [
+        (Tree, {"children": "[]"}, Tree(children=[])),
+        ({"type": "integer"}, {"value": "3"}, 3),
+    ],
+)
+async def test_output_is_mended_for_a_vendor_that_stringifies_arguments(schema, args, value):
+    vendor = testing.SimulatedVendor([ww.ToolCall("t", "final_output", args)] * 2)
+    request = ww.Request("Hi", output_schema=schema)
+    async with testing.connect(transport=vendor) as client:
+        assert (await client.provider("minimax").execute(request)).output == value
+        with pytest.raises(ww.InvalidOutputError):
+            await client.provider("zai").execute(request)
