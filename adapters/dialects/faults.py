@@ -39,7 +39,7 @@ _SIGNS = (
     ("overloaded", r"overloaded|^unavailable$|serviceunavailable", None),
     ("not_found", r"not_?found", None),
 )
-_CALLERS_FAULT = r"^invalid_|validationexception|content_filter|policy"
+_CALLERS_FAULT = r"^invalid_|validationexception|content_filter|policy|image|residency"
 _BY_STATUS = {
     401: "auth",
     402: "quota",

@@ -24,6 +24,7 @@ class Recovery:
         self, providers: Sequence[StreamingProvider], request: Request, *, stream: bool
     ) -> AsyncGenerator[Chunk, None]:
         """Without `stream`, the only chunk is `Done`, so a failure at any point can be retried."""
+        providers = _distinct(providers, request)
         given_up: list[ProviderError] = []
         failures: list[ProviderError] = []
         attempts = 0
@@ -84,6 +85,15 @@ class Recovery:
                 provider=failed.info.id, to=successor.info.id, kind=error.kind, reason=error.message
             )
         )
+
+
+def _distinct(providers: Sequence[StreamingProvider], request: Request) -> list[StreamingProvider]:
+    """One model, however often and in whatever spelling it is listed, gets one set of attempts."""
+    first, *others = providers
+    by_model = {(first.info.id, request.model or first.info.default_model): first}
+    for other in others:
+        by_model.setdefault((other.info.id, other.info.default_model), other)
+    return list(by_model.values())
 
 
 def _for_fallback(

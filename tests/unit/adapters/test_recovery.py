@@ -53,6 +53,11 @@ def fault(status, message="No", headers=None, **fields):
             as_json({"base_resp": {"status_code": 1008, "status_msg": "insufficient balance"}}),
             "quota",
         ),
+        (
+            "openai",
+            as_json({"status": "failed", "error": {"code": "image_too_large", "message": "No"}}),
+            "invalid_request",
+        ),
         ("zai", fault(429, code="1113"), "quota"),
         ("zai", fault(429, code="1305"), "overloaded"),
         ("deepseek", fault(402), "quota"),
@@ -247,3 +252,15 @@ async def test_a_failing_event_sink_does_not_cost_the_reply(caplog):
 async def test_a_fallback_that_could_never_answer_is_refused_before_any_outage(spec, named):
     with pytest.raises(ww.ConfigError, match=named):
         await run(GOOD, fallback=[spec])
+
+
+async def test_a_model_that_is_listed_twice_gets_one_set_of_attempts():
+    tape = Tape(fault(529))
+    async with testing.connect(ww.Settings(max_attempts=2), transport=tape) as client:
+        provider = client.provider(
+            "anthropic/claude-sonnet-5", fallback=["anthropic/claude-haiku-4-5", "anthropic"]
+        )
+        with pytest.raises(ww.OverloadedError):
+            await provider.execute(ww.Request("Hi"))
+    models = [body["model"] for body in tape.bodies]
+    assert models == ["claude-sonnet-5"] * 2 + ["claude-haiku-4-5"] * 2
