@@ -92,6 +92,7 @@ class RecordingTransport:
             vendor=msgspec.structs.replace(
                 target.vendor,
                 base_url=target.vendor.base_url.partition("?")[0],
+                endpoint=None,
                 headers={},
                 default_facts=None,
             ),

@@ -145,3 +145,11 @@ async def test_a_run_that_sends_nothing_leaves_the_old_recording(path):
         with pytest.raises(ww.AuthError):
             await client.provider().execute(REQUEST)
     assert ww.ReplayTransport(path).remaining == 1
+
+
+async def test_the_query_of_an_endpoint_is_not_recorded(tmp_path):
+    azure = {"endpoint": "https://a.example/openai/v1?api-key=in-the-query", "api_key": "other"}
+    path = tmp_path / "r.json"
+    async with testing.connect(ww.Settings(vendors={"azure": azure}), record=path) as client:
+        await client.provider("azure/gpt-5.5").execute(ww.Request("Hi"))
+    assert "a.example" in path.read_text() and "in-the-query" not in path.read_text()
