@@ -46,6 +46,8 @@ class Pools:
             raise ConfigError(
                 "the proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY is no proxy URL"
             ) from None
+        except ImportError:
+            raise ConfigError("a SOCKS proxy is set; pip install 'httpx[socks]'") from None
         self._open.add(pool)
         return pool
 

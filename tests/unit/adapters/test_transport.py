@@ -4,6 +4,7 @@ import asyncio
 import gzip
 import ssl
 from contextlib import asynccontextmanager
+from importlib.util import find_spec
 
 import httpx
 import pytest
@@ -212,3 +213,13 @@ async def test_plain_respx_sees_the_default_transport(monkeypatch):
     async with ww.connect() as client:
         assert (await client.provider().stream(REQUEST).collect()).text == "Hello"
     assert route.calls.last.request.headers["x-api-key"] == "from-the-environment"
+
+
+@pytest.mark.skipif(find_spec("socksio") is not None, reason="SOCKS support is installed")
+async def test_a_socks_proxy_without_its_package_says_what_to_install(monkeypatch):
+    async with serving(good) as server:
+        monkeypatch.setenv("HTTP_PROXY", server.url.removesuffix("/v1").replace("http", "socks5"))
+        monkeypatch.setenv("NO_PROXY", "")
+        async with ww.connect(server.settings()) as client:
+            with pytest.raises(ww.ConfigError, match="socks"):
+                await client.provider().execute(REQUEST)
