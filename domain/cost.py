@@ -42,7 +42,7 @@ def with_cache_prices(prices: Prices, read: float | None, write: float | None) -
 
     def filled(known: Decimal | None, multiple: float | None) -> Decimal | None:
         if known is None and multiple is not None:
-            return prices.input * Decimal(str(multiple))
+            return Decimal(prices.input) * Decimal(str(multiple))
         return known
 
     return replace(

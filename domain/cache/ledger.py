@@ -131,8 +131,8 @@ def _next_baseline(
     read = usage.cache_read_input_tokens or 0
     unexplained = report.cause in ("vendor", "stopped") and not read
     # An entry gets its lifetime when it is written; asking for another one later changes nothing.
-    only_read = read and usage.cache_write_input_tokens == 0
-    lifetime = previous.lifetime if previous and only_read else call.rules.lifetime_for(call.mode)
+    same_entry = read and usage.cache_write_input_tokens == 0 and outlook and not outlook.change
+    lifetime = previous.lifetime if previous and same_entry else call.rules.lifetime_for(call.mode)
     return Baseline(
         fingerprint=call.fingerprint,
         tokens=0 if overlapped or ran_server_tools or too_short else call.rules.left_cached(usage),

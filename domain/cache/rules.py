@@ -1,5 +1,6 @@
 """How one model's prompt cache behaves."""
 
+import math
 from typing import Literal
 
 import msgspec
@@ -29,6 +30,11 @@ class CacheRules(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
     slack: int = 128
     depends_on: tuple[Setting, ...] = ("tool_choice", "reasoning", "output_schema")
     prewarm: bool = False
+
+    def __post_init__(self) -> None:
+        for name, value in msgspec.structs.asdict(self).items():
+            if isinstance(value, int | float) and not 0 <= value < math.inf:
+                raise ValueError(f"{name} must be a finite number, 0 or more")
 
     def lifetime_for(self, mode: CacheMode) -> float | None:
         return self.long_lifetime if mode == "long" and self.long_ttl else self.lifetime

@@ -34,8 +34,10 @@ class SessionSummary:
         ]
         if self.hit_ratio is not None:
             clauses.append(f"{self.hit_ratio:.0%} from the cache")
-        if self.cost is not None and self.saved is not None:
-            clauses += [f"{dollars(self.cost)} spent", f"{dollars(self.saved)} saved"]
+        if self.cost is not None:
+            clauses.append(f"{dollars(self.cost)} spent")
+        if self.saved is not None:
+            clauses.append(f"{dollars(self.saved)} saved")
         for cause, count in self.misses.items():
             loss = f" ({dollars(self.lost[cause])} lost)" if cause in self.lost else ""
             clauses.append(f"{count} '{cause}' miss{'es' * (count != 1)}{loss}")
@@ -49,13 +51,14 @@ class SessionSummary:
 def summarize(session: Session) -> SessionSummary:
     totals = session.totals
     priced = totals.cost > 0 or totals.unpriced_calls == 0
+    reads_unpriced = totals.usage.cache_read_input_tokens and not totals.saved
     return SessionSummary(
         calls=totals.calls,
         unpriced_calls=totals.unpriced_calls,
         usage=totals.usage,
         hit_ratio=hit_ratio(totals.usage),
         cost=totals.cost if priced else None,
-        saved=totals.saved if priced else None,
+        saved=totals.saved if priced and not reads_unpriced else None,
         misses=totals.misses,
         lost=totals.lost,
         refreshes=totals.refreshes,

@@ -289,7 +289,7 @@ async def test_asking_for_a_longer_lifetime_does_not_extend_an_entry_that_is_onl
 async def test_a_first_image_is_named_as_the_reason_for_the_rewrite():
     async with agent() as a:
         await a.turn()
-        a.history.append(ww.User([ww.Image(b"png", "image/png")]))
+        a.history.append(ww.User([PNG]))
         assert "first image" in str(await a.turn())
 
 
@@ -312,3 +312,39 @@ async def test_with_no_price_for_a_read_a_miss_is_not_called_free():
             assert warm.stopped.cause == "unable"
         report = await a.turn(system="New. " * 2000)
     assert report.lost_tokens and report.lost_cost is None and a.result.cost
+
+
+async def test_a_rewind_does_not_inherit_the_lifetime_of_a_later_entry():
+    async with agent() as a:
+        await a.turn()
+        first = a.sent
+        await a.turn(cache="long")
+        await a.provider.execute(first)
+        await a.clock.sleep(600)
+        report = (await a.provider.execute(first)).cache
+    assert (report.cause, report.alarm) == ("expired", False)
+
+
+async def test_with_no_price_for_a_read_the_summary_claims_no_saving():
+    async with agent("minimax/m", vendors=priced_without_cache("minimax")) as a:
+        await a.turn()
+        await a.turn()
+        summary = await a.summary()
+    assert summary.hit_ratio and summary.saved is None
+    assert "spent" in str(summary) and "saved" not in str(summary)
+
+
+async def test_plain_numbers_serve_as_prices():
+    catalog = testing.FakeCatalog(
+        {"alibaba/m": ww.ModelFacts(prices=ww.Prices(input=0.5, output=3))}
+    )
+    async with testing.connect(catalog=catalog) as client:
+        assert (await client.provider("alibaba/m").execute(ww.Request("Hi"))).cost > 0
+
+
+@pytest.mark.parametrize("field", ["read_multiplier", "lifetime"])
+@pytest.mark.parametrize("value", [-1, float("nan"), float("inf")])
+async def test_a_cache_rule_out_of_range_is_named(field, value):
+    with pytest.raises(ww.ConfigError, match=f"vendors.anthropic: {field}"):
+        async with agent(vendors={"anthropic": {"cache": {field: value}}}) as a:
+            await a.turn()
