@@ -39,7 +39,9 @@ _SIGNS = (
     ("overloaded", r"overloaded|^unavailable$|serviceunavailable", None),
     ("not_found", r"not_?found", None),
 )
-_CALLERS_FAULT = r"^invalid_|validationexception|content_filter|policy|image|residency"
+_CALLERS_FAULT = r"^invalid_|validationexception|content_filter|policy"
+# Only a hint, so it counts where the vendor gave no status.
+_ABOUT_THE_INPUT = r"image|residency"
 _BY_STATUS = {
     401: "auth",
     402: "quota",
@@ -86,7 +88,8 @@ def classify(
     inner_status = (o.get(name) for o in objects for name in ("status_code", "code"))
     effective = status
     if status < 300:
-        effective = next((s for s in inner_status if isinstance(s, int) and 400 <= s < 600), 500)
+        guess = 400 if _coded(codes, _ABOUT_THE_INPUT) else 500
+        effective = next((s for s in inner_status if isinstance(s, int) and 400 <= s < 600), guess)
     elif status < 400:
         message = f"HTTP {status}: a redirect is never followed; set base_url to its target"
 

@@ -58,6 +58,7 @@ def fault(status, message="No", headers=None, **fields):
             as_json({"status": "failed", "error": {"code": "image_too_large", "message": "No"}}),
             "invalid_request",
         ),
+        ("openai", fault(502, code="image_fetch_timeout"), "server"),
         ("zai", fault(429, code="1113"), "quota"),
         ("zai", fault(429, code="1305"), "overloaded"),
         ("deepseek", fault(402), "quota"),
