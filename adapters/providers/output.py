@@ -64,5 +64,6 @@ def _describe(error: Exception) -> str:
     if isinstance(error, json.JSONDecodeError):
         return f"it is not JSON ({error})"
     if hasattr(error, "errors"):
-        return "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+        faults = ((".".join(map(str, e["loc"])) or "$", e["msg"]) for e in error.errors())
+        return "; ".join(f"{path}: {message}" for path, message in faults)
     return str(error)

@@ -98,6 +98,14 @@ async def test_an_error_is_one_line_and_a_non_zero_exit(arguments, named):
     assert run.returncode and named in run.stderr and run.stderr.count("\n") == 1
 
 
+async def test_a_vendors_refusal_shows_its_status():
+    async with serving(relay_to(testing.SimulatedVendor())) as server:
+        run = await warmwire(
+            "chat", "Hi", "-m", "llamacpp/m", "--base-url", server.url, "--dialect", "gemini"
+        )
+    assert run.returncode == 1 and run.stderr.endswith("(HTTP 404)\n")
+
+
 async def test_a_misspelt_setting_in_an_env_file_is_named(tmp_path):
     (tmp_path / "env").write_text("WARMWIRE_MODLE=openai")
     run = await warmwire("providers", "--env-file", tmp_path / "env")

@@ -64,7 +64,7 @@ def bench(
             }
         )
         return
-    say(f"{len(exchanges)} turns and {chunks:,} chunks; median of {rounds} replays, no HTTP.")
+    say(f"Turns: {len(exchanges)}; chunks: {chunks:,}; replays: {rounds}. Medians, with no HTTP.")
     say(f"CPU per turn:  {per_turn:,.0f} µs")
     say(f"CPU per chunk: {f'{per_chunk / deltas:,.2f} µs' if deltas else 'no reply was streamed'}")
 

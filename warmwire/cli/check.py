@@ -53,7 +53,8 @@ def check(
         for name, ok, detail in _run(client, _first_request(model, lines, session_id)):
             say(f"{'ok  ' if ok else 'FAIL'}  {name}: {detail}", "" if ok else "red")
             passed &= ok
-        say(f"Spent: {money(client.sessions.summary(session_id).cost)}")
+        spent = client.sessions.summary(session_id).cost
+        say(f"Spent: {'not known' if spent is None else money(spent)}")
     raise typer.Exit(0 if passed else 1)
 
 

@@ -54,5 +54,7 @@ def main() -> None:
 def _describe(error: Exception) -> str:
     if hasattr(error, "format_message"):  # A usage error.
         return str(error.format_message())
+    if isinstance(error, ProviderError) and (error.status or 0) >= 400:
+        return f"{error} (HTTP {error.status})"
     expected = isinstance(error, ProviderError | ConfigError | AssertionError | OSError)
     return str(error) if expected else f"{type(error).__name__}: {error}"
