@@ -23,14 +23,16 @@ RUNNER = """
 import ast, asyncio, inspect, json, sys
 import warmwire
 
-names = {"__name__": "__main__"}
-for block in json.load(sys.stdin):
-    outcome = eval(compile(block, "manual", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), names)
+def finish(outcome):
     if inspect.iscoroutine(outcome):
         asyncio.run(outcome)
+
+names = {"__name__": "__main__"}
+for block in json.load(sys.stdin):
+    finish(eval(compile(block, "manual", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), names))
 for name, test in names.items():
     if name.startswith("test_"):
-        asyncio.run(test(*[warmwire.connect] * len(inspect.signature(test).parameters)))
+        finish(test(*[warmwire.connect] * len(inspect.signature(test).parameters)))
 """
 
 
