@@ -138,7 +138,7 @@ def _shared_store(url: str, clock: Clock) -> SessionStore:
     try:
         return RedisStore(url)
     except ValueError:
-        raise ConfigError("session_store is not a valid Redis URL") from None
+        raise ConfigError("session_store must be a Redis URL such as redis://host:6379/0") from None
 
 
 def tracer(settings: Settings, tracer_provider: Any) -> Tracer:

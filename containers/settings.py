@@ -39,9 +39,16 @@ def _listed(value: Any) -> Any:
     return [item.strip() for item in value.split(",") if item.strip()]
 
 
+def _not_true(value: Any) -> Any:
+    # It would count as 1, and a timeout that was only switched on would last a second.
+    if value is True:
+        raise ValueError("it takes a number, not true")
+    return value
+
+
 _Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_listed)]
-_Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
-_Tokens = Annotated[int, Field(gt=0)]
+_Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_not_true)]
+_Count = Annotated[int, Field(gt=0), BeforeValidator(_not_true)]
 _Dollars = Annotated[Decimal, Field(ge=0)]
 
 
@@ -58,9 +65,9 @@ class PriceSettings(_Table):
 
 
 class ModelSettings(_Table):
-    context_window: _Tokens | None = None
-    input_limit: _Tokens | None = None
-    output_limit: _Tokens | None = None
+    context_window: _Count | None = None
+    input_limit: _Count | None = None
+    output_limit: _Count | None = None
     supports_images: bool | None = None
     supports_pdfs: bool | None = None
     supports_reasoning: bool | None = None
@@ -106,7 +113,7 @@ class Settings(BaseSettings):
     header_timeout: _Seconds = 300
     stall_timeout: _Seconds = 180
     total_timeout: _Seconds = 0
-    max_attempts: Annotated[int, Field(ge=1)] = 8
+    max_attempts: _Count = 8
     max_retry_wait: _Seconds = 60
     session_store: str | None = Field(default=None, repr=False)
     session_store_timeout: _Seconds = 0.25

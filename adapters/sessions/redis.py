@@ -1,5 +1,6 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 from redis.asyncio import Redis
 
@@ -13,6 +14,11 @@ class RedisStore:
     """Updates are optimistic transactions, run again when another worker got in between."""
 
     def __init__(self, url: str) -> None:
+        parts = urlsplit(url)
+        database = "" if parts.scheme == "unix" else parts.path.strip("/")
+        if database and not database.isdecimal():
+            # redis-py would use database 0 and say nothing.
+            raise ValueError("the database is not a number")
         self._redis: Any = Redis.from_url(url, max_connections=1000)
 
     async def read(self, session_id: str) -> Session:

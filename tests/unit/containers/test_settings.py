@@ -66,6 +66,8 @@ def test_settings_come_in_the_same_order_with_freecodes_last(config, monkeypatch
         ("stal_timeout = 1", r"stal_timeout \(in .*config.toml\).*did you mean stall_timeout"),
         ('[vendors.openai]\napikey = "sk-secret"', r"vendors.openai.apikey.*did you mean api_key"),
         ("api_key = sk-secret", r"config.toml is not valid TOML.*line 1"),
+        ("stall_timeout = true", "stall_timeout.*a number, not true"),
+        ("max_attempts = true", "max_attempts.*a number, not true"),
         ('cache_ttl = "2h"', "cache_ttl.*'5m' or '1h'"),
     ],
 )
@@ -130,6 +132,22 @@ async def test_a_host_added_in_settings_needs_no_key(monkeypatch):
 async def test_a_wrong_vendor_is_explained(spec, vendors, named):
     with pytest.raises(ww.ConfigError, match=named):
         await prepared(spec, settings=ww.Settings(vendors=vendors))
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "postgres://:secret@127.0.0.1/0",
+        "sqlite:///",
+        "redis://:secret@127.0.0.1:port",
+        "redis://:secret@127.0.0.1:1/cache",
+    ],
+)
+async def test_a_wrong_session_store_is_refused_and_shows_no_password(url):
+    with pytest.raises(ww.ConfigError, match="session_store must be") as caught:
+        async with ww.connect(settings=ww.Settings(session_store=url)) as client:
+            await client.sessions.summary("s")
+    assert "secret" not in str(caught.value)
 
 
 @pytest.mark.parametrize(
