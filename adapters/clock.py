@@ -28,6 +28,7 @@ class FakeClock:
         self._countdown: asyncio.Handle | None = None
 
     def now(self) -> float:
+        """The virtual time, in seconds since the epoch."""
         return self._now
 
     def advance(self, seconds: float) -> None:
@@ -35,6 +36,7 @@ class FakeClock:
         self._now += seconds
 
     async def sleep(self, seconds: float) -> None:
+        """Wait in virtual time, which takes no real time."""
         self.sleeps.append(seconds)
         wake = asyncio.get_running_loop().create_future()
         heapq.heappush(self._sleepers, (self._now + seconds, next(self._order), wake))

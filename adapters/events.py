@@ -35,11 +35,12 @@ class EventLog(list[Event]):
         self.append(event)
 
     def of(self, kind: type[E]) -> list[E]:
+        """The events of one type, in order."""
         return [event for event in self if isinstance(event, kind)]
 
 
-def guarded(sink: EventSink) -> EventSink:
-    """A sink that fails must not cost the caller a reply that was paid for."""
+def without_raising(sink: EventSink) -> EventSink:
+    """`sink`, with its failures logged: they must not cost the caller a reply that was paid for."""
 
     def emit(event: Event) -> None:
         try:

@@ -1,1 +1,1 @@
-"""Settings and wiring: the only place that picks adapters."""
+"""Settings, and the wiring of adapters to ports."""

@@ -3,9 +3,9 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import Any, TypedDict, Unpack
 
-from warmwire.adapters.keys.fake import FakeKeyStore
+from warmwire.adapters.calls.client import Client
+from warmwire.adapters.fakes import FakeKeyStore
 from warmwire.adapters.recording.replay import ReplayTransport
-from warmwire.containers.client import Client
 from warmwire.containers.live import Container
 from warmwire.containers.settings import Settings
 from warmwire.ports.catalog import ModelCatalog

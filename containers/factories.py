@@ -7,88 +7,23 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
 
+from warmwire.adapters.auth.key_store import FoundKey, LayeredKeyStore
 from warmwire.adapters.catalog.models_dev import ModelsDevCatalog
-from warmwire.adapters.dialects.dialect import Dialect
-from warmwire.adapters.keys.aws import AwsSigner
-from warmwire.adapters.keys.credentials import Credentials
-from warmwire.adapters.providers.watched import WatchedProvider
-from warmwire.adapters.providers.wire import Wire
+from warmwire.adapters.codec.vendors.record import Vendor
 from warmwire.adapters.recording.recorder import RecordingTransport
-from warmwire.adapters.sessions.guarded import GuardedStore
-from warmwire.adapters.sessions.memory import MemoryStore
-from warmwire.adapters.sessions.watcher import Watcher
+from warmwire.adapters.stores.background import BackgroundStore
+from warmwire.adapters.stores.memory import MemoryStore
 from warmwire.adapters.tracing import NoTracer, OtelTracer
-from warmwire.adapters.vendors.record import Vendor
-from warmwire.containers.files import catalog_path
+from warmwire.containers import files
 from warmwire.containers.settings import Settings
-from warmwire.containers.vendors import dialect_of, with_full_url
 from warmwire.domain.errors import ConfigError
-from warmwire.ports.catalog import ModelCatalog
 from warmwire.ports.clock import Clock
 from warmwire.ports.events import EventSink
-from warmwire.ports.keys import KeyStore
 from warmwire.ports.sessions import SessionStore
 from warmwire.ports.tracer import Tracer
-from warmwire.ports.transport import Timeouts, Transport
+from warmwire.ports.transport import Transport
 
 T = TypeVar("T")
-
-
-class VendorProviders:
-    """Makes providers for built-in and configured vendors. A vendor's models share one wire."""
-
-    def __init__(
-        self,
-        *,
-        settings: Settings,
-        vendors: Mapping[str, Vendor],
-        dialects: Mapping[str, Dialect],
-        transport: Transport,
-        keys: KeyStore,
-        catalog: ModelCatalog,
-        watcher: Watcher,
-        clock: Clock,
-        events: EventSink,
-    ) -> None:
-        self._settings = settings
-        self._vendors = vendors
-        self._dialects = dialects
-        self._transport = transport
-        self._keys = keys
-        self._catalog = catalog
-        self._watcher = watcher
-        self._clock = clock
-        self._events = events
-        self._wires: dict[str, Wire] = {}
-
-    def __call__(self, vendor_id: str, model: str | None) -> WatchedProvider:
-        if vendor_id not in self._wires:
-            self._wires[vendor_id] = self._wire(with_full_url(self._vendors[vendor_id]))
-        wire = self._wires[vendor_id]
-        return WatchedProvider(wire, model, self._watcher, self._clock, self._events)
-
-    def _wire(self, vendor: Vendor) -> Wire:
-        settings = self._settings
-        dialect = dialect_of(vendor.id, vendor.dialect, self._dialects)
-        signer = AwsSigner(vendor.aws_service, vendor.region or "") if vendor.aws_service else None
-        header = (vendor.key_header or dialect.key_header).lower()
-        configured = settings.vendors.get(vendor.id)
-        return Wire(
-            vendor,
-            dialect,
-            Credentials(vendor, header, self._keys, signer),
-            transport=self._transport,
-            catalog=self._catalog,
-            clock=self._clock,
-            events=self._events,
-            timeouts=Timeouts(
-                header=settings.header_timeout,
-                stall=settings.stall_timeout,
-                total=settings.total_timeout,
-            ),
-            default_cache="long" if settings.cache_ttl == "1h" else "short",
-            default_is_chosen=bool(configured and configured.default_model),
-        )
 
 
 def closed_with(closer: AsyncExitStack, adapter: T) -> T:
@@ -100,6 +35,39 @@ def recorded(transport: Transport, path: str | os.PathLike[str] | None, clock: C
     return transport if path is None else RecordingTransport(transport, path, clock=clock)
 
 
+def live_key_store(
+    settings: Settings, vendors: Mapping[str, Vendor], environment: Mapping[str, str]
+) -> LayeredKeyStore:
+    """Looks for a key in each of these places, in order."""
+
+    def from_settings(vendor: str) -> FoundKey | None:
+        key = settings.vendors[vendor].api_key if vendor in settings.vendors else None
+        return FoundKey(key.get_secret_value(), "settings") if key else None
+
+    def from_environment(vendor: str) -> FoundKey | None:
+        names = vendors[vendor].key_variables if vendor in vendors else ()
+        found = (FoundKey(environment[n], n) for n in names if environment.get(n, "").strip())
+        return next(found, None)
+
+    def from_file(vendor: str) -> FoundKey | None:
+        key = _text_at(files.read_settings_file(), "vendors", vendor, "api_key")
+        return FoundKey(key, str(files.settings_path())) if key else None
+
+    def from_freecode(vendor: str) -> FoundKey | None:
+        if vendor not in vendors or not vendors[vendor].key_variables:
+            return None
+        key = _text_at(files.read_freecode_file(), "providers", vendor, "apiKey")
+        return FoundKey(key, str(files.freecode_path())) if key else None
+
+    return LayeredKeyStore([from_settings, from_environment, from_file, from_freecode])
+
+
+def _text_at(table: Any, *steps: str) -> str | None:
+    for step in steps:
+        table = table.get(step) if isinstance(table, dict) else None
+    return table if isinstance(table, str) else None
+
+
 def live_catalog(
     settings: Settings,
     vendors: Mapping[str, Vendor],
@@ -109,7 +77,7 @@ def live_catalog(
 ) -> ModelsDevCatalog:
     return ModelsDevCatalog(
         url=None if settings.offline else settings.catalog_url,
-        path=catalog_path(),
+        path=files.catalog_path(),
         vendors=vendors,
         transport=transport,
         clock=clock,
@@ -121,19 +89,19 @@ def session_store(settings: Settings, clock: Clock, events: EventSink) -> Sessio
     url = settings.session_store
     if url in (None, "memory://"):
         return MemoryStore(clock)
-    return GuardedStore(_shared_store(str(url), clock), settings.session_store_timeout, events)
+    return BackgroundStore(_shared_store(str(url), clock), settings.session_store_timeout, events)
 
 
 def _shared_store(url: str, clock: Clock) -> SessionStore:
     if path := url.startswith("sqlite:///") and url.removeprefix("sqlite:///"):
-        from warmwire.adapters.sessions.sqlite import SqliteStore
+        from warmwire.adapters.stores.sqlite import SqliteStore
 
         return SqliteStore(Path(path).expanduser().absolute(), clock)
     if not url.startswith(("redis://", "rediss://", "unix://")):
         raise ConfigError("session_store must be memory://, sqlite:///path or redis://host")
     if not find_spec("redis"):
         raise ConfigError("a redis:// session_store needs the extra: install warmwire[redis]")
-    from warmwire.adapters.sessions.redis import RedisStore
+    from warmwire.adapters.stores.redis import RedisStore
 
     try:
         return RedisStore(url)

@@ -3,19 +3,18 @@ from typing import Any, Unpack
 
 from dependency_injector.providers import Callable, Singleton
 
-from warmwire.adapters.catalog.fake import FakeCatalog
+from warmwire.adapters.calls.client import Client
 from warmwire.adapters.clock import FakeClock
 from warmwire.adapters.events import EventLog
-from warmwire.adapters.keys.fake import FakeKeyStore
+from warmwire.adapters.fakes import FakeCatalog, FakeKeyStore
 from warmwire.adapters.simulator import SimulatedVendor
-from warmwire.containers.client import Client
 from warmwire.containers.connect import Overrides, open_client
 from warmwire.containers.live import Container
 from warmwire.containers.settings import IsolatedSettings, Settings
 
 
 class FakeContainer(Container):
-    """The real stack over fakes: it reads no file or variable, and opens no socket."""
+    """A container with the real stack over fakes. It reads no file or variable, opens no socket."""
 
     def __new__(cls, **overrides: Any) -> "FakeContainer":
         # An overridden `Container`, not a copy, so that `Provide[Container.provider]` finds it.

@@ -96,6 +96,8 @@ class VendorSettings(_Table):
 
 
 class Settings(BaseSettings):
+    """All that can be configured, from arguments, the environment and the settings file."""
+
     model_config = SettingsConfigDict(
         env_prefix=PREFIX,
         env_nested_delimiter="__",
@@ -144,6 +146,7 @@ class Settings(BaseSettings):
         dotenv_settings: PydanticBaseSettingsSource,
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
+        """The sources of settings, strongest first, as pydantic-settings asks for them."""
         for complaint in unknown_variables(os.environ):
             logging.getLogger("warmwire").warning("%s; it is ignored.", complaint)
         return (

@@ -10,7 +10,10 @@ _MILLION = 1_000_000
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Prices:
-    """Dollars per million tokens. A tier applies to a request with more input than its `above`."""
+    """A model's prices, in dollars per million tokens.
+
+    One of the `tiers` applies to a request with more input than its `above`.
+    """
 
     input: Decimal
     output: Decimal

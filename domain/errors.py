@@ -34,6 +34,8 @@ class ConfigError(ValueError):
 
 
 class ProviderError(Exception):
+    """A call failed. `kind` says how, and `partial` holds what had arrived."""
+
     kind: ClassVar[str] = "unknown"
     retryable: bool = False
 
@@ -60,6 +62,7 @@ class ProviderError(Exception):
 
     @property
     def message(self) -> str:
+        """What went wrong in this attempt, without the errors of vendors tried earlier."""
         return str(self.args[0])
 
     def __str__(self) -> str:
@@ -71,56 +74,80 @@ class ProviderError(Exception):
 
 
 class AuthError(ProviderError):
+    """The key is missing, or the vendor rejected it."""
+
     kind = "auth"
 
 
 class QuotaError(ProviderError):
+    """The account is out of credit or allowance, so waiting a moment will not help."""
+
     kind = "quota"
 
 
 class RateLimitError(ProviderError):
+    """The vendor asks for fewer requests or tokens for now."""
+
     kind = "rate_limit"
     retryable = True
 
 
 class OverloadedError(ProviderError):
+    """The vendor has no capacity at the moment."""
+
     kind = "overloaded"
     retryable = True
 
 
 class ContextOverflowError(ProviderError):
+    """The request is too large for the model."""
+
     kind = "context_overflow"
 
 
 class InvalidRequestError(ProviderError):
+    """The request was refused as it stands, by the vendor or before it was sent."""
+
     kind = "invalid_request"
 
 
 class NotFoundError(ProviderError):
+    """The vendor knows no such model or path."""
+
     kind = "not_found"
 
 
 class ServerError(ProviderError):
+    """The vendor failed, through no fault of the request."""
+
     kind = "server"
     retryable = True
 
 
 class ProviderConnectionError(ProviderError):
+    """The vendor could not be reached, or the connection broke."""
+
     kind = "connection"
     retryable = True
 
 
 class TruncatedError(ProviderError):
+    """The reply ended before it was complete."""
+
     kind = "truncated"
     retryable = True
 
 
 class MalformedResponseError(ProviderError):
+    """The reply is not valid in the vendor's format, or is past a size limit."""
+
     kind = "malformed_response"
     retryable = True
 
 
 class MalformedToolArgsError(ProviderError):
+    """The model called a tool with arguments that are cut off or no JSON object."""
+
     kind = "malformed_tool_args"
 
 
@@ -131,24 +158,27 @@ class InvalidOutputError(ProviderError):
 
     @property
     def text(self) -> str:
+        """The reply that did not fit."""
         return self.partial.text if self.partial else ""
 
 
 class ProviderTimeoutError(ProviderError):
+    """One of the three timeouts ran out."""
+
     kind = "stall"
     retryable = True
 
 
 class HeaderTimeoutError(ProviderTimeoutError):
-    pass
+    """No response began within `header_timeout`."""
 
 
 class StreamStallError(ProviderTimeoutError):
-    pass
+    """The reply went silent for longer than `stall_timeout`."""
 
 
 class TotalTimeoutError(ProviderTimeoutError):
-    pass
+    """The attempt took longer than `total_timeout`."""
 
 
 ERROR_BY_KIND = {error.kind: error for error in ProviderError.__subclasses__()}

@@ -10,11 +10,13 @@ from warmwire.domain.usage import Usage
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Event:
-    pass
+    """Something that warmwire tells its host. `str()` of it is one sentence."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class DefaultModelUsed(Event):
+    """No model was named, so the vendor's default one is used."""
+
     provider: str
     model: str
 
@@ -27,6 +29,8 @@ class DefaultModelUsed(Event):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Repaired(Event):
+    """A request went out differently from how it was given, so that the model accepts it."""
+
     provider: str
     repairs: tuple[Repair, ...]
 
@@ -37,6 +41,8 @@ class Repaired(Event):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Retrying(Event):
+    """An attempt failed, and another follows after `delay` seconds."""
+
     provider: str
     attempt: int
     delay: float
@@ -52,6 +58,8 @@ class Retrying(Event):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class FallingBack(Event):
+    """A model was given up, and the call moves to the next one in its list."""
+
     provider: str
     to: str
     kind: str
@@ -63,6 +71,8 @@ class FallingBack(Event):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ColdCache(Event):
+    """A request is about to be sent after its cache entry has expired."""
+
     provider: str
     session_id: str
     gap: float
@@ -79,6 +89,8 @@ class ColdCache(Event):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CacheMiss(Event):
+    """A call read less from the cache than it could have. `report` says why."""
+
     provider: str
     session_id: str
     report: CacheReport
@@ -89,6 +101,8 @@ class CacheMiss(Event):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class KeptWarm(Event):
+    """A refresh kept a session's cache entry alive."""
+
     provider: str
     session_id: str
     usage: Usage
@@ -100,6 +114,8 @@ class KeptWarm(Event):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class KeepWarmStopped(Event):
+    """Refreshing ended before the pause did, or could not start."""
+
     provider: str
     session_id: str | None
     cause: str
@@ -115,6 +131,8 @@ class KeepWarmStopped(Event):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class StoreUnavailable(Event):
+    """The session store is down or too slow. Calls go on without verdicts."""
+
     reason: str
 
     def __str__(self) -> str:
@@ -126,6 +144,8 @@ class StoreUnavailable(Event):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CatalogUnavailable(Event):
+    """The model catalogue could not be fetched, so an older copy is used, if any."""
+
     reason: str
 
     def __str__(self) -> str:

@@ -11,12 +11,16 @@ State = dict[str, Any]
 
 @dataclass(frozen=True, slots=True)
 class Text:
+    """A piece of text in a message."""
+
     text: str
     state: State | None = field(default=None, kw_only=True, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
 class Image:
+    """A picture in a message: the bytes of a JPEG, PNG, GIF or WebP file."""
+
     data: bytes = field(repr=False)
     media_type: str
 
@@ -38,12 +42,16 @@ class Document:
 
 @dataclass(frozen=True, slots=True)
 class Thinking:
+    """What a model thought before it answered."""
+
     text: str
     state: State | None = field(default=None, kw_only=True, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
 class ToolCall:
+    """A model's request to run a tool. Answer it with a `ToolResult`."""
+
     id: str
     name: str
     args: dict[str, Any]
@@ -63,6 +71,8 @@ InputPart = Text | Image | Document
 
 @dataclass(frozen=True, slots=True)
 class User:
+    """A message from the user."""
+
     content: str | Sequence[str | InputPart]
 
     def __post_init__(self) -> None:
@@ -71,7 +81,7 @@ class User:
 
 @dataclass(frozen=True, slots=True)
 class Assistant:
-    """A model's turn. A reply records its origin, as its parts' state may only go back there."""
+    """A model's turn. A reply records where it came from, as its state may only go back there."""
 
     content: str | Sequence[str | Part]
     _: KW_ONLY
@@ -85,6 +95,8 @@ class Assistant:
 
 @dataclass(frozen=True, slots=True)
 class ToolResult:
+    """What a tool gave, as the answer to the `ToolCall` with that id."""
+
     call_id: str
     content: str | Sequence[str | InputPart]
     is_error: bool = field(default=False, kw_only=True)

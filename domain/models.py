@@ -9,7 +9,7 @@ OUTPUT_CAP = 32_000
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ModelFacts:
-    """`None` means unknown. Only images are refused on that ground."""
+    """What is known about a model: its limits, abilities and prices. `None` means unknown."""
 
     context_window: int | None = None
     input_limit: int | None = None

@@ -50,6 +50,8 @@ class Repair:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class HistoryRules:
+    """What a dialect demands of a history. Repair makes every history meet it."""
+
     call_id: str
     result_media: Literal["always", "on_success", "never"]
     starts_with_user: bool = False
@@ -175,7 +177,7 @@ class _Pass:
             name = _NOT_IN_NAMES.sub("_", call.name)[:_LONGEST_NAME] or "_"
             if name != call.name:
                 call = replace(call, name=name)
-                self._note("call_name", index, "a tool name that vendors refuse was respelt")
+                self._note("call_name", index, "a tool name that vendors refuse was changed")
         self._used_ids.add(call.id)
         self._calls.append((given_id, index, call))
         return call

@@ -46,6 +46,8 @@ def json_schema(schema: Schema) -> dict[str, Any]:
 
 @dataclass(frozen=True, slots=True, init=False)
 class Tool:
+    """A function that the model may call. `parameters` is a JSON Schema or a pydantic model."""
+
     name: str
     description: str
     parameters: dict[str, Any]
@@ -60,13 +62,18 @@ class Tool:
 
 @dataclass(frozen=True, slots=True)
 class SystemBlock:
+    """One part of a system prompt. With `cache`, it asks for a cache marker after it."""
+
     text: str
     cache: bool = field(default=False, kw_only=True)
 
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """One turn. It copies the sequences it is given, so the caller may go on appending."""
+    """What is asked of a model for one turn.
+
+    It copies the sequences it is given, so the caller may go on appending.
+    """
 
     messages: str | Sequence[Message]
     _: KW_ONLY

@@ -14,7 +14,10 @@ StopReason = Literal["stop", "tool_use", "max_tokens", "refusal", "unknown"]
 
 @dataclass(frozen=True, slots=True)
 class Result:
-    """Equality compares the answer, and leaves out how it travelled."""
+    """A finished reply: its message, usage, cost and cache verdict.
+
+    Equality compares the answer, and leaves out how it travelled.
+    """
 
     message: Assistant
     _: KW_ONLY
@@ -30,24 +33,31 @@ class Result:
 
     @property
     def text(self) -> str:
+        """All the text of the reply."""
         return "".join(part.text for part in parts_of(self.message) if isinstance(part, Text))
 
     @property
     def thinking(self) -> str:
+        """All the thinking that the model showed."""
         return "".join(part.text for part in parts_of(self.message) if isinstance(part, Thinking))
 
     @property
     def tool_calls(self) -> list[ToolCall]:
+        """The tools that the model wants run, in order."""
         return [part for part in parts_of(self.message) if isinstance(part, ToolCall)]
 
 
 @dataclass(frozen=True, slots=True)
 class TextDelta:
+    """The next piece of the reply's text."""
+
     text: str
 
 
 @dataclass(frozen=True, slots=True)
 class ThinkingDelta:
+    """The next piece of the model's thinking."""
+
     text: str
 
 
@@ -62,6 +72,8 @@ class ToolCallDelta:
 
 @dataclass(frozen=True, slots=True)
 class Done:
+    """The last chunk of a stream, with its result."""
+
     result: Result
 
 

@@ -16,13 +16,14 @@ _TYPES = {kind.__name__: kind for kind in (*get_args(Message), *get_args(Part))}
 
 
 def dump_messages(messages: Iterable[Message]) -> str:
+    """A history as JSON text, which `load_messages` reads back with nothing lost."""
     document = {"format": FORMAT, "version": VERSION, "messages": to_plain(messages)}
     # The standard library escapes lone surrogates, which msgspec refuses.
     return json.dumps(document)
 
 
 def load_messages(text: str | bytes) -> list[Message]:
-    """Raises `ValueError`, naming the place, for anything that is not a saved history."""
+    """The history that `dump_messages` saved. Anything else raises a `ValueError`."""
     return from_plain(open_document(text, FORMAT, VERSION).get("messages"))
 
 

@@ -42,3 +42,11 @@ def suggestion(misspelt: str, known: Iterable[str]) -> str:
     return "".join(
         f" (did you mean {match}?)" for match in get_close_matches(misspelt, list(known), 1)
     )
+
+
+def counted(count: int, noun: str, plural_ending: str = "s") -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}{plural_ending}"
+
+
+def fits_in_header(value: object) -> bool:
+    return isinstance(value, str) and value.isascii() and value.isprintable()

@@ -6,7 +6,7 @@ from typing import Self
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Usage:
-    """`None` means the vendor did not report the count, which is not the same as 0."""
+    """Token counts, of one call or of several. `None` means not reported, which is not 0."""
 
     input_tokens: int | None = None
     non_cached_input_tokens: int | None = None
@@ -67,6 +67,10 @@ def with_cache_on_top(
     return reconcile(
         inclusive_input=inclusive, read=read, write=write, output=output, reasoning=reasoning
     )
+
+
+def reports_cache(usage: Usage) -> bool:
+    return (usage.cache_read_input_tokens, usage.cache_write_input_tokens) != (None, None)
 
 
 def hit_ratio(usage: Usage) -> float | None:

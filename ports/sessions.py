@@ -7,7 +7,7 @@ T = TypeVar("T")
 
 
 class StoreError(Exception):
-    """The store is down, too slow, or holds state that cannot be read."""
+    """The session store is down, too slow, or holds state that cannot be read."""
 
 
 class SessionStore(Protocol):

@@ -15,6 +15,7 @@ class Stream:
 
     @property
     def result(self) -> Result:
+        """The finished reply. Raises `RuntimeError` before the stream's end."""
         if not self._results:
             raise RuntimeError("the stream has no result, as it was not read to its end")
         return self._results[0]
@@ -32,6 +33,7 @@ class Stream:
         return self.result
 
     async def aclose(self) -> None:
+        """Stop reading, and free the connection."""
         await self._chunks.aclose()
 
     async def __aenter__(self) -> Self:

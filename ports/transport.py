@@ -6,7 +6,7 @@ from typing import Protocol
 
 @dataclass(frozen=True, slots=True)
 class Timeouts:
-    """Limits in seconds; 0 turns one off."""
+    """How long an attempt may wait, in seconds; 0 turns a limit off."""
 
     _: KW_ONLY
     header: float = 0
@@ -16,6 +16,8 @@ class Timeouts:
 
 @dataclass(frozen=True, slots=True)
 class HttpRequest:
+    """One request for a transport to send."""
+
     url: str
     _: KW_ONLY
     method: str = "POST"
@@ -28,7 +30,7 @@ class HttpRequest:
 
 @dataclass(frozen=True, slots=True)
 class HttpResponse:
-    """Header names are in lower case. The body is decompressed and can be read once."""
+    """A vendor's response. Header names are in lower case, and the body is decompressed."""
 
     status: int
     headers: Mapping[str, str]
@@ -36,6 +38,8 @@ class HttpResponse:
 
 
 class Transport(Protocol):
+    """What carries an HTTP request to a vendor and brings back the response."""
+
     def send(self, request: HttpRequest) -> AbstractAsyncContextManager[HttpResponse]:
         """Make one attempt, following no redirect. Leaving the block frees the connection.
 

@@ -3,7 +3,7 @@
 from contextlib import asynccontextmanager
 
 import warmwire as ww
-from tests.wire import LONG, READ
+from tests.traffic import LONG, READ
 from warmwire import testing
 
 

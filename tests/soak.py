@@ -13,7 +13,7 @@ from collections import Counter
 
 import warmwire as ww
 from tests.server import serving
-from tests.wire import VENDORS, stream_of
+from tests.traffic import VENDORS, stream_of
 from warmwire import testing
 
 FAULTS = (

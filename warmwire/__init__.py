@@ -3,19 +3,17 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from warmwire.adapters.catalog.catalog import Catalog
-from warmwire.adapters.providers.keep_warm import KeepWarmStatus
-from warmwire.adapters.providers.managed import ManagedProvider
+from warmwire.adapters.calls.catalog import Catalog
+from warmwire.adapters.calls.client import Client, Sessions
+from warmwire.adapters.calls.keep_warm import KeepWarmStatus
+from warmwire.adapters.calls.provider import ManagedProvider
+from warmwire.adapters.codec.coercion import coerce_args
 from warmwire.adapters.recording.recorder import RecordingTransport
 from warmwire.adapters.recording.replay import ReplayMismatchError, ReplayTransport
-from warmwire.adapters.sessions.sessions import Sessions
-from warmwire.containers.client import Client
 from warmwire.domain.cache.advice import LifetimeAdvice
-from warmwire.domain.cache.prepared import Prepared
-from warmwire.domain.cache.report import CacheReport, Forecast
+from warmwire.domain.cache.report import CacheReport, Forecast, Prepared
 from warmwire.domain.cache.state import Invalidation
 from warmwire.domain.cache.summary import SessionSummary
-from warmwire.domain.coercion import coerce_args
 from warmwire.domain.cost import Prices
 from warmwire.domain.errors import (
     AuthError,

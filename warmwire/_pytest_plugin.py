@@ -35,7 +35,7 @@ def warmwire_recording(
     if name != test:
         name = f"{name.rstrip('-')}-{zlib.crc32(test.encode()):08x}"
     folder = request.path.parent / "recordings" / request.path.stem
-    paths = (folder / f"{name}{f'.{n}' * (n > 1)}.json" for n in itertools.count(1))
+    paths = (folder / (f"{name}.{n}.json" if n > 1 else f"{name}.json") for n in itertools.count(1))
 
     @asynccontextmanager
     async def recording_connect(

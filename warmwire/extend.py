@@ -1,8 +1,10 @@
 """What a package needs in order to add a vendor or a dialect."""
 
-from warmwire.adapters.dialects.dialect import Dialect, Draft, Plan, Thought
-from warmwire.adapters.dialects.reply import Block, Reply
-from warmwire.adapters.vendors.record import Quirks, Vendor
+from warmwire.adapters.codec.dialects.dialect import Dialect, Draft, Plan, Thought
+from warmwire.adapters.codec.reply import Block, Reply
+from warmwire.adapters.codec.vendors.quirks import Quirks
+from warmwire.adapters.codec.vendors.record import Vendor
+from warmwire.adapters.codec.vendors.route import Route
 from warmwire.domain.cache.rules import CacheRules
 from warmwire.domain.repair import Entry, HistoryRules
 
@@ -16,6 +18,7 @@ __all__ = [
     "Plan",
     "Quirks",
     "Reply",
+    "Route",
     "Thought",
     "Vendor",
 ]

@@ -18,6 +18,8 @@ T = TypeVar("T")
 
 
 class Stream:
+    """The blocking form of `warmwire.Stream`: the chunks of one reply."""
+
     def __init__(self, stream: ww.Stream, bridge: Bridge) -> None:
         self._stream = stream
         self._bridge = bridge
@@ -25,6 +27,7 @@ class Stream:
 
     @property
     def result(self) -> ww.Result:
+        """The finished reply. Raises `RuntimeError` before the stream's end."""
         return self._stream.result
 
     def __iter__(self) -> Self:
@@ -40,12 +43,13 @@ class Stream:
         return chunk
 
     def collect(self) -> ww.Result:
+        """Read what is left of the stream, and give its result."""
         with suppress(CancelledError):  # Closed from another thread, so `result` says why not.
             self._read(self._stream.collect)
         return self.result
 
     def close(self) -> None:
-        """From another thread, it also ends a read that is waiting."""
+        """Stop reading, and free the connection. From another thread, it ends a waiting read."""
 
         async def close() -> None:
             if self._reader and self._reader.cancel():
@@ -70,27 +74,35 @@ class Stream:
 
 
 class ManagedProvider:
+    """The blocking form of `warmwire.ManagedProvider`: a model to call."""
+
     def __init__(self, provider: ww.ManagedProvider, bridge: Bridge) -> None:
         self.info = provider.info
         self._provider = provider
         self._bridge = bridge
 
     def execute(self, request: ww.Request) -> ww.Result:
+        """Send the request, and give the whole reply."""
         return self._bridge.run(lambda: self._provider.execute(request))
 
     def stream(self, request: ww.Request) -> Stream:
+        """The reply as chunks. Nothing is sent until the first is asked for."""
         return Stream(self._provider.stream(request), self._bridge)
 
     def prepare(self, request: ww.Request, *, stream: bool = False) -> ww.Prepared:
+        """What would be sent for this request. Nothing is sent."""
         return self._bridge.run(lambda: self._provider.prepare(request, stream=stream))
 
     def keep_warm(
         self, request: ww.Request, *, budget: float | Decimal
     ) -> AbstractContextManager[ww.KeepWarmStatus]:
+        """A block that keeps the last request's cache alive, for at most `budget` dollars."""
         return self._bridge.entered(self._provider.keep_warm(request, budget=budget))
 
 
 class Sessions:
+    """The blocking form of `warmwire.Sessions`: the cache journal and totals."""
+
     def __init__(self, sessions: ww.Sessions, bridge: Bridge) -> None:
         self.record_invalidation = bridge.blocking(sessions.record_invalidation)
         self.compacted = bridge.blocking(sessions.compacted)
@@ -99,6 +111,8 @@ class Sessions:
 
 
 class Catalog:
+    """The blocking form of `warmwire.Catalog`: model facts and token budgets."""
+
     def __init__(self, catalog: ww.Catalog, bridge: Bridge) -> None:
         self.model = bridge.blocking(catalog.model)
         self.max_output_tokens = bridge.blocking(catalog.max_output_tokens)
@@ -107,7 +121,7 @@ class Catalog:
 
 
 class Registry:
-    """It gives out blocking providers, and takes async ones."""
+    """The blocking form of the registry. It gives out blocking providers, and takes async ones."""
 
     def __init__(self, registry: ww.ProviderRegistry, client: "Client") -> None:
         self.get = client.provider
@@ -116,6 +130,8 @@ class Registry:
 
 
 class Client:
+    """The blocking form of `warmwire.Client`. Several threads may share it."""
+
     def __init__(self, client: ww.Client, closer: AsyncExitStack, bridge: Bridge) -> None:
         self.registry = Registry(client.registry, self)
         self.sessions = Sessions(client.sessions, bridge)
@@ -128,9 +144,11 @@ class Client:
     def provider(
         self, spec: str | None = None, *, fallback: Sequence[str] | None = None
     ) -> ManagedProvider:
+        """The provider for `vendor` or `vendor/model`. `fallback` replaces the configured list."""
         return self._wrap(self._client.provider(spec, fallback=fallback))
 
     def close(self) -> None:
+        """Close the connections and the store, and stop the background thread."""
         if not self._bridge.closed:
             try:
                 self._bridge.run(self._closer.aclose)

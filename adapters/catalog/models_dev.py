@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from warmwire.adapters.catalog.document import CatalogDocument
-from warmwire.adapters.vendors.record import Vendor
+from warmwire.adapters.codec.vendors.record import Vendor
 from warmwire.domain.errors import ProviderError
 from warmwire.domain.events import CatalogUnavailable
 from warmwire.domain.models import ModelFacts

@@ -4,15 +4,19 @@ import json
 import os
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import msgspec
+from xxhash import xxh3_128_hexdigest
 
-from warmwire.adapters.vendors.record import Vendor
+from warmwire.adapters.codec.encoding import Encoded
+from warmwire.adapters.codec.vendors.record import Vendor
 from warmwire.domain.cache.state import Invalidation
 from warmwire.domain.errors import ConfigError
 from warmwire.domain.models import ModelFacts
 from warmwire.domain.request import CacheMode, Request, SystemBlock, Tool, json_schema
 from warmwire.domain.storage import from_plain, open_document, to_plain
+from warmwire.ports.transport import HttpRequest
 
 FORMAT = "warmwire.recording"
 VERSION = 1
@@ -122,3 +126,17 @@ def read(path: str | os.PathLike[str]) -> list[Exchange]:
     except (ValueError, TypeError, LookupError) as error:
         raise ConfigError(f"{path} is not a readable recording: {error}") from None
     return exchanges
+
+
+def path_of(request: HttpRequest) -> str:
+    return urlsplit(request.url).path
+
+
+def digest_of(request: HttpRequest) -> str:
+    return xxh3_128_hexdigest(request.body)
+
+
+def segment_lines(request: HttpRequest) -> list[str]:
+    """`digest path`, a line for each segment."""
+    segments = request.context.segments if isinstance(request.context, Encoded) else ()
+    return [f"{segment.digest:016x} {segment.path}" for segment in segments]

@@ -9,11 +9,11 @@ from pathlib import Path
 import msgspec
 
 from warmwire.adapters.clock import SystemClock
-from warmwire.adapters.encoding.encoder import Encoded
+from warmwire.adapters.codec.encoding import Encoded
 from warmwire.adapters.events import logger
-from warmwire.adapters.keys.redaction import is_credential, redact, secrets_in
-from warmwire.adapters.recording import file, identity
+from warmwire.adapters.recording import file
 from warmwire.domain.errors import ConfigError, ProviderError
+from warmwire.domain.secrets import is_credential, redact, secrets_in
 from warmwire.ports.clock import Clock
 from warmwire.ports.transport import HttpRequest, HttpResponse, Transport
 
@@ -22,7 +22,7 @@ _STALE_HEADERS = ("content-encoding", "content-length", "transfer-encoding")
 
 
 class RecordingTransport:
-    """Saves each model call that goes through `transport` to `path`. The first replaces it."""
+    """A transport that saves each model call through `transport` to a new file at `path`."""
 
     def __init__(
         self, transport: Transport, path: str | os.PathLike[str], *, clock: Clock | None = None
@@ -39,6 +39,7 @@ class RecordingTransport:
 
     @asynccontextmanager
     async def send(self, request: HttpRequest) -> AsyncIterator[HttpResponse]:
+        """Pass the request on, and save the exchange when it ends."""
         sent_at = self._clock.now()
         seen = file.Response()
         pieces: list[tuple[float, bytes]] = []
@@ -103,9 +104,9 @@ class RecordingTransport:
             cache=encoded.cache,
             declared=encoded.declared,
             request=file.dump_request(encoded.request),
-            segments=identity.segment_lines(request),
-            path=identity.path_of(request),
-            body_digest=identity.digest_of(request),
+            segments=file.segment_lines(request),
+            path=file.path_of(request),
+            body_digest=file.digest_of(request),
             body=json.loads(request.body),
             response=response,
         )

@@ -5,10 +5,15 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from itertools import zip_longest
 
-from warmwire.adapters.catalog.fake import FakeCatalog
 from warmwire.adapters.clock import SystemClock
-from warmwire.adapters.recording import file, identity
+from warmwire.adapters.codec.decoding import Decoding
+from warmwire.adapters.codec.dialects import DIALECTS
+from warmwire.adapters.codec.encoding import Encoded, encode
+from warmwire.adapters.codec.target import Target, dialect_of
+from warmwire.adapters.fakes import FakeCatalog
+from warmwire.adapters.recording import file
 from warmwire.domain import errors
+from warmwire.domain.result import Result
 from warmwire.ports.catalog import ModelCatalog
 from warmwire.ports.clock import Clock
 from warmwire.ports.transport import HttpRequest, HttpResponse
@@ -76,7 +81,7 @@ class _RecordedTime:
 
 
 class ReplayTransport:
-    """Answers each request with the first unplayed exchange that sent the same bytes."""
+    """A transport that answers from a recording, by finding the same request in it."""
 
     def __init__(
         self, path: str | os.PathLike[str], *, paced: bool = False, clock: Clock | None = None
@@ -90,12 +95,13 @@ class ReplayTransport:
 
     @property
     def remaining(self) -> int:
-        """Keep-warm refreshes are left out, as a replay may skip the pause that they bridged."""
-        return sum(not exchange.refresh for exchange in self._unplayed.values())
+        """How many exchanges are unplayed, refreshes aside: a replay may skip their pause."""
+        return len([exchange for exchange in self._unplayed.values() if not exchange.refresh])
 
     @asynccontextmanager
     async def send(self, request: HttpRequest) -> AsyncIterator[HttpResponse]:
-        wanted = (identity.path_of(request), identity.digest_of(request))
+        """Answer from the recording, or raise `ReplayMismatchError`."""
+        wanted = (file.path_of(request), file.digest_of(request))
         matches = (n for n, e in self._unplayed.items() if (e.path, e.body_digest) == wanted)
         number = next(matches, None)
         if number is None:
@@ -115,14 +121,35 @@ class ReplayTransport:
         return f"every exchange in {self._path} has been played, and another request came"
 
 
+def decoded(exchange: file.Exchange) -> tuple[Encoded, Result | errors.ProviderError]:
+    """A recorded request encoded again, and what its response comes to."""
+    vendor, response = exchange.vendor, exchange.response
+    target = Target(
+        vendor, dialect_of(vendor.id, vendor.dialect, DIALECTS), exchange.model, exchange.facts
+    )
+    request = exchange.load_request()
+    encoded = encode(request, target, stream=exchange.stream, refresh=exchange.refresh)
+    if response.status is None:
+        return encoded, _error(response.failure)
+    decoding = Decoding(encoded, response.status, response.headers, exchange.sent_at)
+    try:
+        closed = any(decoding.feed(data) for _, data in response.pieces())
+        if response.failure and not (closed or decoding.refused):
+            raise _error(response.failure)
+        return encoded, decoding.end()
+    except errors.ProviderError as error:
+        decoding.annotate(error)
+        return encoded, error
+
+
 def catalog_of(exchanges: list[file.Exchange]) -> FakeCatalog:
     return FakeCatalog({f"{e.vendor.id}/{e.model}": e.facts for e in exchanges if e.facts})
 
 
 def _first_difference(exchange: file.Exchange, request: HttpRequest) -> str:
-    if (path := identity.path_of(request)) != exchange.path:
+    if (path := file.path_of(request)) != exchange.path:
         return f"its URL: {path} was {exchange.path}"
-    recorded, sent = exchange.segments, identity.segment_lines(request)
+    recorded, sent = exchange.segments, file.segment_lines(request)
     paths_sent = {line.partition(" ")[2] for line in sent}
     for was, now in zip_longest(recorded, sent, fillvalue=""):
         if was != now:

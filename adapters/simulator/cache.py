@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, get_args
 
-from warmwire.adapters.simulator.prompt import BYTES_PER_TOKEN, Block, Caching, Mode, Prompt
+from warmwire.adapters.simulator.prompt import BYTES_PER_TOKEN, Caching, Mode, Prompt, PromptBlock
 
 _BREAKPOINTS_READ = 80
 _BREAKPOINTS_WRITTEN = 4
@@ -66,21 +66,21 @@ class PrefixCache:
         names = ("mode", "minimum", "rounding", "lookback")
         given = {name: getattr(self._overrides, name) for name in names}
         rules = replace(prompt.caching, **{k: v for k, v in given.items() if v is not None})
-        blocks = [Block.settings(scope, prompt.model.name, rules.mode), *prompt.blocks]
+        blocks = [PromptBlock.settings(scope, prompt.model.name, rules.mode), *prompt.blocks]
         if rules.mode == "off":
             return CacheUse()
         if rules.mode == "automatic":
             return self._automatic(blocks, rules, now)
         return self._marked(blocks, rules, now)
 
-    def _automatic(self, blocks: Sequence[Block], rules: Caching, now: float) -> CacheUse:
+    def _automatic(self, blocks: Sequence[PromptBlock], rules: Caching, now: float) -> CacheUse:
         points = [p for p in _steps(blocks, rules.rounding) if p.tokens >= rules.minimum]
         read = max((p.tokens for p in points if p.key in self._entries), default=0)
         for point in points:
             self._keep(point.key, rules.lifetime, now)
         return CacheUse(read, None)
 
-    def _marked(self, blocks: Sequence[Block], rules: Caching, now: float) -> CacheUse:
+    def _marked(self, blocks: Sequence[PromptBlock], rules: Caching, now: float) -> CacheUse:
         points = list(_block_ends(blocks, rules.joins_runs))
         marks: dict[int, float] = {}
         if not self._overrides.strip_markers:
@@ -138,7 +138,7 @@ class PrefixCache:
                 heapq.heappush(self._expiries, (expires, key))
 
 
-def _block_ends(blocks: Sequence[Block], joins_runs: bool) -> Iterator[_Point]:
+def _block_ends(blocks: Sequence[PromptBlock], joins_runs: bool) -> Iterator[_Point]:
     digest, tokens, position, previous = hashlib.sha256(), 0, 0, ""
     for block in blocks:
         in_run = joins_runs and block.kind == previous and previous in ("tool_use", "tool_result")
@@ -149,7 +149,7 @@ def _block_ends(blocks: Sequence[Block], joins_runs: bool) -> Iterator[_Point]:
         yield _Point(digest.digest(), tokens, position)
 
 
-def _steps(blocks: Sequence[Block], step: int) -> Iterator[_Point]:
+def _steps(blocks: Sequence[PromptBlock], step: int) -> Iterator[_Point]:
     """A point at every multiple of `step` tokens, even inside a block."""
     digest, start = hashlib.sha256(), 0
     for block in blocks:

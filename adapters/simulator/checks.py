@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from warmwire.adapters.simulator.models import Model
 from warmwire.adapters.simulator.prompt import HOUR, MINUTE
-from warmwire.adapters.simulator.wire import Json, need, reject
+from warmwire.adapters.simulator.shapes import Json, need, reject
 
 _IDENTIFIER = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 _BOUNDS = {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minLength", "maxLength"}

@@ -6,7 +6,7 @@ from typing import NoReturn
 
 import msgspec
 
-from warmwire.adapters.simulator.wire import Json
+from warmwire.adapters.simulator.shapes import Json
 from warmwire.domain.errors import (
     HeaderTimeoutError,
     ProviderConnectionError,

@@ -12,7 +12,7 @@ from warmwire.adapters.simulator.prompt import Prompt
 from warmwire.adapters.simulator.responses import read as responses_read
 from warmwire.adapters.simulator.responses import write as responses_write
 from warmwire.adapters.simulator.script import Turn
-from warmwire.adapters.simulator.wire import Json, Refusal
+from warmwire.adapters.simulator.shapes import Json, Refusal
 
 
 class Dialect(NamedTuple):

@@ -1,6 +1,6 @@
 """Each kind of refusal as Anthropic and OpenAI word it: a status and a body."""
 
-from warmwire.adapters.simulator.wire import Json, Refusal
+from warmwire.adapters.simulator.shapes import Json, Refusal
 
 _INVALID = "invalid_request_error"
 

@@ -8,7 +8,7 @@ from warmwire.adapters.simulator.cache import CacheUse
 from warmwire.adapters.simulator.checks import check_strict, identifier
 from warmwire.adapters.simulator.models import Model
 from warmwire.adapters.simulator.prompt import HOUR, MINUTE, Caching
-from warmwire.adapters.simulator.wire import Json, need, reject
+from warmwire.adapters.simulator.shapes import Json, need, reject
 
 _TOOL_CHOICES = (None, "auto", "none", "required")
 

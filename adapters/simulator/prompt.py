@@ -9,7 +9,7 @@ from typing import Literal
 import msgspec
 
 from warmwire.adapters.simulator.models import Model
-from warmwire.adapters.simulator.wire import Json
+from warmwire.adapters.simulator.shapes import Json
 
 # There is no tokenizer here: every count is an estimate from these three numbers.
 BYTES_PER_TOKEN = 3.5
@@ -28,7 +28,7 @@ def estimate(content: bytes) -> int:
 
 
 @dataclass(slots=True)
-class Block:
+class PromptBlock:
     """`label` and `content` both identify a block, but only content can match in part."""
 
     kind: str
@@ -38,12 +38,12 @@ class Block:
     marker: int | None = None  # The lifetime asked for, in seconds.
 
     @classmethod
-    def of(cls, kind: str, label: object, text: str) -> "Block":
+    def of(cls, kind: str, label: object, text: str) -> "PromptBlock":
         content = text.encode()
         return cls(kind, msgspec.json.encode([kind, label]), content, estimate(content))
 
     @classmethod
-    def from_json(cls, kind: str, label: object, fields: Json) -> "Block":
+    def from_json(cls, kind: str, label: object, fields: Json) -> "PromptBlock":
         """The API parses a block's own fields, so only the order of nested keys counts."""
         kept = {k: v for k, v in sorted(fields.items()) if v is not None and k not in _NOT_PREFIX}
         if kind in _MEDIA:
@@ -52,7 +52,7 @@ class Block:
         return cls(kind, msgspec.json.encode([kind, label]), content, estimate(content))
 
     @classmethod
-    def settings(cls, *values: object) -> "Block":
+    def settings(cls, *values: object) -> "PromptBlock":
         """Weighs nothing, but a change loses the cache from here on."""
         return cls("settings", msgspec.json.encode(values, order="sorted"))
 
@@ -75,7 +75,7 @@ class Caching:
 @dataclass(frozen=True, slots=True)
 class Prompt:
     model: Model
-    blocks: Sequence[Block]
+    blocks: Sequence[PromptBlock]
     caching: Caching
     stream: bool
     limit: int | None  # 0 is a pre-warm.

@@ -8,7 +8,7 @@ import msgspec
 
 from warmwire.adapters.simulator.cache import CacheUse
 from warmwire.adapters.simulator.prompt import BYTES_PER_TOKEN, Prompt, estimate
-from warmwire.adapters.simulator.wire import Refusal
+from warmwire.adapters.simulator.shapes import Refusal
 from warmwire.domain.messages import Text, Thinking, ToolCall
 
 FaultKind = Literal[
@@ -44,8 +44,8 @@ class Fault:
             raise ValueError(f"{self.kind!r} is not a kind of fault; choose from {kinds}")
 
 
-ReplyPart = str | Text | Thinking | ToolCall
-Reply = ReplyPart | Sequence[ReplyPart] | Fault
+ScriptedPart = str | Text | Thinking | ToolCall
+ScriptedReply = ScriptedPart | Sequence[ScriptedPart] | Fault
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,12 +83,12 @@ class Turn:
         return sum(piece.tokens for piece in self.pieces if piece.kind == "thinking")
 
 
-def pieces_of(reply: ReplyPart | Sequence[ReplyPart]) -> list[Piece]:
+def pieces_of(reply: ScriptedPart | Sequence[ScriptedPart]) -> list[Piece]:
     items = reply if isinstance(reply, Sequence) and not isinstance(reply, str) else [reply]
     return [piece for piece in map(_piece, items) if piece.text or piece.kind != "text"]
 
 
-def _piece(part: ReplyPart) -> Piece:
+def _piece(part: ScriptedPart) -> Piece:
     match part:
         case str(text) | Text(text):
             return Piece("text", text)

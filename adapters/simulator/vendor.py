@@ -15,8 +15,16 @@ from warmwire.adapters.simulator.delivery import go_dead, send_events, send_whol
 from warmwire.adapters.simulator.dialects import Dialect, dialect_at
 from warmwire.adapters.simulator.errors import REFUSAL_KINDS
 from warmwire.adapters.simulator.prompt import Prompt
-from warmwire.adapters.simulator.script import Fault, Piece, Reply, Stop, Turn, pieces_of, within
-from warmwire.adapters.simulator.wire import Refusal, reject
+from warmwire.adapters.simulator.script import (
+    Fault,
+    Piece,
+    ScriptedReply,
+    Stop,
+    Turn,
+    pieces_of,
+    within,
+)
+from warmwire.adapters.simulator.shapes import Refusal, reject
 from warmwire.ports.clock import Clock
 from warmwire.ports.transport import HttpRequest, HttpResponse
 
@@ -32,7 +40,7 @@ class SimulatedVendor:
 
     def __init__(
         self,
-        replies: Iterable[Reply] = (),
+        replies: Iterable[ScriptedReply] = (),
         *,
         clock: Clock | None = None,
         cache: SimulatedCache | None = None,
@@ -47,12 +55,13 @@ class SimulatedVendor:
         self._served = 0
         self.script(*replies)
 
-    def script(self, *replies: Reply) -> None:
+    def script(self, *replies: ScriptedReply) -> None:
         """Queue replies, one for each request to come."""
         self._script += [r if isinstance(r, Fault) else pieces_of(r) for r in replies]
 
     @asynccontextmanager
     async def send(self, request: HttpRequest) -> AsyncIterator[HttpResponse]:
+        """Answer a request as the real vendor would, with the script's next reply."""
         self.requests.append(request)
         self._served += 1
         response = await self._respond(request, f"sim{self._served:06d}")

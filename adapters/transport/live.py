@@ -25,7 +25,10 @@ _HEADERS = {"user-agent": "warmwire"}
 
 
 class HttpxTransport:
-    """Manages its own connections, or uses the caller's `client`, which the caller then closes."""
+    """The live transport, on httpx.
+
+    It manages its own connections, or uses the caller's `client`, which the caller then closes.
+    """
 
     def __init__(self, client: httpx.AsyncClient | None = None) -> None:
         self._client = client
@@ -33,6 +36,7 @@ class HttpxTransport:
 
     @asynccontextmanager
     async def send(self, request: HttpRequest) -> AsyncIterator[HttpResponse]:
+        """Make one attempt. Leaving the block frees the connection."""
         outgoing = self._build(request)
         pool = None if self._client else await self._pools.take(outgoing.url)
         watchdog = Watchdog(request.timeouts)
@@ -54,6 +58,7 @@ class HttpxTransport:
                     await self._pools.discard(pool)
 
     async def aclose(self) -> None:
+        """Close the connections that this transport opened."""
         await self._pools.aclose()
 
     async def __aenter__(self) -> Self:

@@ -1,4 +1,4 @@
-"""Prices a conversation's real gaps under each way of caching it, one call at a time."""
+"""What it costs to keep a cache entry alive, and which way of caching is the cheapest."""
 
 from dataclasses import dataclass
 from decimal import Decimal
@@ -6,8 +6,7 @@ from typing import Literal
 
 from warmwire.domain.cache.report import dollars
 from warmwire.domain.cache.rules import CacheRules
-from warmwire.domain.cache.verdict import Outlook
-from warmwire.domain.cache.warmth import refresh_cost, refresh_interval, worthwhile_spend
+from warmwire.domain.cache.verdict import Comparison
 from warmwire.domain.cost import Prices, Rates, rates_for
 from warmwire.domain.usage import Usage
 
@@ -22,7 +21,10 @@ _LABELS: dict[Strategy, str] = {
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class LifetimeAdvice:
-    """Estimated input bills. `long` is `None` where the vendor has no long lifetime."""
+    """A conversation's estimated input bill under each way of caching it, in dollars.
+
+    `long` is `None` where the vendor has no long lifetime.
+    """
 
     short: Decimal
     long: Decimal | None
@@ -30,7 +32,7 @@ class LifetimeAdvice:
 
     @property
     def recommended(self) -> Strategy:
-        """The cheapest; of equals, the simplest."""
+        """The cheapest way; of equals, the simplest."""
         bills = self._bills()
         return min(bills, key=lambda strategy: bills[strategy])
 
@@ -42,6 +44,21 @@ class LifetimeAdvice:
         return {name: bill for name in _LABELS if (bill := getattr(self, name)) is not None}
 
 
+def refresh_interval(lifetime: float) -> float:
+    """Shortly before expiry, with time to spare for the request to arrive."""
+    return lifetime - min(lifetime / 10, 60.0)
+
+
+def refresh_cost(cached: int, input_tokens: int, output_tokens: int, rates: Rates) -> Decimal:
+    uncached = max(input_tokens - cached, 0)
+    return cached * rates.read + uncached * rates.write + output_tokens * rates.output
+
+
+def worthwhile_spend(cached: int, rates: Rates) -> Decimal:
+    """Past this, the refreshes of one pause cost more than the rewrite they avoid."""
+    return cached * rates.rewrite
+
+
 def advise(bills: dict[str, Decimal]) -> LifetimeAdvice | None:
     if not bills:
         return None
@@ -51,20 +68,20 @@ def advise(bills: dict[str, Decimal]) -> LifetimeAdvice | None:
 
 def add_to_bills(
     bills: dict[str, Decimal],
-    outlook: Outlook,
+    comparison: Comparison,
     usage: Usage,
     rules: CacheRules,
-    prices: Prices | None,
+    prices: Prices,
     refresh_tokens: int,
 ) -> None:
     tokens = usage.input_tokens
-    if prices is None or not rules.lifetime or not tokens or tokens < rules.minimum_tokens:
+    if not rules.lifetime or not tokens or tokens < rules.minimum_tokens:
         return
-    baseline = outlook.baseline
-    gap = outlook.sent_at - baseline.sent_at if baseline else 0.0
+    baseline = comparison.baseline
+    gap = comparison.sent_at - baseline.sent_at if baseline else 0.0
     # What a live entry would give: all of the last call, unless the prefix moved.
     reusable = usage.cache_read_input_tokens or 0
-    if baseline and not outlook.change:
+    if baseline and not comparison.change:
         reusable = max(reusable, min(baseline.tokens, tokens))
 
     def bill(rates: Rates, alive: bool) -> Decimal:

@@ -3,20 +3,20 @@
 from dataclasses import dataclass
 from decimal import Decimal
 
+from warmwire.domain.cache.advice import refresh_interval, worthwhile_spend
 from warmwire.domain.cache.fingerprint import compare
-from warmwire.domain.cache.ledger import Call
+from warmwire.domain.cache.ledger import Send, expected_refresh_cost
 from warmwire.domain.cache.report import dollars
 from warmwire.domain.cache.state import Baseline, Session
-from warmwire.domain.cache.warmth import refresh_cost, refresh_interval, worthwhile_spend
 from warmwire.domain.usage import Usage
 
-# Fewer bytes than a token really takes, so that an estimate errs on the dear side.
-_BYTES_PER_TOKEN = 3
 # A timer may ring a moment before the wall clock agrees.
 _EARLY = 0.5
 
 
 class Stop(Exception):
+    """Refreshing has to end, or cannot start."""
+
     def __init__(self, cause: str, reason: str) -> None:
         super().__init__(reason)
         self.cause = cause
@@ -24,9 +24,9 @@ class Stop(Exception):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RefreshPlan:
-    """Each check raises `Stop`."""
+    """The refreshes that would bridge one pause. Each check raises `Stop` if they must end."""
 
-    call: Call
+    send: Send
     baseline: Baseline
     requests: int
     lifetime: float
@@ -41,7 +41,7 @@ class RefreshPlan:
 
     def claim(self, session: Session, now: float, spent: Decimal, budget: Decimal) -> float | None:
         """Take the next refresh for oneself; or, if it is not due, say when it will be."""
-        baseline = session.baselines.get(self.call.target)
+        baseline = session.baselines.get(self.send.target)
         if baseline is None:
             raise Stop("unable", "the session was forgotten")
         if session.requests != self.requests:
@@ -59,31 +59,28 @@ class RefreshPlan:
         return None
 
     def check_hit(self, usage: Usage) -> None:
-        if not self.call.rules.covers(usage.cache_read_input_tokens or 0, self.baseline.tokens):
+        if not self.send.rules.covers(usage.cache_read_input_tokens or 0, self.baseline.tokens):
             raise Stop("miss", "a refresh did not read the cache")
 
 
-def plan_refreshes(session: Session, call: Call) -> RefreshPlan:
-    if call.mode == "off":
+def plan_refreshes(session: Session, send: Send) -> RefreshPlan:
+    if send.mode == "off":
         raise Stop("unable", "caching is off")
-    if not call.rules.lifetime_for(call.mode):
+    if not send.rules.lifetime_for(send.mode):
         raise Stop("unable", "this vendor's cache has no known lifetime")
-    baseline = session.baselines.get(call.target)
-    rates = call.rates(baseline.input_tokens if baseline else 0)
+    baseline = session.baselines.get(send.target)
+    rates = send.rates(baseline.input_tokens if baseline else 0)
     if rates is None:
         raise Stop("unable", "this model has no known price for a cache read")
     if not baseline or not baseline.tokens or not baseline.lifetime:
         raise Stop("unable", "nothing is known to be cached for this session")
-    if change := compare(baseline.fingerprint, call.fingerprint, call.segments):
+    if change := compare(baseline.fingerprint, send.fingerprint, send.segments):
         raise Stop("unable", f"the request differs from the cached one at {change.path}")
-    messages = [segment for segment in call.segments if segment.section == "messages"]
-    added = sum(len(segment.data) for segment in messages[len(baseline.fingerprint.messages) :])
-    tokens = baseline.input_tokens + added // _BYTES_PER_TOKEN
     return RefreshPlan(
-        call=call,
+        send=send,
         baseline=baseline,
         requests=session.requests,
         lifetime=baseline.lifetime,
-        cost=refresh_cost(baseline.tokens, tokens, call.refresh_tokens, rates),
+        cost=expected_refresh_cost(send, baseline) or Decimal(0),
         worthwhile=worthwhile_spend(baseline.tokens, rates),
     )

@@ -4,18 +4,23 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Literal
 
+from warmwire.domain.repair import Repair
+
 Status = Literal["first", "hit", "miss", "unjudged"]
 Cause = Literal["stopped", "declared", "rewound", "changed", "expired", "vendor"]
 
 
 def dollars(amount: Decimal) -> str:
-    size = abs(amount)
-    return "-" * (amount < 0) + (f"${size:,.2f}" if size >= 1 else f"${size:.4f}")
+    sign, size = "-" if amount < 0 else "", abs(amount)
+    return f"{sign}${size:,.2f}" if size >= 1 else f"{sign}${size:.4f}"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CacheReport:
-    """`before` and `after` are prompt text, so neither `str()` nor `repr()` shows them."""
+    """The cache verdict on one call: a hit or a miss, why, and what a miss cost.
+
+    `before` and `after` are prompt text, so neither `str()` nor `repr()` shows them.
+    """
 
     status: Status = "unjudged"
     cause: Cause | None = None
@@ -39,7 +44,10 @@ class CacheReport:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Forecast:
-    """`read_tokens` is what should be read if nothing is in the way; `cause` says what is."""
+    """What the cache is expected to do for a request that has not been sent.
+
+    `read_tokens` is what should be read if nothing is in the way; `cause` says what is.
+    """
 
     reason: str
     read_tokens: int | None = None
@@ -51,6 +59,20 @@ class Forecast:
 
     def __str__(self) -> str:
         return f"{'A miss is expected' if self.cause else 'Cache forecast'}: {self.reason}."
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Prepared:
+    """A request as it would be sent. `markers` and `segments` use the caller's own indexes."""
+
+    provider: str
+    model: str
+    url: str
+    body: bytes = field(repr=False)
+    segments: dict[str, bytes] = field(repr=False)
+    markers: tuple[str, ...]
+    repairs: tuple[Repair, ...]
+    forecast: Forecast
 
 
 _HEADLINES = {

@@ -12,7 +12,7 @@ Setting = Literal["tool_choice", "reasoning", "output_schema", "images"]
 
 
 class CacheRules(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """The defaults describe a best-effort automatic cache of unknown lifetime."""
+    """How a prompt cache works. By default it is automatic, best-effort, of unknown lifetime."""
 
     markers: Literal["none", "cache_control", "breakpoint", "cache_point"] = "none"
     max_markers: int = 4
@@ -37,7 +37,12 @@ class CacheRules(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
                 raise ValueError(f"{name} must be a finite number, 0 or more")
 
     def lifetime_for(self, mode: CacheMode) -> float | None:
+        """Seconds that an entry written in this mode lasts, if that is known."""
         return self.long_lifetime if mode == "long" and self.long_ttl else self.lifetime
+
+    def write_multiplier_for(self, mode: CacheMode) -> float | None:
+        """A write's price as a multiple of input, if the lifetime makes it dearer than usual."""
+        return self.long_write_multiplier if mode == "long" and self.long_ttl else None
 
     def left_cached(self, usage: Usage) -> int:
         """How many tokens the next request should be able to read."""
@@ -50,5 +55,6 @@ class CacheRules(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
         return tokens - tokens % max(self.step, 1)
 
     def covers(self, read: int, baseline: int) -> bool:
+        """Whether reading `read` tokens of a cached `baseline` counts as a hit."""
         # Slack meant for long prompts must not swallow a short one whole.
         return read >= baseline - min(self.slack, baseline // 4)

@@ -36,7 +36,8 @@ class Baseline(msgspec.Struct, kw_only=True):
     sent_at: float
     refreshed_at: float
     lifetime: float | None
-    generation: int
+    # How many changes the session had declared when this was sent.
+    declarations: int = msgspec.field(name="generation")
     ever_reported: bool = False
     ever_read: bool = False
     empty_reads: int = 0
@@ -46,6 +47,8 @@ class Baseline(msgspec.Struct, kw_only=True):
 
 
 class Totals(msgspec.Struct, kw_only=True):
+    """What a session has used and spent so far."""
+
     calls: int = 0
     unpriced_calls: int = 0
     usage: Usage = msgspec.field(default_factory=Usage)
@@ -59,13 +62,16 @@ class Totals(msgspec.Struct, kw_only=True):
 
 
 class Session(msgspec.Struct, kw_only=True):
-    """`generation` rises with each declared change; a baseline from an older one is excused."""
+    """One conversation's cache state: a baseline for each model, its journal and its totals.
+
+    `declarations` counts declared changes. A miss against an older baseline is excused.
+    """
 
     version: int = VERSION
     baselines: dict[str, Baseline] = {}
     journal: list[Invalidation] = []
     requests: int = 0
-    generation: int = 0
+    declarations: int = msgspec.field(default=0, name="generation")
     declared: list[Invalidation] = []
     in_flight: dict[str, float] = {}
     overlapped: set[str] = set()

@@ -7,12 +7,16 @@ from decimal import Decimal
 from warmwire.domain.cache.advice import LifetimeAdvice, advise
 from warmwire.domain.cache.report import dollars
 from warmwire.domain.cache.state import Invalidation, Session
+from warmwire.domain.text import counted
 from warmwire.domain.usage import Usage, hit_ratio
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SessionSummary:
-    """`cost` leaves out the `unpriced_calls`. `saved` is net of write surcharges and keep-warm."""
+    """What one conversation used, spent, saved and lost so far.
+
+    `cost` leaves out the `unpriced_calls`. `saved` is net of write surcharges and keep-warm.
+    """
 
     calls: int
     unpriced_calls: int
@@ -29,7 +33,7 @@ class SessionSummary:
 
     def __str__(self) -> str:
         clauses = [
-            f"{self.calls} call{'s' * (self.calls != 1)}",
+            counted(self.calls, "call"),
             f"{self.usage.input_tokens or 0:,} input tokens",
         ]
         if self.hit_ratio is not None:
@@ -40,7 +44,7 @@ class SessionSummary:
             clauses.append(f"{dollars(self.saved)} saved")
         for cause, count in self.misses.items():
             loss = f" ({dollars(self.lost[cause])} lost)" if cause in self.lost else ""
-            clauses.append(f"{count} '{cause}' miss{'es' * (count != 1)}{loss}")
+            clauses.append(counted(count, f"'{cause}' miss", "es") + loss)
         if self.refreshes:
             clauses.append(f"{dollars(self.keep_warm_cost)} of the spending on keep-warm")
         if self.unpriced_calls:

@@ -6,7 +6,7 @@ import pytest
 from redis import Redis
 
 from tests.agent import agent
-from tests.wire import LONG
+from tests.traffic import LONG
 
 DAY = 24 * 3600
 

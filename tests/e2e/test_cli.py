@@ -9,7 +9,7 @@ import pytest
 import warmwire as ww
 from tests.command import finish, start, warmwire
 from tests.server import relay_to, serving
-from tests.wire import LONG, Tape, as_json, stream_of
+from tests.traffic import LONG, Tape, as_json, stream_of
 from warmwire import testing
 
 

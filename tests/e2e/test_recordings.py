@@ -9,7 +9,7 @@ import pytest
 
 import warmwire as ww
 from conftest import SHARED
-from tests.wire import Canned, Tape, once
+from tests.traffic import Canned, Tape, once
 from warmwire import testing
 
 DIALECTS = ("anthropic-messages", "openai-responses", "openai-chat", "gemini", "bedrock-converse")

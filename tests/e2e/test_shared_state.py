@@ -11,7 +11,7 @@ import warmwire as ww
 from tests.agent import agent
 from tests.command import finish, python, start
 from tests.server import relay_to, serving
-from tests.wire import LONG
+from tests.traffic import LONG
 from warmwire import testing
 
 # Takes one turn for each line it reads, keeping the conversation in a file.
@@ -44,7 +44,7 @@ def environment(server, store):
     }
 
 
-async def test_f04_a_miss_is_explained_across_a_restart(tmp_path):
+async def test_a_miss_is_explained_across_a_restart(tmp_path):
     async with serving(relay_to(testing.SimulatedVendor())) as server:
         env = environment(server, f"sqlite:///{tmp_path}/s.db")
         runs = [

@@ -32,6 +32,8 @@ HANDED_OUT = {
 PRIVATE = {
     *("Reply.parts", "Reply.partial_parts", "Reply.mint_id", "Reply.deltas", "Reply.quirks"),
     *("CacheRules.covers", "CacheRules.left_cached", "CacheRules.lifetime_for"),
+    *("CacheRules.write_multiplier_for", "Vendor.with_full_url"),
+    *("Route.path_for", "Route.adapted", "Route.root_of"),
     *("Vendor.changed", "Vendor.for_model", "Block.half_character", "Block.pieces"),
 }
 PLAIN = (str, int, float, bool, tuple, type(None))
@@ -100,6 +102,21 @@ def surface():
             f"command: {name} {flag}" for p in command.params for flag in p.opts if flag[0] == "-"
         )
     return sorted(lines)
+
+
+def undocumented():
+    for module in (warmwire, sync, testing, extend):
+        for name in module.__all__:
+            value = getattr(module, name)
+            if not (inspect.isclass(value) or inspect.isfunction(value)):
+                continue
+            # A dataclass with no docstring is given its signature as one.
+            if not value.__doc__ or value.__doc__.startswith(f"{name}("):
+                yield f"{module.__name__}.{name}"
+            for member, item in vars(value).items() if inspect.isclass(value) else ():
+                written = inspect.isfunction(item) or isinstance(item, property | classmethod)
+                if member[0] != "_" and written and not item.__doc__:
+                    yield f"{module.__name__}.{name}.{member}"
 
 
 if __name__ == "__main__":

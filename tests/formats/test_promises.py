@@ -11,7 +11,7 @@ import pytest
 import warmwire as ww
 from tests.command import python, warmwire
 from tests.formats import samples
-from tests.formats.surface import surface
+from tests.formats.surface import surface, undocumented
 from warmwire import testing
 
 HERE = Path(__file__).parent
@@ -79,3 +79,7 @@ async def test_version_1_cache_state_still_knows_its_conversation(tmp_path):
     )
     assert same.read_tokens == summary.usage.cache_read_input_tokens > 1000
     assert (moved.cause, moved.path) == ("changed", "system[0]")
+
+
+def test_every_public_class_function_and_method_says_what_it_is():
+    assert list(undocumented()) == []

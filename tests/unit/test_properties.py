@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import warmwire as ww
-from tests.wire import (
+from tests.traffic import (
     PDF,
     PNG,
     READ,

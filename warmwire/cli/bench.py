@@ -11,9 +11,9 @@ import msgspec
 import typer
 
 import warmwire as ww
+from warmwire.adapters.codec.vendors.record import Vendor
 from warmwire.adapters.recording import file
 from warmwire.adapters.recording.replay import Playback, catalog_of
-from warmwire.adapters.vendors.record import Vendor
 from warmwire.cli.display import print_json, say
 from warmwire.cli.options import AsJson
 from warmwire.containers.fake import FakeContainer

@@ -9,10 +9,9 @@ import typer
 
 import warmwire as ww
 from warmwire import sync
-from warmwire.adapters.providers.registry import split_spec
+from warmwire.adapters.codec.target import split_spec
 from warmwire.cli.display import money, say, tokens
 from warmwire.cli.options import BaseUrl, DialectName, EnvFile, load_env_file, settings_for
-from warmwire.containers.inventory import minimum_cached_tokens
 from warmwire.domain.cost import rates_for
 
 _CALLS = 3
@@ -41,7 +40,8 @@ def check(
         provider = client.provider(fallback=())
         model = provider.prepare(ww.Request("?", quiet_model_fallback=True)).model
         vendor = split_spec(settings.model)[0]
-        lines = max(minimum_cached_tokens(settings, vendor, model), _SHORTEST_PROMPT) // 10 + 10
+        rules = ww.Container(settings=settings).vendors()[vendor].for_model(model).cache
+        lines = max(rules.minimum_tokens, _SHORTEST_PROMPT) // 10 + 10
         facts = client.catalog.model(vendor, model)
         say(f"{vendor}/{model} gets {_CALLS} calls: {_estimate(facts, lines * 16 + 1000)}.")
         if not yes and not sys.stdin.isatty():

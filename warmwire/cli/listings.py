@@ -5,16 +5,18 @@ from typing import Annotated, Any
 
 import typer
 
+from warmwire.adapters.auth.key_store import LayeredKeyStore
+from warmwire.adapters.catalog.models_dev import ModelsDevCatalog
 from warmwire.cli.display import note, print_json, print_table, tokens
 from warmwire.cli.options import AsJson, EnvFile, load_env_file
-from warmwire.containers.inventory import list_models, list_vendors
+from warmwire.containers.live import Container
 from warmwire.domain.models import ModelFacts
 
 
 def providers(env_file: EnvFile = None, as_json: AsJson = False) -> None:
     """List the vendors, and where each one's key comes from."""
     load_env_file(env_file)
-    vendors = list_vendors()
+    vendors = _list_vendors()
     if as_json:
         print_json(vendors)
         return
@@ -29,7 +31,7 @@ def models(
 ) -> None:
     """List models with their limits, and their prices in dollars per million tokens."""
     load_env_file(env_file)
-    found = asyncio.run(list_models(text))
+    found = asyncio.run(_list_models(text))
     if as_json:
         print_json([{"model": spec, **asdict(facts)} for spec, facts in found.items()])
     elif not found:
@@ -38,6 +40,45 @@ def models(
     else:
         columns = ("model", "window>", "output>", "vision", "in>", "out>", "read>", "write>")
         print_table(columns, (_model_row(spec, facts) for spec, facts in found.items()))
+
+
+def _list_vendors() -> list[dict[str, Any]]:
+    container = Container()
+    keys = container.keys()
+    assert isinstance(keys, LayeredKeyStore)
+    return [
+        {
+            "id": vendor.id,
+            "name": vendor.name or vendor.id,
+            "dialect": vendor.dialect,
+            "default_model": vendor.default_model,
+            "key_variables": vendor.key_variables,
+            "has_key": (found := keys.find(vendor.id)) is not None,
+            "key_source": found.source if found else None,
+        }
+        for vendor in container.vendors().values()
+    ]
+
+
+async def _list_models(containing: str) -> dict[str, ModelFacts]:
+    container = Container()
+    try:
+        source, catalog = container.catalog(), container.client().catalog
+        assert isinstance(source, ModelsDevCatalog)
+        known = {
+            (v, name) for v, given in container.settings().vendors.items() for name in given.models
+        }
+        for vendor in container.vendors().values():
+            names = [*await source.names(vendor.id), vendor.default_model]
+            known |= {(vendor.id, name) for name in names if name}
+        return {
+            f"{vendor}/{model}": facts
+            for vendor, model in sorted(known)
+            if containing.lower() in f"{vendor}/{model}".lower()
+            and (facts := await catalog.model(vendor, model))
+        }
+    finally:
+        await container.aclose()
 
 
 def _key_status(vendor: dict[str, Any]) -> str:

@@ -9,8 +9,8 @@ import typer
 from dotenv import dotenv_values
 from dotenv.parser import parse_stream
 
-from warmwire.adapters.providers.registry import split_spec
-from warmwire.adapters.vendors.builtin import VENDORS
+from warmwire.adapters.codec.target import split_spec
+from warmwire.adapters.codec.vendors import VENDORS
 from warmwire.containers.files import read_text
 from warmwire.containers.settings import Settings, VendorSettings, unknown_variables
 from warmwire.domain.errors import ConfigError

@@ -1,10 +1,8 @@
 """Fakes and assertions for an application's own tests. None of it needs a key or a network."""
 
-from warmwire.adapters.catalog.fake import FakeCatalog
 from warmwire.adapters.clock import FakeClock
 from warmwire.adapters.events import EventLog
-from warmwire.adapters.keys.fake import FakeKeyStore
-from warmwire.adapters.providers.fake import FakeProvider
+from warmwire.adapters.fakes import FakeCatalog, FakeKeyStore, FakeProvider
 from warmwire.adapters.simulator import Fault, SimulatedCache, SimulatedVendor
 from warmwire.containers.fake import FakeContainer, connect
 from warmwire.testing._prefix import assert_prefix_stable

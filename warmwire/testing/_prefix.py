@@ -1,11 +1,10 @@
 from collections.abc import Iterable
 from itertools import pairwise
 
-from warmwire.adapters.dialects.builtin import DIALECTS
-from warmwire.adapters.encoding.encoder import Encoded, encode
-from warmwire.adapters.encoding.target import model_for, target_for
-from warmwire.adapters.providers.registry import split_spec
-from warmwire.adapters.vendors.builtin import VENDORS
+from warmwire.adapters.codec.dialects import DIALECTS
+from warmwire.adapters.codec.encoding import Encoded, encode
+from warmwire.adapters.codec.target import model_for, split_spec, target_for
+from warmwire.adapters.codec.vendors import VENDORS
 from warmwire.domain.cache.fingerprint import compare, excerpt, fingerprint
 from warmwire.domain.errors import ConfigError
 from warmwire.domain.models import ModelFacts
@@ -44,6 +43,5 @@ def _encode(request: Request, spec: str) -> Encoded:
     vendor = next((record for record in VENDORS if record.id == vendor_id), None)
     if vendor is None:
         raise ConfigError(f"{vendor_id!r} is not a built-in vendor")
-    dialect = DIALECTS[vendor.dialect]
     name = model_for(vendor, request.model, model)
-    return encode(request, target_for(vendor, dialect, name, ModelFacts(supports_images=True)))
+    return encode(request, target_for(vendor, DIALECTS, name, ModelFacts(supports_images=True)))

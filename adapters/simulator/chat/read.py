@@ -8,8 +8,8 @@ import msgspec
 from warmwire.adapters.simulator import checks, openai
 from warmwire.adapters.simulator.chat.rules import Body, Message, check
 from warmwire.adapters.simulator.models import Model
-from warmwire.adapters.simulator.prompt import MINUTE, Block, Caching, Prompt
-from warmwire.adapters.simulator.wire import Json, need, parts, reject
+from warmwire.adapters.simulator.prompt import MINUTE, Caching, Prompt, PromptBlock
+from warmwire.adapters.simulator.shapes import Json, need, parts, reject
 
 
 def read(raw: bytes, headers: Mapping[str, str]) -> Prompt:
@@ -19,7 +19,7 @@ def read(raw: bytes, headers: Mapping[str, str]) -> Prompt:
     caching = openai.caching_for(body, model)
     blocks, tools = _tools(body, model, caching)
     if body.response_format:
-        blocks.append(Block.from_json("format", "", body.response_format))
+        blocks.append(PromptBlock.from_json("format", "", body.response_format))
     conversation_start = None
     for index, message in enumerate(body.messages):
         if conversation_start is None and message.role not in ("system", "developer"):
@@ -35,11 +35,11 @@ def read(raw: bytes, headers: Mapping[str, str]) -> Prompt:
     reasoning = body.reasoning_effort, body.reasoning, body.thinking
     if model.family == "claude":
         has_images = any(block.kind == "image_url" for block in blocks)
-        settings = Block.settings(body.tool_choice or "auto", reasoning, has_images)
+        settings = PromptBlock.settings(body.tool_choice or "auto", reasoning, has_images)
         blocks.insert(len(blocks) if conversation_start is None else conversation_start, settings)
     else:
         routing = body.prompt_cache_key, body.service_tier
-        blocks.insert(0, Block.settings(routing, reasoning, body.verbosity))
+        blocks.insert(0, PromptBlock.settings(routing, reasoning, body.verbosity))
 
     named = None
     if isinstance(body.tool_choice, dict) and body.tool_choice.get("type") == "function":
@@ -57,44 +57,46 @@ def read(raw: bytes, headers: Mapping[str, str]) -> Prompt:
     )
 
 
-def _tools(body: Body, model: Model, caching: Caching) -> tuple[list[Block], list[str]]:
+def _tools(body: Body, model: Model, caching: Caching) -> tuple[list[PromptBlock], list[str]]:
     blocks, names = [], []
     for index, tool in enumerate(body.tools or ()):
         where, definition = f"tools[{index}]", tool
         if tool.get("type", "function") == "function":
             definition = need(tool, "function", dict, where)
             names.append(openai.function_name(definition, model, f"{where}.function"))
-        blocks.append(Block.from_json("tool", "", definition))
+        blocks.append(PromptBlock.from_json("tool", "", definition))
         if model.family == "claude":
             _mark(blocks[-1], tool, model, caching, where)
     return blocks, names
 
 
-def _blocks(message: Message, model: Model, caching: Caching, where: str) -> list[Block]:
+def _blocks(message: Message, model: Model, caching: Caching, where: str) -> list[PromptBlock]:
     blocks = []
     details = message.reasoning_details or ()
     thinking = "".join(str(detail.get("text") or "") for detail in details)
     if thinking := thinking or message.reasoning_content or message.reasoning or "":
-        blocks.append(Block.of("thinking", "", thinking))
+        blocks.append(PromptBlock.of("thinking", "", thinking))
     blocks += _content(message, model, caching, where)
     for call in message.tool_calls or ():
-        blocks.append(Block.of("tool_use", (call.id, call.function.name), call.function.arguments))
+        blocks.append(
+            PromptBlock.of("tool_use", (call.id, call.function.name), call.function.arguments)
+        )
         _mark(blocks[-1], {"cache_control": call.cache_control}, model, caching, where)
     if blocks:
         _mark(blocks[-1], {"cache_control": message.cache_control}, model, caching, where)
     return blocks
 
 
-def _content(message: Message, model: Model, caching: Caching, where: str) -> Iterator[Block]:
+def _content(message: Message, model: Model, caching: Caching, where: str) -> Iterator[PromptBlock]:
     for number, part in enumerate(parts(message.content, where)):
         at, label = f"{where}.content[{number}]", (message.role, message.tool_call_id, number)
         kind = need(part, "type", str, at)
         if kind == "file" and model.family == "qwen":
             reject(f"{at}: Invalid value: 'file'.")
         if kind == "text":
-            block = Block.of(kind, label, need(part, "text", str, at))
+            block = PromptBlock.of(kind, label, need(part, "text", str, at))
         else:
-            block = Block.from_json(kind, label, part)
+            block = PromptBlock.from_json(kind, label, part)
         if message.role == "tool":
             block.kind = "tool_result"
         block.marker = openai.breakpoint_on(part, model, caching, at)
@@ -102,7 +104,7 @@ def _content(message: Message, model: Model, caching: Caching, where: str) -> It
         yield block
 
 
-def _mark(block: Block, owner: Json, model: Model, caching: Caching, where: str) -> None:
+def _mark(block: PromptBlock, owner: Json, model: Model, caching: Caching, where: str) -> None:
     """Apply a `cache_control`. Only Claude honours its `ttl`, and OpenAI's own API ignores it."""
     asked = checks.marker_on(owner, where)
     if asked is None or model.at_openai:

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from warmwire.adapters.simulator import checks, openai
 from warmwire.adapters.simulator.models import Model
 from warmwire.adapters.simulator.prompt import seal
-from warmwire.adapters.simulator.wire import Json, need, reject
+from warmwire.adapters.simulator.shapes import Json, need, reject
 
 
 class Function(Struct):

@@ -7,7 +7,7 @@ from warmwire.adapters.simulator.models import Model
 from warmwire.adapters.simulator.openai import cache_details
 from warmwire.adapters.simulator.prompt import seal
 from warmwire.adapters.simulator.script import Piece, Turn
-from warmwire.adapters.simulator.wire import Json, deltas
+from warmwire.adapters.simulator.shapes import Json, deltas
 
 _STOPS = {"end": "stop", "tool": "tool_calls", "limit": "length"}
 

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from warmwire.adapters.simulator.checks import identifier
 from warmwire.adapters.simulator.messages.settings import Message
-from warmwire.adapters.simulator.wire import need, parts, reject
+from warmwire.adapters.simulator.shapes import need, parts, reject
 
 
 def check_pairing(messages: Sequence[Message]) -> None:

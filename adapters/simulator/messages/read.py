@@ -9,8 +9,8 @@ from warmwire.adapters.simulator.messages.pairing import check_pairing
 from warmwire.adapters.simulator.messages.settings import Body, ToolChoice, check_settings
 from warmwire.adapters.simulator.messages.signatures import Conversation, sign
 from warmwire.adapters.simulator.models import Model
-from warmwire.adapters.simulator.prompt import Block, Caching, Prompt, seal
-from warmwire.adapters.simulator.wire import Json, need, parts, reject
+from warmwire.adapters.simulator.prompt import Caching, Prompt, PromptBlock, seal
+from warmwire.adapters.simulator.shapes import Json, need, parts, reject
 
 _UNMARKABLE = ("thinking", "redacted_thinking", "settings")
 
@@ -36,7 +36,7 @@ def read(raw: bytes, headers: Mapping[str, str]) -> Prompt:
 
 class _Reader:
     def __init__(self, body: Body, model: Model) -> None:
-        self.blocks: list[Block] = []
+        self.blocks: list[PromptBlock] = []
         self._body = body
         self._model = model
         self._markers: list[int] = []
@@ -49,7 +49,7 @@ class _Reader:
         tools = [self._tool(tool, f"tools.{i}") for i, tool in enumerate(body.tools or ())]
         if len(set(tools)) < len(tools):
             reject("tools: Tool names must be unique.")
-        self.blocks.append(Block.settings(body.speed or "standard"))
+        self.blocks.append(PromptBlock.settings(body.speed or "standard"))
         for number, part in enumerate(parts(body.system, "system")):
             self._part("prompt", part, f"system.{number}")
         first_message = len(self.blocks)
@@ -60,7 +60,7 @@ class _Reader:
         checks.check_markers(self._markers)
         self.blocks.insert(
             first_message,
-            Block.settings(
+            PromptBlock.settings(
                 body.tool_choice or ToolChoice(),
                 body.thinking and (body.thinking.type, body.thinking.budget_tokens),
                 body.output_config and body.output_config.effort,
@@ -80,7 +80,7 @@ class _Reader:
             if tool.get("strict"):
                 checks.check_strict(schema, self._model, f"{where}.input_schema")
             tool = {**tool, "type": None}
-        self.blocks.append(Block.from_json("tool", "", tool))
+        self.blocks.append(PromptBlock.from_json("tool", "", tool))
         self._mark(self.blocks[-1], tool, where)
         return str(tool.get("name", where))
 
@@ -105,18 +105,18 @@ class _Reader:
             text = need(part, "text", str, where)
             if not text.strip():
                 reject(f"{where}: text content blocks must contain non-whitespace text")
-            self.blocks.append(Block.of(kind, role, text))
+            self.blocks.append(PromptBlock.of(kind, role, text))
         elif kind == "thinking":
             self._thinking(part, where)
         elif kind == "tool_use":
             label = part.get("id"), checks.identifier(part, "name", where)
             arguments = msgspec.json.encode(need(part, "input", dict, where))
-            self.blocks.append(Block.of(kind, label, arguments.decode()))
+            self.blocks.append(PromptBlock.of(kind, label, arguments.decode()))
         elif kind == "tool_result":
             self._result(part, where)
         else:
             self._has_images |= kind == "image"
-            self.blocks.append(Block.from_json(kind, role, part))
+            self.blocks.append(PromptBlock.from_json(kind, role, part))
         self._mark(self.blocks[-1], part, where)
 
     def _thinking(self, part: Json, where: str) -> None:
@@ -124,18 +124,18 @@ class _Reader:
         if not signature.startswith(seal(text)):
             reject(f"{where}: Invalid `signature` in `thinking` block")
         if not self._model.binds_thinking or signature == sign(text, self._conversation):
-            self.blocks.append(Block.of("thinking", signature, text))
+            self.blocks.append(PromptBlock.of("thinking", signature, text))
         elif not self._body.drops_unbound_thinking:
             reject(f"{where}: this `thinking` block is bound to a different conversation")
 
     def _result(self, result: Json, where: str) -> None:
         failed = bool(result.get("is_error"))
         start = len(self.blocks)
-        self.blocks.append(Block.of("tool_result", failed, str(result.get("tool_use_id"))))
+        self.blocks.append(PromptBlock.of("tool_result", failed, str(result.get("tool_use_id"))))
         content = result.get("content")
         if isinstance(content, str) and content:
             # Unlike a text block, a plain string may be blank.
-            self.blocks.append(Block.of("text", "tool", content))
+            self.blocks.append(PromptBlock.of("text", "tool", content))
         else:
             for number, part in enumerate(parts(content, f"{where}.content")):
                 if failed and part.get("type") != "text":
@@ -144,7 +144,7 @@ class _Reader:
         for block in self.blocks[start:]:
             block.kind = "tool_result"
 
-    def _mark(self, block: Block, owner: Json, where: str) -> None:
+    def _mark(self, block: PromptBlock, owner: Json, where: str) -> None:
         if lifetime := checks.marker_on(owner, where):
             block.marker = block.marker or lifetime
             self._markers.append(lifetime)

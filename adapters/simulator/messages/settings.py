@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 
 from warmwire.adapters.simulator.checks import check_strict
 from warmwire.adapters.simulator.models import Model
-from warmwire.adapters.simulator.wire import Json, reject
+from warmwire.adapters.simulator.shapes import Json, reject
 
 _BINDING_BETA = "thinking-binding-controls-2026-08-01"
 _VERSION_WITHOUT_SAMPLING = "2026-10-21"

@@ -3,17 +3,17 @@
 import hashlib
 from collections.abc import Iterable
 
-from warmwire.adapters.simulator.prompt import Block, seal
+from warmwire.adapters.simulator.prompt import PromptBlock, seal
 
 
 class Conversation:
     """A running hash of the tools, the system prompt and the messages, thinking aside."""
 
-    def __init__(self, blocks: Iterable[Block] = ()) -> None:
+    def __init__(self, blocks: Iterable[PromptBlock] = ()) -> None:
         self._digest = hashlib.sha256()
         self.extend(blocks)
 
-    def extend(self, blocks: Iterable[Block]) -> None:
+    def extend(self, blocks: Iterable[PromptBlock]) -> None:
         for block in blocks:
             if block.kind not in ("settings", "thinking"):
                 block.feed(self._digest)

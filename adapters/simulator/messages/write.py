@@ -8,7 +8,7 @@ from warmwire.adapters.simulator.errors import anthropic_error
 from warmwire.adapters.simulator.messages.signatures import Conversation, sign
 from warmwire.adapters.simulator.prompt import HOUR
 from warmwire.adapters.simulator.script import Piece, Turn
-from warmwire.adapters.simulator.wire import Json, deltas
+from warmwire.adapters.simulator.shapes import Json, deltas
 
 _STOPS = {"end": "end_turn", "tool": "tool_use", "limit": "max_tokens"}
 _DELTAS = {

@@ -8,8 +8,8 @@ from msgspec import Meta, Struct
 
 from warmwire.adapters.simulator import checks, openai
 from warmwire.adapters.simulator.models import Model
-from warmwire.adapters.simulator.prompt import Block, Caching, Prompt, seal
-from warmwire.adapters.simulator.wire import Json, need, objects, parts, reject
+from warmwire.adapters.simulator.prompt import Caching, Prompt, PromptBlock, seal
+from warmwire.adapters.simulator.shapes import Json, need, objects, parts, reject
 
 _INPUT_PARTS = ("input_text", "input_image", "input_file")
 _OUTPUT_PARTS = ("output_text", "refusal")
@@ -49,16 +49,18 @@ def read(raw: bytes, headers: Mapping[str, str]) -> Prompt:
     _check_items(items, stored=body.store is not False)
 
     caching = openai.caching_for(body, model)
-    blocks = [Block.settings(body.prompt_cache_key, body.service_tier, effort, text.verbosity)]
+    blocks = [
+        PromptBlock.settings(body.prompt_cache_key, body.service_tier, effort, text.verbosity)
+    ]
     tools = []
     for index, tool in enumerate(body.tools or ()):
         kind = need(tool, "type", str, f"tools[{index}]")
         is_function = kind == "function"
         tools.append(openai.function_name(tool, model, f"tools[{index}]") if is_function else kind)
-        blocks.append(Block.from_json("tool", "", tool))
+        blocks.append(PromptBlock.from_json("tool", "", tool))
     if text.format and text.format.get("type") != "text":
-        blocks.append(Block.from_json("format", "", text.format))
-    instructions = Block.of("text", "instructions", body.instructions or "")
+        blocks.append(PromptBlock.from_json("format", "", text.format))
+    instructions = PromptBlock.of("text", "instructions", body.instructions or "")
     instructions_last = model.since("gpt", 6, 2)
     if not instructions_last:
         blocks.append(instructions)
@@ -81,8 +83,8 @@ def read(raw: bytes, headers: Mapping[str, str]) -> Prompt:
     )
 
 
-def _blocks(item: Json, model: Model, caching: Caching, where: str) -> Iterator[Block]:
-    def content(label: str, field: str, allowed: Sequence[str]) -> Iterator[Block]:
+def _blocks(item: Json, model: Model, caching: Caching, where: str) -> Iterator[PromptBlock]:
+    def content(label: str, field: str, allowed: Sequence[str]) -> Iterator[PromptBlock]:
         if item.get(field) is None:
             reject(f"Missing required parameter: '{where}.{field}'.")
         for number, part in enumerate(parts(item[field], f"{where}.{field}", allowed[0])):
@@ -91,9 +93,9 @@ def _blocks(item: Json, model: Model, caching: Caching, where: str) -> Iterator[
             if kind not in allowed:
                 reject(f"{at}: Invalid value: '{kind}'. Supported values: {', '.join(allowed)}.")
             if kind == allowed[0]:
-                block = Block.of("text", (label, number), need(part, "text", str, at))
+                block = PromptBlock.of("text", (label, number), need(part, "text", str, at))
             else:
-                block = Block.from_json(kind, (label, number), part)
+                block = PromptBlock.from_json(kind, (label, number), part)
             if kind in _INPUT_PARTS:
                 block.marker = openai.breakpoint_on(part, model, caching, at)
             else:
@@ -110,16 +112,16 @@ def _blocks(item: Json, model: Model, caching: Caching, where: str) -> Iterator[
             yield from content(f"{role} {item.get('phase')}", "content", allowed)
         case "function_call":
             label = item["call_id"], checks.identifier(item, "name", where)
-            yield Block.of("tool_use", label, need(item, "arguments", str, where))
+            yield PromptBlock.of("tool_use", label, need(item, "arguments", str, where))
         case "function_call_output":
-            yield Block.of("tool_result", "", item["call_id"])
+            yield PromptBlock.of("tool_result", "", item["call_id"])
             yield from content("tool", "output", _INPUT_PARTS)
         case "reasoning":
             summary = objects(need(item, "summary", list, where), f"{where}.summary")
             text = "".join(need(part, "text", str, f"{where}.summary") for part in summary)
-            yield Block.of("thinking", item.get("encrypted_content") or item.get("id"), text)
+            yield PromptBlock.of("thinking", item.get("encrypted_content") or item.get("id"), text)
         case other:
-            yield Block.from_json(str(other), "", item)
+            yield PromptBlock.from_json(str(other), "", item)
 
 
 def _require_unmarked(owner: Json, where: str) -> None:

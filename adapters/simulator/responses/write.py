@@ -6,7 +6,7 @@ from warmwire.adapters.simulator.errors import openai_error
 from warmwire.adapters.simulator.openai import cache_details
 from warmwire.adapters.simulator.prompt import HOUR, seal
 from warmwire.adapters.simulator.script import Piece, Turn
-from warmwire.adapters.simulator.wire import Json, deltas
+from warmwire.adapters.simulator.shapes import Json, deltas
 
 
 def whole(turn: Turn) -> Json:

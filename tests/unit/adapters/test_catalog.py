@@ -6,7 +6,7 @@ import pytest
 
 import warmwire as ww
 from tests.server import serving
-from tests.wire import Canned, Tape
+from tests.traffic import Canned, Tape
 from warmwire import testing
 
 

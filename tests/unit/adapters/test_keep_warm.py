@@ -6,7 +6,7 @@ import pytest
 
 import warmwire as ww
 from tests.agent import agent
-from tests.wire import LONG
+from tests.traffic import LONG
 from warmwire import testing
 
 MINUTE = 60

@@ -4,7 +4,7 @@ import json
 import pytest
 
 import warmwire as ww
-from tests.wire import (
+from tests.traffic import (
     BASH,
     LONG,
     PDF,
@@ -82,7 +82,7 @@ async def test_the_session_routes_the_cache():
 
 @pytest.mark.parametrize("spec", ["anthropic", "openrouter", "alibaba", "bedrock", "openai/gpt-6"])
 @pytest.mark.parametrize("extra", [{}, {"cache_control": {"type": "ephemeral"}}])
-async def test_f01_markers_stay_within_the_budget_and_the_anchors_win(spec, extra):
+async def test_markers_stay_within_the_budget_and_the_anchors_win(spec, extra):
     history = [*TALK[:4], ww.User(list("abcdef"))]
     before = copy.deepcopy(history)
     system = [ww.SystemBlock(text, cache=True) for text in "xyz"]
@@ -93,7 +93,7 @@ async def test_f01_markers_stay_within_the_budget_and_the_anchors_win(spec, extr
 
 
 @pytest.mark.parametrize("spec", ["anthropic", "openrouter"])
-async def test_f02_the_marker_moves_back_from_an_empty_block(spec):
+async def test_the_marker_moves_back_from_an_empty_block(spec):
     (block,) = (await body_of(spec, [ww.User([PNG, ""])]))["messages"][0]["content"]
     assert block["type"].startswith("image") and "cache_control" in block
 
@@ -136,7 +136,7 @@ async def two_turns_around_a_wide_reply(wrap):
     return first.usage.cache_write_input_tokens, second.usage.cache_read_input_tokens
 
 
-async def test_f03_the_read_anchor_survives_a_turn_wider_than_the_lookback():
+async def test_the_read_anchor_survives_a_turn_wider_than_the_lookback():
     written, read = await two_turns_around_a_wide_reply(lambda vendor: vendor)
     assert read == written > 1000
     written, read = await two_turns_around_a_wide_reply(MarksTheLastTwoMessages)

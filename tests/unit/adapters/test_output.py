@@ -5,7 +5,7 @@ import pytest
 from pydantic import BaseModel, Field
 
 import warmwire as ww
-from tests.wire import READ, body_of, find
+from tests.traffic import READ, body_of, find
 from warmwire import testing
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 import warmwire as ww
-from tests.wire import LONG, PNG, READ, VENDORS, Canned, Tape, once, stream_of
+from tests.traffic import LONG, PNG, READ, VENDORS, Canned, Tape, once, stream_of
 from warmwire import testing
 
 pytest_plugins = ["pytester"]

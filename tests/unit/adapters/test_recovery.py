@@ -8,7 +8,7 @@ from email.utils import formatdate
 import pytest
 
 import warmwire as ww
-from tests.wire import VENDORS, Canned, Tape, as_json, outcome, stream_of
+from tests.traffic import VENDORS, Canned, Tape, as_json, outcome, stream_of
 from warmwire import testing
 
 SSE = {"content-type": "text/event-stream"}
@@ -112,7 +112,7 @@ async def run(
         (fault(401), []),
     ],
 )
-async def test_f13_each_kind_gets_its_own_attempts_and_back_off(response, waits):
+async def test_each_kind_gets_its_own_attempts_and_back_off(response, waits):
     error, tape, sleeps, events = await run(response)
     assert len(tape.requests) == error.attempts == len(waits) + 1
     assert all(w <= s <= min(w * 1.25, 30) for w, s in zip(waits, sleeps, strict=True))
@@ -217,7 +217,7 @@ async def test_a_bad_request_or_a_private_prompt_does_not_fall_back(response, op
 
 
 @pytest.mark.parametrize("vendor", VENDORS)
-async def test_f14_a_key_that_the_vendor_echoes_appears_nowhere(vendor, caplog, tmp_path):
+async def test_a_key_that_the_vendor_echoes_appears_nowhere(vendor, caplog, tmp_path):
     key = "KEY-" + "123456789"
     settings = ww.Settings(vendors={vendor: {"api_key": key}})
     echo = fault(500, f"Bad key {key} \x1b[2J")

@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 
 import warmwire as ww
-from tests.wire import (
+from tests.traffic import (
     READ,
     VENDORS,
     Canned,
@@ -98,7 +98,7 @@ def anthropic_usage(start, delta):
     )
 
 
-async def test_f05_each_token_is_counted_once():
+async def test_each_token_is_counted_once():
     counts = {"input_tokens": 3, "cache_read_input_tokens": 900, "cache_creation_input_tokens": 100}
     result = await outcome(
         "anthropic", anthropic_usage(counts | {"output_tokens": 1}, counts | {"output_tokens": 50})
@@ -167,7 +167,7 @@ async def test_gemini_keeps_a_count_that_a_later_event_leaves_out():
 
 @pytest.mark.parametrize("index", [{"index": 0}, {}])
 @pytest.mark.parametrize("ids", [("a", "b"), (None, None)])
-async def test_f06_two_whole_calls_at_one_index_stay_two(index, ids):
+async def test_two_whole_calls_at_one_index_stay_two(index, ids):
     events = [
         chat_delta(
             tool_calls=[
@@ -202,7 +202,7 @@ async def test_interleaved_fragments_join_by_index():
 
 
 @each_dialect
-async def test_f09_reasoning_goes_back_whole_to_its_own_vendor_and_to_no_other(vendor):
+async def test_reasoning_goes_back_whole_to_its_own_vendor_and_to_no_other(vendor):
     reply = await outcome(vendor, Canned(stream_of(vendor, thinking="check the file", args=["{}"])))
     history = ww.load_messages(
         ww.dump_messages([ww.User("Hi"), reply.message, ww.ToolResult("t1", "ok")])
@@ -251,7 +251,7 @@ async def test_unknown_and_redacted_blocks_survive():
 
 @each_dialect
 @pytest.mark.parametrize("newline", [b"\n", b"\r\n", b"\r"])
-async def test_f10_only_cr_and_lf_end_a_line(vendor, newline):
+async def test_only_cr_and_lf_end_a_line(vendor, newline):
     text = "a\u2028b\u2029c\x85d😀 data: {"
     body = stream_of(vendor, text)
     if vendor != "bedrock":
@@ -267,7 +267,7 @@ async def test_an_event_may_span_data_lines_and_a_character_may_span_events():
 
 
 @each_dialect
-async def test_f11_a_stream_cut_at_any_byte_is_never_a_success(vendor):
+async def test_a_stream_cut_at_any_byte_is_never_a_success(vendor):
     body = stream_of(vendor, "I will now", args=['{"path":"sr', 'c"}'])
     errors = [await outcome(vendor, Canned(body[:end])) for end in range(0, len(body), 13)]
     errors.append(await outcome(vendor, Canned(body[:-1])))
@@ -308,7 +308,7 @@ async def test_f11_a_stream_cut_at_any_byte_is_never_a_success(vendor):
         ("bedrock", frame("throttlingException", {"message": "Busy"}, "exception"), "rate_limit"),
     ],
 )
-async def test_f12_an_error_inside_a_200_is_typed(vendor, body, kind):
+async def test_an_error_inside_a_200_is_typed(vendor, body, kind):
     error = await outcome(vendor, Canned(body))
     assert (error.kind, error.message) == (kind, "Busy")
 
@@ -387,7 +387,7 @@ async def test_a_call_that_was_only_begun_is_never_offered(vendor, reason, inste
         {"base_resp": {"status_code": 1008, "status_msg": "insufficient balance"}},
     ],
 )
-async def test_f12_other_hosts_error_events_are_no_empty_success(vendor, event):
+async def test_other_hosts_error_events_are_no_empty_success(vendor, event):
     assert (await outcome(vendor, Canned(sse(event, "[DONE]")))).kind == "quota"
     assert isinstance(await outcome(vendor, Canned(sse("[DONE]"))), ww.ProviderError)
 

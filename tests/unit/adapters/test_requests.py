@@ -5,7 +5,7 @@ import json
 import pytest
 
 import warmwire as ww
-from tests.wire import (
+from tests.traffic import (
     BASH,
     PDF,
     PNG,

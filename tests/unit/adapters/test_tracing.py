@@ -5,7 +5,7 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 from opentelemetry.trace import SpanKind, StatusCode
 
 import warmwire as ww
-from tests.wire import LONG
+from tests.traffic import LONG
 from warmwire import testing
 
 REQUEST = ww.Request("A secret question", system=LONG, session_id="s")

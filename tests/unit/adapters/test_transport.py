@@ -13,7 +13,7 @@ import trustme
 
 import warmwire as ww
 from tests.server import free_port, serving
-from tests.wire import stream_of
+from tests.traffic import stream_of
 from warmwire import testing
 
 BODY = stream_of("anthropic", "Hello")
@@ -58,7 +58,7 @@ async def test_the_header_timeout_names_its_setting(talking_to):
     assert asyncio.current_task().cancelling() == 0
 
 
-async def test_f15_silence_is_a_stall_and_the_connection_is_closed(talking_to):
+async def test_silence_is_a_stall_and_the_connection_is_closed(talking_to):
     async with talking_to(silent_after_a_delta, stall_timeout=0.3) as (provider, server):
         with pytest.raises(ww.StreamStallError, match="stall_timeout") as caught:
             await provider.stream(REQUEST).collect()
@@ -75,7 +75,7 @@ async def keep_alives_for(seconds, peer):
     await peer.end()
 
 
-async def test_f15_any_byte_resets_the_stall_timer_and_the_header_timer_is_over(talking_to):
+async def test_any_byte_resets_the_stall_timer_and_the_header_timer_is_over(talking_to):
     async with talking_to(
         lambda p: keep_alives_for(1, p), stall_timeout=0.7, header_timeout=0.7
     ) as (provider, _):
@@ -120,7 +120,7 @@ async def test_a_server_that_lingers_after_the_last_event_does_not_hold_the_resu
         await server.all_closed()
 
 
-async def test_f16_errors_and_results_leave_the_connection_usable(talking_to):
+async def test_errors_and_results_leave_the_connection_usable(talking_to):
     statuses = [429] * 5 + [200] * 2
     async with talking_to(lambda peer: peer.answer(BODY, statuses.pop(0))) as (provider, server):
         for _ in range(5):
@@ -132,7 +132,7 @@ async def test_f16_errors_and_results_leave_the_connection_usable(talking_to):
 
 
 @pytest.mark.parametrize("way_out", ["leave the block", "drop the stream", "cancel"])
-async def test_f16_every_way_out_closes_the_connection(talking_to, way_out):
+async def test_every_way_out_closes_the_connection(talking_to, way_out):
     async with talking_to(silent_after_a_delta) as (provider, server):
         if way_out == "drop the stream":
             async for _ in provider.stream(REQUEST):

@@ -3,7 +3,7 @@ import json
 import pytest
 
 import warmwire as ww
-from tests.wire import Canned, Tape, prepared
+from tests.traffic import Canned, Tape, prepared
 
 LOCAL = {"dialect": "openai-chat", "base_url": "http://127.0.0.1:1/v1"}
 

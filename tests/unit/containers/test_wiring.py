@@ -4,7 +4,7 @@ import json
 import pytest
 
 import warmwire as ww
-from tests.wire import Tape, as_json
+from tests.traffic import Tape, as_json
 from warmwire import extend, testing
 
 HI = ww.Request("Hi", quiet_model_fallback=True)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 import warmwire as ww
-from tests.wire import PNG, Tape, as_json
+from tests.traffic import PNG, Tape, as_json
 from warmwire import testing
 
 HOUR = 3600
@@ -183,6 +183,7 @@ async def test_a_long_pause_is_an_expiry_and_no_alarm(spec, pause):
     assert (report.cause, report.alarm, report.path) == ("expired", False, None)
 
 
+@pytest.mark.long
 async def test_ten_thousand_healthy_turns_raise_no_alarm():
     rng, statuses = random.Random(7), []
     specs = [

@@ -1,7 +1,7 @@
 import pytest
 
 import warmwire as ww
-from tests.wire import PNG, READ, VENDORS, Canned, body_of, find, outcome, prepared, stream_of
+from tests.traffic import PNG, READ, VENDORS, Canned, body_of, find, outcome, prepared, stream_of
 from warmwire import testing
 
 
@@ -14,7 +14,7 @@ async def repairs(vendor, history):
 
 
 @pytest.mark.parametrize("vendor", VENDORS)
-async def test_f07_an_unanswered_call_gets_an_error_before_the_users_text(vendor):
+async def test_an_unanswered_call_gets_an_error_before_the_users_text(vendor):
     history = [ww.User("Go"), calling("t1", "t2"), ww.ToolResult("t1", "done"), ww.User("stop")]
     body = (await prepared(vendor, history, tools=[READ])).body
     assert body.index(b"done") < body.index(b"interrupted") < body.index(b"stop")
@@ -37,7 +37,7 @@ async def test_a_late_or_repeated_result_becomes_text():
         ("mistral", "id", "tool_call_id", 9),
     ],
 )
-async def test_f08_refused_and_repeated_ids_are_mapped_apart(vendor, call, result, longest):
+async def test_refused_and_repeated_ids_are_mapped_apart(vendor, call, result, longest):
     ids = ["x|" * 224 + "xa", "x|" * 224 + "xb"]
     turn = [calling(*ids), *(ww.ToolResult(call_id, "ok") for call_id in ids)]
     body = await body_of(vendor, [ww.User("Go"), *turn, *turn])

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import warmwire as ww
-from tests.wire import READ
+from tests.traffic import READ
 
 
 def test_in_a_sum_a_count_is_unknown_only_if_both_sides_are():

@@ -5,7 +5,7 @@ import pytest
 
 import warmwire as ww
 from tests.agent import agent
-from tests.wire import LONG, PNG, Tape, as_json
+from tests.traffic import LONG, PNG, Tape, as_json
 from warmwire import testing
 
 EDITED = "Tuesday. " + LONG

@@ -1,7 +1,7 @@
 import pytest
 
 import warmwire as ww
-from tests.wire import READ
+from tests.traffic import READ
 from warmwire import testing
 
 TALK = [ww.User("one"), ww.Assistant("two"), ww.User("three")]

@@ -6,7 +6,7 @@ import pytest
 import warmwire as ww
 from tests.command import python
 from tests.server import relay_to, serving
-from tests.wire import LONG, stream_of
+from tests.traffic import LONG, stream_of
 from warmwire import sync, testing
 
 

@@ -1,0 +1,45 @@
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from warmwire.adapters.codec.vendors.record import Vendor
+from warmwire.domain import models
+from warmwire.domain.models import ModelFacts
+from warmwire.ports.catalog import ModelCatalog
+
+
+class Catalog:
+    """What is known about models: from the settings, the catalogue, then the vendor's record."""
+
+    def __init__(
+        self,
+        source: ModelCatalog,
+        records: Iterable[Vendor],
+        declared: Mapping[tuple[str, str], Mapping[str, Any]],
+    ) -> None:
+        self._source = source
+        self._built_in = {(r.id, r.default_model): r.default_facts for r in records}
+        self._declared = declared
+
+    async def model(self, vendor: str, model: str) -> ModelFacts | None:
+        """What is known of a model, or `None`."""
+        facts = await self._source.model(vendor, model) or self._built_in.get((vendor, model))
+        # Without case, which a name loses when it comes from an environment variable.
+        if declared := self._declared.get((vendor, model.lower())):
+            return replace(facts or ModelFacts(), **declared)
+        return facts
+
+    async def max_output_tokens(self, vendor: str, model: str) -> int:
+        """The `max_tokens` of a request that gives none."""
+        return models.max_output_tokens(await self.model(vendor, model))
+
+    async def input_budget(
+        self, vendor: str, model: str, max_tokens: int | None = None
+    ) -> int | None:
+        """How many input tokens fit beside the reply; `None` if the window is unknown."""
+        return models.input_budget(await self.model(vendor, model), max_tokens)
+
+    async def supports_images(self, vendor: str, model: str) -> bool:
+        """Whether the model is known to take images."""
+        facts = await self.model(vendor, model)
+        return facts is not None and facts.supports_images

@@ -1,0 +1,153 @@
+"""Runs the ledger against the session store, around each request, and reports what it finds."""
+
+import asyncio
+import itertools
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
+
+from cachetools import TTLCache
+
+from warmwire.adapters.codec.encoding import Encoded
+from warmwire.domain.cache import ledger
+from warmwire.domain.cache.ledger import NO_STORE, Ending, Send
+from warmwire.domain.cache.report import CacheReport, Forecast
+from warmwire.domain.cache.state import Invalidation, Session
+from warmwire.domain.cache.verdict import Comparison, forecast, unjudged
+from warmwire.domain.events import CacheMiss, ColdCache
+from warmwire.domain.text import printable
+from warmwire.ports.clock import Clock
+from warmwire.ports.events import EventSink
+from warmwire.ports.sessions import SessionStore, StoreError
+
+T = TypeVar("T")
+
+NO_SESSION = "the request has no session_id"
+_RECENT_BYTES = 32 << 20
+_RECENT_SECONDS = 3600
+_SEGMENT_OVERHEAD = 400
+
+
+class CacheTracker:
+    """A client's view of its sessions. `patience` is how long a call waits for the store."""
+
+    def __init__(
+        self, store: SessionStore, clock: Clock, events: EventSink, *, debug: bool, patience: float
+    ) -> None:
+        self.store = store
+        self.events = events
+        self.running: set[str] = set()
+        # Each session's last good request, for excerpts. Prompt text is never put in the store.
+        self.recent: TTLCache[str, Send] = TTLCache(
+            _RECENT_BYTES, _RECENT_SECONDS, timer=clock.now, getsizeof=_size
+        )
+        self._clock = clock
+        self._debug = debug
+        self._patience = patience
+        self._worker = os.urandom(6).hex()
+        self._numbers = itertools.count()
+
+    @property
+    def id_prefix(self) -> str:
+        # The process id tells apart workers that were forked from one parent.
+        return f"{self._worker}-{os.getpid()}-"
+
+    def send_of(self, encoded: Encoded) -> Send:
+        return encoded.as_send(f"{self.id_prefix}{next(self._numbers)}", self._clock.now())
+
+    def track(self, encoded: Encoded) -> "TrackedSend":
+        if self._debug and not encoded.refresh:
+            lines = (f"warmwire cache {encoded.target} {part!r}\n" for part in encoded.segments)
+            sys.stderr.write(printable("".join(lines)))
+        return TrackedSend(self, encoded)
+
+    async def forecast(self, encoded: Encoded) -> Forecast:
+        session_id = encoded.request.session_id
+        if not session_id or encoded.cache == "off":
+            return Forecast(reason="caching is off" if session_id else NO_SESSION)
+        try:
+            session = await self.read_quickly(session_id)
+        except StoreError:
+            return Forecast(reason=NO_STORE)
+        last = self.recent.get(session_id)
+        return forecast(ledger.look_ahead(session, self.send_of(encoded), last))
+
+    async def read_quickly(self, session_id: str) -> Session:
+        """A session's state, without keeping the agent waiting for a slow store."""
+        try:
+            async with asyncio.timeout(self._patience):
+                return await self.store.read(session_id)
+        except TimeoutError:
+            raise StoreError(NO_STORE) from None
+
+    async def update(self, session_id: str, change: Callable[[Session], T]) -> T | None:
+        """What `change` gave, or `None` in an outage, which the store has reported itself."""
+        try:
+            return await self.store.update(session_id, change)
+        except StoreError:
+            return None
+
+
+class TrackedSend:
+    """One request in the ledger, from its `begin` to its `end`."""
+
+    def __init__(self, tracker: CacheTracker, encoded: Encoded) -> None:
+        self._tracker = tracker
+        self._vendor = encoded.target.vendor.id
+        self._session_id = encoded.request.session_id or ""
+        self._send = tracker.send_of(encoded)
+        # A slow store fills this in late, but before it takes the request's end.
+        self._comparison: Comparison | None = None
+
+    async def begin(self) -> tuple[Invalidation, ...]:
+        """Gives the journal entries that explain this request."""
+        tracker, session_id = self._tracker, self._session_id
+        if not session_id or self._send.refresh:
+            return ()
+        last = tracker.recent.get(session_id)
+
+        def begin(session: Session) -> None:
+            # This process knows which of its own calls have ended, even if the store missed it.
+            for send_id in session.in_flight.keys() - tracker.running:
+                if send_id.startswith(tracker.id_prefix):
+                    del session.in_flight[send_id]
+            self._comparison = ledger.begin(session, self._send, last)
+
+        tracker.running.add(self._send.id)
+        await tracker.update(session_id, begin)
+        if (comparison := self._comparison) is None:
+            return ()
+        if comparison.expired and (baseline := comparison.baseline) and baseline.tokens:
+            tracker.events(
+                ColdCache(
+                    provider=self._vendor,
+                    session_id=session_id,
+                    gap=comparison.gap,
+                    lifetime=baseline.lifetime or 0,
+                    tokens=baseline.tokens,
+                )
+            )
+        return tuple(comparison.declared)
+
+    async def end(self, ending: Ending) -> CacheReport | None:
+        """Gives the verdict, if the request was a call that succeeded."""
+        tracker, session_id, send = self._tracker, self._session_id, self._send
+        if not session_id:
+            return unjudged(NO_SESSION, ending.usage)
+        tracker.running.discard(send.id)
+        report = await tracker.update(
+            session_id, lambda session: ledger.end(session, send, self._comparison, ending)
+        )
+        if ending.status != "done" or send.refresh:
+            return None
+        with suppress(ValueError):  # Too large to keep, so the next miss has no excerpt.
+            tracker.recent[session_id] = send
+        if report and report.status == "miss":
+            tracker.events(CacheMiss(provider=self._vendor, session_id=session_id, report=report))
+        return report or unjudged(NO_STORE, ending.usage)
+
+
+def _size(send: Send) -> int:
+    return sum([len(s.data) for s in send.segments]) + _SEGMENT_OVERHEAD * len(send.segments)

@@ -1,0 +1,168 @@
+"""Reads a vendor's response, a piece at a time, into deltas and then a result or a typed error."""
+
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from typing import Any
+
+from warmwire.adapters.codec.coercion import coerce_part
+from warmwire.adapters.codec.encoding import Encoded
+from warmwire.adapters.codec.faults import VendorFault, classify, raise_if_fault, request_id
+from warmwire.adapters.codec.limits import MAX_EVENT_BYTES, MAX_STREAM_BYTES, parse_json, too_large
+from warmwire.adapters.codec.output import OUTPUT_TOOL
+from warmwire.adapters.codec.reply import Reply
+from warmwire.domain.cost import cost_of
+from warmwire.domain.errors import (
+    MalformedResponseError,
+    MalformedToolArgsError,
+    ProviderError,
+    TruncatedError,
+)
+from warmwire.domain.messages import Assistant, Part, ToolCall
+from warmwire.domain.result import Delta, Result
+from warmwire.domain.usage import Usage, reconcile
+
+# What a decoder raises when JSON is not of the shape it expects.
+_SHAPE_ERRORS = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError)
+
+
+class Decoding:
+    """One response being read. Whatever its bytes are, only a `ProviderError` is raised."""
+
+    def __init__(
+        self, encoded: Encoded, status: int, headers: Mapping[str, str], now: float
+    ) -> None:
+        target, typed = encoded.target, encoded.request.output_schema is not None
+        self.refused = not 200 <= status < 300
+        self._encoded, self._target = encoded, target
+        self._status, self._headers, self._now = status, headers, now
+        self._reply = Reply(target.vendor.quirks, OUTPUT_TOOL if typed else None)
+        self._decoder = target.dialect.decoder(self._reply)
+        streamed = not self.refused and _is_stream(headers, encoded.stream)
+        self._splitter = target.dialect.splitter() if streamed else None
+        self._body = bytearray()
+        self._size = 0
+
+    def feed(self, data: bytes) -> bool:
+        """Take the next piece of the body. True once a stream's closing event has been read."""
+        self._size += len(data)
+        if self._splitter is None:
+            if self._size > MAX_EVENT_BYTES:
+                raise too_large("the reply", MAX_EVENT_BYTES)
+            self._body += data
+            return False
+        if self._size > MAX_STREAM_BYTES:
+            raise too_large("the stream", MAX_STREAM_BYTES)
+        reply, decode = self._reply, self._decoder.event
+        try:
+            for text in self._splitter.feed(data):
+                event = parse_json(text)
+                if "error" in event or "base_resp" in event or "code" in event:
+                    raise_if_fault(event)
+                decode(event)
+                if reply.finished and not reply.ends_at_close:
+                    return True
+        except (VendorFault, *_SHAPE_ERRORS) as error:
+            raise self._typed(error) from None
+        return False
+
+    def take_deltas(self) -> list[Delta]:
+        """The deltas that have been decoded since this was last asked."""
+        deltas, self._reply.deltas = self._reply.deltas, []
+        return deltas
+
+    def end(self) -> Result:
+        """The result, now that the body has ended."""
+        reply = self._reply
+        try:
+            if self._splitter is None:
+                self._decoder.body(self._whole_body())
+            elif not reply.finished or (reply.ends_at_close and self._splitter.mid_event):
+                raise TruncatedError("the stream was cut before its closing event")
+            parts = reply.parts(streamed=self._splitter is not None)
+        except (VendorFault, *_SHAPE_ERRORS) as error:
+            raise self._typed(error) from None
+        except MalformedToolArgsError:
+            if not self._encoded.refresh:
+                raise
+            # A refresh's tiny token limit cut a call short; the prefix was read all the same.
+            parts = reply.partial_parts()
+        return self._result(parts)
+
+    def partial(self) -> Result | None:
+        """The text and usage so far, or `None` if there are none."""
+        parts = self._reply.partial_parts()
+        return self._result(parts) if parts or self._reply.usage != Usage() else None
+
+    def annotate(self, error: ProviderError) -> None:
+        """Add what is known of this response to an error that ended it."""
+        error.status = error.status or self._status
+        error.request_id = error.request_id or request_id(self._headers)
+        error.partial = self.partial()
+
+    def _whole_body(self) -> Any:
+        text = bytes(self._body)
+        if self.refused:
+            raise VendorFault(_error_payload(text))
+        if not text.strip():
+            raise TruncatedError("the reply was cut before it began")
+        body = parse_json(text)
+        raise_if_fault(body)
+        return body
+
+    def _typed(self, error: Exception) -> ProviderError:
+        if isinstance(error, VendorFault):
+            codes = self._target.vendor.quirks.error_codes
+            return classify(error.payload, self._status, self._headers, codes, self._now)
+        return MalformedResponseError(
+            f"the reply is not valid {self._target.dialect.name} ({type(error).__name__}: {error});"
+            " if this persists, check the vendor's base_url and dialect"
+        )
+
+    def _result(self, parts: Sequence[Part]) -> Result:
+        target, reply, reported = self._target, self._reply, self._reply.usage
+        # Once more here, so that the counts add up whoever wrote the dialect.
+        usage = reconcile(
+            inclusive_input=reported.input_tokens,
+            read=reported.cache_read_input_tokens,
+            write=reported.cache_write_input_tokens,
+            output=reported.output_tokens,
+            reasoning=reported.reasoning_tokens,
+        )
+        if target.vendor.quirks.stringifies_args:
+            parts = [coerce_part(part, self._encoded.request) for part in parts]
+        called = any(isinstance(part, ToolCall) for part in parts)
+        return Result(
+            Assistant(
+                parts, provider=target.vendor.id, model=target.model, dialect=target.dialect.name
+            ),
+            stop_reason="tool_use" if called else reply.stop_reason,
+            usage=usage,
+            cost=self._cost(usage),
+            provider=target.vendor.id,
+            model=target.model,
+            provider_metadata=reply.envelope,
+        )
+
+    def _cost(self, usage: Usage) -> Decimal | None:
+        reply, rules = self._reply, self._target.vendor.cache
+        if reply.billed is not None:
+            return reply.billed
+        long_writes = reply.long_writes
+        if long_writes is None and self._encoded.cache == "long" and rules.long_ttl:
+            long_writes = usage.cache_write_input_tokens
+        return cost_of(usage, self._target.prices, long_writes or 0, rules.long_write_multiplier)
+
+
+def _is_stream(headers: Mapping[str, str], asked_for: bool) -> bool:
+    """Gateways answer a stream with one JSON body, and the other way round."""
+    content_type = headers.get("content-type", "").lower()
+    if "stream" in content_type:
+        return asked_for or "event" in content_type
+    return asked_for and "json" not in content_type and "html" not in content_type
+
+
+def _error_payload(body: bytes) -> Any:
+    try:
+        return parse_json(body)
+    except (ValueError, ProviderError):
+        return body.decode(errors="replace")

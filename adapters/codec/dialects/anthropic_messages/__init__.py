@@ -1,0 +1,21 @@
+"""Anthropic's Messages API."""
+
+from warmwire.adapters.codec.dialects.anthropic_messages.decode import MessagesDecoder
+from warmwire.adapters.codec.dialects.anthropic_messages.encode import encode, prewarm
+from warmwire.adapters.codec.dialects.dialect import Dialect
+from warmwire.domain.repair import HistoryRules
+
+DIALECT = Dialect(
+    name="anthropic-messages",
+    history=HistoryRules(
+        call_id="[a-zA-Z0-9_-]{1,64}", result_media="on_success", starts_with_user=True
+    ),
+    encode=encode,
+    decoder=MessagesDecoder,
+    markers=("cache_control",),
+    marks_tools=True,
+    prewarm=prewarm,
+    key_header="x-api-key",
+    output="tool",
+    budgets_thinking=True,
+)

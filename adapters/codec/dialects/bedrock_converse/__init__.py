@@ -1,0 +1,22 @@
+"""Amazon Bedrock's Converse API."""
+
+from warmwire.adapters.codec.dialects.bedrock_converse.decode import ConverseDecoder
+from warmwire.adapters.codec.dialects.bedrock_converse.encode import add_cache_point, encode
+from warmwire.adapters.codec.dialects.bedrock_converse.frames import FrameSplitter
+from warmwire.adapters.codec.dialects.dialect import Dialect
+from warmwire.domain.repair import HistoryRules
+
+DIALECT = Dialect(
+    name="bedrock-converse",
+    # Converse also allows `.` and `:` in an id, but Claude behind it does not.
+    history=HistoryRules(
+        call_id="[a-zA-Z0-9_-]{1,64}", result_media="on_success", starts_with_user=True
+    ),
+    encode=encode,
+    decoder=ConverseDecoder,
+    splitter=FrameSplitter,
+    mark=add_cache_point,
+    markers=("cache_point",),
+    output="tool",
+    budgets_thinking=True,
+)

@@ -1,0 +1,98 @@
+from warmwire.adapters.codec.dialects.fields import Json
+from warmwire.adapters.codec.limits import parse_json
+from warmwire.adapters.codec.reply import Block, Kind, Reply
+from warmwire.domain.errors import MalformedResponseError, MalformedToolArgsError
+from warmwire.domain.result import StopReason
+from warmwire.domain.usage import total, with_cache_on_top
+
+_STOPS: dict[str, StopReason] = {
+    "end_turn": "stop",
+    "stop_sequence": "stop",
+    "tool_use": "stop",
+    "max_tokens": "max_tokens",
+    "model_context_window_exceeded": "max_tokens",
+    "guardrail_intervened": "refusal",
+    "content_filtered": "refusal",
+}
+
+
+class ConverseDecoder:
+    def __init__(self, reply: Reply) -> None:
+        self._reply = reply
+        self._blocks: dict[int, Block] = {}
+        reply.cut_calls_parse = True
+
+    def body(self, body: Json) -> None:
+        for index, content in enumerate(body["output"]["message"]["content"]):
+            if "text" in content or "reasoningContent" in content:
+                self._delta(index, content)
+            else:
+                self._start(index, content)
+        self._reply.envelope = body
+        self._finish()
+
+    def event(self, event: Json) -> None:
+        envelope = self._reply.envelope
+        if delta := event.get("contentBlockDelta"):
+            self._delta(delta["contentBlockIndex"], delta["delta"])
+        elif start := event.get("contentBlockStart"):
+            if start["start"]:
+                self._start(start["contentBlockIndex"], start["start"])
+        elif "messageStop" in event:
+            envelope |= event["messageStop"]
+        elif "metadata" in event and "stopReason" in envelope:
+            envelope |= event["metadata"]
+            self._finish()
+
+    def _start(self, index: int, content: Json) -> None:
+        use = content.get("toolUse")
+        if use and use.get("type") != "server_tool_use":
+            block = self._reply.open("call", id=use["toolUseId"], name=use["name"])
+            block.args = use.get("input")
+        else:
+            block = self._reply.open("opaque", content)
+        self._blocks[index] = block
+
+    def _delta(self, index: int, delta: Json) -> None:
+        reply = self._reply
+        if "text" in delta:
+            reply.add(self._block(index, "text"), delta["text"])
+        elif "toolUse" in delta:
+            reply.add(self._blocks[index], delta["toolUse"].get("input"))
+        elif reasoning := delta.get("reasoningContent"):
+            reasoning = reasoning.get("reasoningText") or reasoning
+            block = self._block(index, "thinking")
+            reply.add(block, reasoning.get("text"))
+            state = block.state = block.state or {}
+            for name in reasoning.keys() & {"signature", "redactedContent"}:
+                state[name] = state.get(name, "") + reasoning[name]
+            if not state and not reply.quirks.signs_thinking:
+                state["signature"] = ""
+        elif "toolResult" in delta and (result := self._blocks[index].state):
+            result["toolResult"].setdefault("content", []).extend(delta["toolResult"])
+
+    def _block(self, index: int, kind: Kind) -> Block:
+        # Text and reasoning have no start event.
+        if index not in self._blocks or self._blocks[index].kind != kind:
+            self._blocks[index] = self._reply.open(kind)
+        return self._blocks[index]
+
+    def _finish(self) -> None:
+        reply = self._reply
+        usage, reason = reply.envelope.get("usage") or {}, reply.envelope.get("stopReason") or ""
+        reply.usage = with_cache_on_top(
+            non_cached=usage.get("inputTokens"),
+            read=usage.get("cacheReadInputTokens"),
+            write=usage.get("cacheWriteInputTokens"),
+            output=usage.get("outputTokens"),
+        )
+        if details := usage.get("cacheDetails"):
+            long = (detail.get("inputTokens") for detail in details if detail.get("ttl") == "1h")
+            reply.long_writes = total(0, *long)
+        if reason.startswith("malformed_"):
+            error = MalformedToolArgsError if "tool" in reason else MalformedResponseError
+            raise error(f"the model stopped with {reason}")
+        for block in reply.blocks:
+            if block.kind == "opaque" and block.state and "toolUse" in block.state:
+                block.state["toolUse"].setdefault("input", parse_json(block.text or "{}"))
+        reply.stop_reason, reply.finished = _STOPS.get(reason, "unknown"), True

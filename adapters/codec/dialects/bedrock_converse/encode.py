@@ -1,0 +1,131 @@
+import re
+
+from warmwire.adapters.codec.dialects.claude import (
+    BINDING_BETA,
+    drops_stale_thinking,
+    thinking_fields,
+)
+from warmwire.adapters.codec.dialects.dialect import Draft, Plan
+from warmwire.adapters.codec.dialects.fields import (
+    Json,
+    arguments_text,
+    given,
+)
+from warmwire.adapters.codec.vendors.route import path_segment
+from warmwire.domain.messages import Document, Image, Opaque, Part, Text, Thinking, ToolCall
+from warmwire.domain.repair import Entry
+from warmwire.domain.request import Tool
+
+# A cache point is a block of its own, so a slot is a list and the block to put it after.
+Slot = tuple[list[Json], Json]
+
+
+def encode(plan: Plan) -> Draft:
+    # Converse cannot forbid calls, and refuses tool blocks when no tool is offered. In both
+    # cases the tools are left out and earlier calls are retold as text.
+    tools = [_tool(tool) for tool in plan.tools if plan.tool_choice != "none"]
+    texts = [block.text for block in plan.system] if plan.takes_markers else [plan.system_text]
+    system = [{"text": text} for text in texts if text]
+    messages: list[Json] = []
+    contents: list[list[Json]] = []
+    slots: list[Slot | None] = []
+    for entry in plan.entries:
+        blocks = _blocks(entry, native_tools=bool(tools))
+        role = "assistant" if entry.role == "assistant" else "user"
+        if not messages or messages[-1]["role"] != role:
+            messages.append({"role": role, "content": []})
+        content = messages[-1]["content"]
+        content += blocks
+        contents.append(blocks)
+        markable = [b for b in blocks if "document" not in b and "reasoningContent" not in b]
+        slots.append((content, markable[-1]) if markable else None)
+
+    model_fields = thinking_fields(plan)
+    if drops_stale_thinking(plan):
+        model_fields["anthropic_beta"] = [BINDING_BETA]
+    body = given(
+        inferenceConfig=given(maxTokens=plan.max_tokens, temperature=plan.temperature),
+        additionalModelRequestFields=model_fields or None,
+        outputConfig=plan.output_schema and _output_config(plan.output_schema),
+        toolConfig=given(tools=tools, toolChoice=_tool_choice(plan.tool_choice)) if tools else None,
+        system=system or None,
+        messages=messages,
+    )
+    action = "converse-stream" if plan.stream else "converse"
+    return Draft(
+        path=f"/model/{path_segment(plan.model)}/{action}",
+        body=body,
+        messages=contents,
+        tool_slots=[(tools, tool) for tool in tools],
+        system_slots=[(system, block) for block in system],
+        message_slots=slots,
+    )
+
+
+def add_cache_point(slot: Slot, plan: Plan) -> None:
+    blocks, marked = slot
+    position = next(i for i, block in enumerate(blocks) if block is marked)
+    blocks.insert(position + 1, {"cachePoint": given(type="default", ttl=plan.ttl)})
+
+
+def _output_config(schema: Json) -> Json:
+    structure = {"jsonSchema": {"name": "output", "schema": arguments_text(schema)}}
+    return {"textFormat": {"type": "json_schema", "structure": structure}}
+
+
+def _tool(tool: Tool) -> Json:
+    schema = {"json": tool.parameters}
+    return {
+        "toolSpec": given(name=tool.name, description=tool.description or None, inputSchema=schema)
+    }
+
+
+def _tool_choice(choice: str | Tool) -> Json | None:
+    if isinstance(choice, Tool):
+        return {"tool": {"name": choice.name}}
+    return {"any": {}} if choice == "required" else None
+
+
+def _blocks(entry: Entry, *, native_tools: bool) -> list[Json]:
+    blocks = [
+        _block(part, f"{entry.index}-{position}", native_tools)
+        for position, part in enumerate(entry.parts)
+    ]
+    if entry.call and native_tools:
+        status = "error" if entry.is_error else None
+        return [{"toolResult": given(toolUseId=entry.call.id, content=blocks, status=status)}]
+    if entry.call:
+        outcome = "failed" if entry.is_error else "returned"
+        blocks.insert(0, {"text": f"The call to {entry.call.name} {outcome}:"})
+    # A document needs text beside it, and a cache point cannot follow one directly.
+    alone = any("document" in b for b in blocks) and not any("text" in b for b in blocks)
+    if alone or "document" in blocks[-1]:
+        blocks.append({"text": "See the attached document."})
+    return blocks
+
+
+def _block(part: Part, place: str, native_tools: bool) -> Json:
+    if isinstance(part, Text):
+        return {"text": part.text}
+    if isinstance(part, ToolCall):
+        if not native_tools:
+            return {"text": f"(Called {part.name} with {arguments_text(part.args)})"}
+        return {"toolUse": {"toolUseId": part.id, "name": part.name, "input": part.args}}
+    if isinstance(part, Thinking):
+        state = part.state or {}
+        if "redactedContent" in state:
+            return {"reasoningContent": state}
+        signed = given(text=part.text, signature=state.get("signature") or None)
+        return {"reasoningContent": {"reasoningText": signed}}
+    if isinstance(part, Opaque):
+        return dict(part.state)
+    media = {"format": part.media_type.rpartition("/")[2], "source": {"bytes": part.data}}
+    if isinstance(part, Image):
+        return {"image": media}
+    return {"document": media | {"name": _document_name(part, place)}}
+
+
+def _document_name(document: Document, place: str) -> str:
+    """Names take few characters, and must differ within a request."""
+    words = re.sub(r"[^a-zA-Z0-9()\[\]-]+", " ", document.name or "").strip()[:100].strip()
+    return f"{words or 'document'} ({place})"

@@ -1,0 +1,134 @@
+"""What a wire format must provide, and what it is given to work from."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+from warmwire.adapters.codec.dialects.fields import Json, given
+from warmwire.adapters.codec.dialects.sse import EventSplitter
+from warmwire.adapters.codec.reply import Reply
+from warmwire.adapters.codec.vendors.quirks import OutputMechanism
+from warmwire.adapters.codec.vendors.record import Vendor
+from warmwire.domain.repair import Entry, HistoryRules
+from warmwire.domain.request import CacheMode, SystemBlock, Tool
+
+# Those of Anthropic's and OpenAI's formats, which gateways mix.
+CACHED_FIELDS = frozenset(
+    {
+        *("tools", "system", "instructions", "tool_choice", "thinking", "reasoning"),
+        *("reasoning_effort", "output_config", "response_format", "text", "verbosity"),
+        *("speed", "service_tier", "prompt_cache_key", "provider"),
+    }
+)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Thought:
+    """How hard to think, in both of the units that vendors use."""
+
+    mode: Literal["default", "off", "on"] = "default"
+    effort: str | None = None
+    budget: int | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Plan:
+    """A request that has been fitted to one model. The dialect has only to write it down."""
+
+    vendor: Vendor
+    model: str
+    stream: bool
+    max_tokens: int
+    temperature: float | None
+    thought: Thought
+    tools: Sequence[Tool]
+    tool_choice: str | Tool
+    output_schema: Json | None
+    strict_output: bool
+    system: Sequence[SystemBlock]
+    entries: Sequence[Entry]
+    has_images: bool
+    cache: CacheMode
+    session_id: str | None
+
+    @property
+    def takes_markers(self) -> bool:
+        """Whether this model's cache is steered by markers."""
+        return self.vendor.cache.markers != "none"
+
+    @property
+    def system_text(self) -> str:
+        """The system blocks as one text."""
+        return "\n\n".join(block.text for block in self.system)
+
+    @property
+    def ttl(self) -> str | None:
+        """The lifetime for markers to ask for, or `None` for the vendor's usual one."""
+        return self.vendor.cache.long_ttl if self.cache == "long" else None
+
+
+@dataclass(slots=True, kw_only=True)
+class Draft:
+    """A request as a dialect wrote it, before cache markers are added.
+
+    `messages` holds the wire form of each of the plan's entries, for the fingerprint. The slots
+    line up with the plan's tools, system blocks and entries: each is what `Dialect.mark` will be
+    handed, or `None` where no marker can go.
+    """
+
+    path: str
+    body: Json
+    messages: Sequence[Any]
+    headers: dict[str, str] = field(default_factory=dict)
+    tool_slots: Sequence[Any] = ()
+    system_slots: Sequence[Any] = ()
+    message_slots: Sequence[Any] = ()
+
+
+class Splitter(Protocol):
+    def feed(self, data: bytes) -> Iterable[bytes]:
+        """The JSON text of each event that these bytes complete."""
+
+    @property
+    def mid_event(self) -> bool: ...
+
+
+class Decoder(Protocol):
+    """Fills in a `Reply`. A stream is whole once the decoder sets `reply.finished`."""
+
+    def event(self, event: Json) -> None: ...
+
+    def body(self, body: Json) -> None: ...
+
+
+def mark_part(part: Json, plan: Plan) -> None:
+    if plan.vendor.cache.markers == "breakpoint":
+        part["prompt_cache_breakpoint"] = {"mode": "explicit"}
+    else:
+        part["cache_control"] = {"type": "ephemeral", **given(ttl=plan.ttl)}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Dialect:
+    """A wire format: how a request is written in it, and how its replies are read."""
+
+    name: str
+    history: HistoryRules
+    encode: Callable[[Plan], Draft]
+    decoder: Callable[[Reply], Decoder]
+    splitter: Callable[[], Splitter] = EventSplitter
+    mark: Callable[[Any, Plan], None] = mark_part
+    # The flavours of marker that the format can carry; the first is used for `markers = true`.
+    markers: tuple[str, ...] = ()
+    # Whether a tool takes a marker, on a host whose record does not say.
+    marks_tools: bool = False
+    takes_long_ttl: Callable[[Vendor], bool] = lambda vendor: True
+    # The body fields that make a request write no output, if this plan allows it.
+    prewarm: Callable[[Plan], Json | None] = lambda plan: None
+    key_header: str = "authorization"
+    output: OutputMechanism = "native"
+    min_output_tokens: int = 1
+    # Whether "native" reasoning is a token budget that has to fit inside `max_tokens`.
+    budgets_thinking: bool = False
+    # The body's fields that a cache depends on, should a caller set them in `extra_body`.
+    cached_fields: Collection[str] = CACHED_FIELDS

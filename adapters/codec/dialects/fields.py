@@ -1,0 +1,35 @@
+"""Small pieces of JSON that every dialect writes the same way."""
+
+import base64
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+from warmwire.domain.messages import Document, Image, Part, Text
+
+Json = dict[str, Any]
+
+to_json = msgspec.json.Encoder().encode
+
+
+def given(**fields: Any) -> Json:
+    """The fields that have a value, as vendors refuse nulls."""
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def data_url(media: Image | Document) -> str:
+    return f"data:{media.media_type};base64,{base64.b64encode(media.data).decode()}"
+
+
+def joined_text(parts: Iterable[Part]) -> str:
+    return "\n\n".join([part.text for part in parts if isinstance(part, Text)])
+
+
+def arguments_text(args: Json) -> str:
+    return to_json(args).decode()
+
+
+def written_once(text: str) -> msgspec.Raw:
+    """For a tool's result, the bulk of most requests: escaped once for fingerprint and body."""
+    return msgspec.Raw(to_json(text))

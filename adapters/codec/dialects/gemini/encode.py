@@ -1,0 +1,94 @@
+from warmwire.adapters.codec.dialects.dialect import Draft, Plan
+from warmwire.adapters.codec.dialects.fields import Json, given, joined_text, written_once
+from warmwire.adapters.codec.vendors.route import path_segment
+from warmwire.domain.messages import Document, Image, Opaque, Part, Text, Thinking, ToolCall
+from warmwire.domain.repair import Entry
+from warmwire.domain.request import Tool
+
+SIGNATURE = "thoughtSignature"
+# Marks a call whose id is ours, which must not be shown to the vendor.
+MINTED = "minted"
+_FOREIGN_SIGNATURE = "skip_thought_signature_validator"
+
+
+def encode(plan: Plan) -> Draft:
+    contents: list[Json] = []
+    messages = []
+    after_result = False
+    for entry in plan.entries:
+        parts = [_response(entry)] if entry.call else [_part(part) for part in entry.parts]
+        if first_call := next((part for part in parts if "functionCall" in part), None):
+            first_call.setdefault(SIGNATURE, _FOREIGN_SIGNATURE)
+        if entry.call and after_result:
+            contents[-1]["parts"] += parts
+        else:
+            role = "model" if entry.role == "assistant" else "user"
+            contents.append({"role": role, "parts": parts[:]})
+        after_result = entry.call is not None
+        messages.append(parts)
+
+    declarations = [
+        {"name": t.name, "description": t.description, "parametersJsonSchema": t.parameters}
+        for t in plan.tools
+    ]
+    body = given(
+        generationConfig=given(
+            maxOutputTokens=plan.max_tokens,
+            temperature=plan.temperature,
+            thinkingConfig=_thinking(plan),
+            responseMimeType=plan.output_schema and "application/json",
+            responseJsonSchema=plan.output_schema,
+        ),
+        toolConfig=_tool_config(plan.tool_choice) if declarations else None,
+        tools=[{"functionDeclarations": declarations}] if declarations else None,
+        systemInstruction={"parts": [{"text": plan.system_text}]} if plan.system else None,
+        contents=contents,
+    )
+    model = path_segment(plan.model.removeprefix("models/"))
+    method = "streamGenerateContent?alt=sse" if plan.stream else "generateContent"
+    return Draft(path=f"/models/{model}:{method}", body=body, messages=messages)
+
+
+def _thinking(plan: Plan) -> Json | None:
+    thought = plan.thought
+    if thought.mode != "on":
+        return {"thinkingBudget": 0} if thought.mode == "off" else None
+    effort = "high" if thought.effort in ("xhigh", "max") else thought.effort
+    level = effort and effort.upper()
+    return given(includeThoughts=True, thinkingBudget=thought.budget, thinkingLevel=level)
+
+
+def _tool_config(choice: str | Tool) -> Json | None:
+    if isinstance(choice, Tool):
+        return {"functionCallingConfig": {"mode": "ANY", "allowedFunctionNames": [choice.name]}}
+    mode = {"none": "NONE", "required": "ANY"}.get(choice)
+    return {"functionCallingConfig": {"mode": mode}} if mode else None
+
+
+def _id_of(call: ToolCall) -> str | None:
+    return None if call.state and call.state.get(MINTED) else call.id
+
+
+def _response(entry: Entry) -> Json:
+    assert entry.call
+    response = given(
+        id=_id_of(entry.call),
+        name=entry.call.name,
+        response={"error" if entry.is_error else "output": written_once(joined_text(entry.parts))},
+        parts=[_part(part) for part in entry.parts if not isinstance(part, Text)] or None,
+    )
+    return {"functionResponse": response}
+
+
+def _part(part: Part) -> Json:
+    if isinstance(part, Image | Document):
+        return {"inlineData": {"mimeType": part.media_type, "data": part.data}}
+    if isinstance(part, Opaque):
+        return dict(part.state)
+    if isinstance(part, ToolCall):
+        written: Json = {"functionCall": given(id=_id_of(part), name=part.name, args=part.args)}
+    else:
+        written = given(text=part.text, thought=isinstance(part, Thinking) or None)
+    if part.state and SIGNATURE in part.state:
+        written[SIGNATURE] = part.state[SIGNATURE]
+    return written

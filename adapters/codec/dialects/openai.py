@@ -1,0 +1,74 @@
+"""What Responses and Chat Completions have in common."""
+
+import hashlib
+from decimal import Decimal
+
+from warmwire.adapters.codec.dialects.dialect import Plan
+from warmwire.adapters.codec.dialects.fields import Json, data_url, given
+from warmwire.adapters.codec.reply import Reply
+from warmwire.domain.messages import Document
+from warmwire.domain.usage import count, reconcile, total
+
+# Neither format has a flag for a failed call.
+ERROR_PREFIX = "Error: "
+_LONGEST_SESSION_KEY = 64
+
+
+def cache_fields(plan: Plan) -> Json:
+    fields: Json = {}
+    name, key = plan.vendor.quirks.session_field, plan.session_id
+    if name and key and plan.cache != "off":
+        too_long = len(key) > _LONGEST_SESSION_KEY
+        fields[name] = hashlib.sha256(key.encode()).hexdigest() if too_long else key
+    if plan.vendor.cache.markers == "breakpoint":
+        # Explicit mode frees the slot of the implicit breakpoint, and with no markers means "off".
+        fields["prompt_cache_options"] = given(mode="explicit", ttl=plan.ttl)
+    return fields
+
+
+def effort(plan: Plan) -> str | None:
+    omitted = plan.vendor.quirks.reasoning_off == "omit"
+    return "none" if plan.thought.mode == "off" and not omitted else plan.thought.effort
+
+
+def file_fields(document: Document) -> Json:
+    return {"filename": document.name or "document.pdf", "file_data": data_url(document)}
+
+
+def output_format(plan: Plan) -> Json:
+    return {"name": "output", "schema": plan.output_schema, "strict": plan.strict_output}
+
+
+def read_usage(reply: Reply, usage: Json, input_name: str, output_name: str) -> None:
+    inputs = usage.get(f"{input_name}_details") or {}
+    outputs = usage.get(f"{output_name}_details") or {}
+    input_tokens, output = usage.get(input_name), usage.get(output_name)
+    reasoning = outputs.get("reasoning_tokens")
+    # Some hosts leave reasoning out of the output count, and only the total gives that away.
+    if reasoning and usage.get("total_tokens") == total(input_tokens, output, reasoning):
+        output = total(output, reasoning)
+    reply.usage = reconcile(
+        inclusive_input=input_tokens,
+        read=_first_count(
+            usage.get("prompt_cache_hit_tokens"),
+            inputs.get("cached_tokens"),
+            usage.get("num_cached_tokens"),
+            usage.get("cached_tokens"),
+        ),
+        write=_first_count(
+            inputs.get("cache_write_tokens"),
+            inputs.get("cache_creation_input_tokens"),
+            usage.get("cache_creation_input_tokens"),
+        ),
+        output=output,
+        reasoning=reasoning,
+    )
+    if reply.quirks.reports_cost and count(usage.get("cost")) is not None:
+        # With the caller's own upstream key, `cost` is only the gateway's fee.
+        details = (usage.get("is_byok") and usage.get("cost_details")) or {}
+        upstream = details.get("upstream_inference_cost") or 0
+        reply.billed = max(Decimal(str(usage["cost"])) + Decimal(str(upstream)), Decimal(0))
+
+
+def _first_count(*values: object) -> int | None:
+    return next((known for value in values if (known := count(value)) is not None), None)

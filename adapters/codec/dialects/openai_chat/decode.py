@@ -1,0 +1,166 @@
+from itertools import groupby
+from typing import Any
+
+from warmwire.adapters.codec.dialects.fields import Json, given
+from warmwire.adapters.codec.dialects.openai import read_usage
+from warmwire.adapters.codec.dialects.sse import DONE
+from warmwire.adapters.codec.faults import VendorFault, raise_if_fault
+from warmwire.adapters.codec.limits import parse_json
+from warmwire.adapters.codec.reply import Block, Reply
+from warmwire.domain.errors import OverloadedError
+from warmwire.domain.result import StopReason
+
+_STOPS: dict[str | None, StopReason] = {
+    "stop": "stop",
+    "tool_calls": "stop",
+    "length": "max_tokens",
+    "model_length": "max_tokens",
+    "content_filter": "refusal",
+}
+# The kinds of reasoning detail that arrive in pieces, and the field that each piece is in.
+_PIECEWISE = {"reasoning.text": "text", "reasoning.summary": "summary"}
+
+
+class ChatDecoder:
+    """A turn is one thinking block, then one text block, then its calls."""
+
+    def __init__(self, reply: Reply) -> None:
+        self._reply = reply
+        self._thinking = reply.open("thinking")
+        self._text = reply.open("text")
+        self._calls: dict[object, Block] = {}
+        self._details: list[Json] = []
+        self._refused = False
+
+    def body(self, body: Json) -> None:
+        choice = body["choices"][0]
+        self._read_choice(choice)
+        message = choice["message"]
+        self._read_message(message)
+        for call in message.get("tool_calls") or ():
+            self._fill_call(self._reply.open("call"), call)
+        self._read_envelope(body)
+        self._finish()
+
+    def event(self, event: Json) -> None:
+        choices = event.get("choices")
+        if choices and not (choice := choices[0]).get("index"):
+            if not self._reply.envelope or choice.get("finish_reason") or choice.get("error"):
+                self._read_envelope(event)
+                self._read_choice(choice)
+            if delta := choice.get("delta"):
+                self._read_message(delta)
+                for call in delta.get("tool_calls") or ():
+                    self._fill_call(self._call_for(call), call)
+        elif event.get("type") == DONE:
+            if not self._reply.envelope:
+                raise ValueError("the stream holds no choice")
+            self._finish()
+        else:
+            raise_if_fault(event)
+        if event.get("usage") or "x_groq" in event:
+            self._read_envelope(event)
+
+    def _read_choice(self, choice: Json) -> None:
+        reason = choice.get("finish_reason")
+        if reason == "error" or choice.get("error"):
+            raise VendorFault(choice.get("error") or "the reply ended in an error")
+        if reason == "insufficient_system_resource":
+            raise OverloadedError("the vendor ran short of resources in the middle of the reply")
+        self._reply.stop_reason = _STOPS.get(reason, "unknown")
+
+    def _read_envelope(self, event: Json) -> None:
+        reply = self._reply
+        reply.envelope |= {k: v for k, v in event.items() if v or k not in reply.envelope}
+        if usage := event.get("usage") or (event.get("x_groq") or {}).get("usage"):
+            read_usage(reply, usage, "prompt_tokens", "completion_tokens")
+
+    def _read_message(self, message: Json) -> None:
+        reply = self._reply
+        if thought := message.get("reasoning_content"):
+            # A host that uses this field wants it back.
+            self._thinking.state = {"field": "reasoning_content"}
+        details = message.get("reasoning_details")
+        if details:
+            self._details += details
+        if thought := thought or message.get("reasoning") or (details and _text_of(details)):
+            reply.add(self._thinking, thought)
+        content = message.get("content")
+        if type(content) is list:
+            for part in content:
+                inner = part.get("thinking") or ()
+                reply.add(self._thinking, inner if isinstance(inner, str) else _text_of(inner))
+                reply.add(self._text, part.get("text"))
+        else:
+            reply.add(self._text, content)
+        if refusal := message.get("refusal"):
+            self._refused = True
+            reply.add(self._text, refusal)
+
+    def _call_for(self, fragment: Json) -> Block:
+        """Fragments join by index, but hosts also reuse an index for a new call, or send none."""
+        index, call_id = fragment.get("index"), fragment.get("id")
+        block = self._calls.get(index)
+        if block and call_id and block.id and block.id != call_id:
+            block = self._calls.get((index, call_id))
+        if block is None or _starts_anew(block, fragment):
+            block = self._calls[index, call_id] = self._reply.open("call")
+        self._calls[index] = self._calls[None] = block
+        return block
+
+    def _fill_call(self, block: Block, call: Json) -> None:
+        function = call.get("function") or {}
+        block.id = block.id or call.get("id") or ""
+        if (name := function.get("name") or "") != block.name:
+            block.name += name
+        if extra := call.get("extra_content"):
+            block.state = {"extra_content": extra}
+        arguments = function.get("arguments")
+        if isinstance(arguments, str):
+            self._reply.add(block, arguments)
+        elif arguments is not None:
+            block.args = arguments
+
+    def _finish(self) -> None:
+        if self._details:
+            self._thinking.state = {"reasoning_details": _merged(self._details)}
+        # A host that repeats a whole call must not get it run twice.
+        blocks = self._reply.blocks
+        blocks[:] = {(b.id, b.name, b.text) if b.id else b: b for b in blocks}.values()
+        if self._refused:
+            self._reply.stop_reason = "refusal"
+        self._reply.finished = True
+
+
+def _starts_anew(block: Block, fragment: Json) -> bool:
+    """Whether a fragment names another tool, or opens a second object after a whole one."""
+    function = fragment.get("function") or {}
+    if not (name := function.get("name")) or not block.name:
+        return False
+    if block.args is not None:
+        return True
+    if name != block.name:
+        name_goes_on = block.id and not (block.pieces or fragment.get("id"))
+        return not name_goes_on
+    # The bound keeps a host that repeats the name on every fragment from costing quadratic time.
+    may_be_whole = 0 < len(block.pieces) < 1000 and block.pieces[-1].rstrip().endswith("}")
+    try:
+        opens = str(function.get("arguments")).lstrip().startswith("{")
+        return opens and may_be_whole and parse_json(block.text) is not None
+    except ValueError:
+        return False
+
+
+def _text_of(parts: Any) -> str:
+    return "".join(part.get("text") or part.get("summary") or "" for part in parts)
+
+
+def _merged(details: list[Json]) -> list[Json]:
+    merged: list[Json] = []
+    for (kind, _), group in groupby(details, lambda piece: (piece.get("type"), piece.get("index"))):
+        pieces = list(group)
+        if field := _PIECEWISE.get(kind or ""):
+            whole = given(**pieces[0]) | {k: v for piece in pieces for k, v in piece.items() if v}
+            pieces = [whole | {field: _text_of(pieces)}]
+        merged += pieces
+    return merged

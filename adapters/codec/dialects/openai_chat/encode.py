@@ -1,0 +1,116 @@
+from warmwire.adapters.codec.dialects import openai
+from warmwire.adapters.codec.dialects.dialect import Draft, Plan
+from warmwire.adapters.codec.dialects.fields import (
+    Json,
+    arguments_text,
+    data_url,
+    given,
+    joined_text,
+    written_once,
+)
+from warmwire.domain.messages import Document, Image, Part, Text, Thinking, ToolCall
+from warmwire.domain.repair import Entry
+from warmwire.domain.request import Tool
+
+
+def encode(plan: Plan) -> Draft:
+    quirks = plan.vendor.quirks
+    tools = [_tool(tool) for tool in plan.tools]
+    system = [_part(Text(block.text)) for block in plan.system]
+    head = [{"role": "system", "content": system if plan.takes_markers else plan.system_text}]
+    messages = [_message(entry, plan) for entry in plan.entries]
+    body = given(
+        model=plan.model,
+        stream=plan.stream or None,
+        stream_options={"include_usage": True} if plan.stream and quirks.asks_for_usage else None,
+        **{quirks.max_tokens_field: plan.max_tokens},
+        temperature=plan.temperature,
+        **_reasoning(plan),
+        **openai.cache_fields(plan),
+        response_format=plan.output_schema
+        and {"type": "json_schema", "json_schema": openai.output_format(plan)},
+        tool_choice=_tool_choice(plan.tool_choice) if tools else None,
+        tools=tools or None,
+        messages=head + messages if system else messages,
+    )
+    return Draft(
+        path="/chat/completions",
+        body=body,
+        messages=messages,
+        tool_slots=tools,
+        system_slots=system,
+        message_slots=[m["content"][-1] if type(m["content"]) is list else None for m in messages],
+    )
+
+
+def _reasoning(plan: Plan) -> Json:
+    thought, style = plan.thought, plan.vendor.quirks.reasoning_style
+    on = thought.mode == "on"
+    if style == "flag":
+        switch = None if thought.mode == "default" else on
+        return {
+            "enable_thinking": switch,
+            "thinking_budget": thought.budget,
+            "preserve_thinking": True,
+        }
+    if thought.mode == "default":
+        return {}
+    if style == "toggle":
+        switched = {"type": "enabled" if on else "disabled"}
+        return {"thinking": switched, "reasoning_effort": thought.effort}
+    if style == "object":
+        depth = (
+            {"max_tokens": thought.budget} if thought.budget else {"effort": openai.effort(plan)}
+        )
+        return {"reasoning": depth}
+    effort = openai.effort(plan)
+    return {"reasoning_effort": "xhigh" if effort == "max" else effort}
+
+
+def _tool(tool: Tool) -> Json:
+    function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+    return {"type": "function", "function": function}
+
+
+def _tool_choice(choice: str | Tool) -> Json | str | None:
+    if isinstance(choice, Tool):
+        return {"type": "function", "function": {"name": choice.name}}
+    return None if choice == "auto" else choice
+
+
+def _message(entry: Entry, plan: Plan) -> Json:
+    if entry.role == "assistant":
+        return _assistant(entry, plan)
+    # Content is always a list where a marker may come, so that marking it changes nothing else.
+    if entry.call:
+        prefix = openai.ERROR_PREFIX if entry.is_error else ""
+        text = written_once(prefix + joined_text(entry.parts))
+        content = [{"type": "text", "text": text}] if plan.takes_markers else text
+        return {"role": "tool", "tool_call_id": entry.call.id, "content": content}
+    if plan.takes_markers or not all(isinstance(part, Text) for part in entry.parts):
+        return {"role": "user", "content": [_part(part) for part in entry.parts]}
+    return {"role": "user", "content": joined_text(entry.parts)}
+
+
+def _assistant(entry: Entry, plan: Plan) -> Json:
+    message: Json = {"role": "assistant", "content": joined_text(entry.parts) or None}
+    if plan.vendor.quirks.needs_reasoning_content:
+        message["reasoning_content"] = ""
+    for part in entry.parts:
+        if isinstance(part, ToolCall):
+            function = {"name": part.name, "arguments": arguments_text(part.args)}
+            call = {"id": part.id, "type": "function", "function": function, **(part.state or {})}
+            message.setdefault("tool_calls", []).append(call)
+        elif isinstance(part, Thinking) and part.state:
+            details = part.state.get("reasoning_details")
+            message["reasoning_details" if details else "reasoning_content"] = details or part.text
+    return message
+
+
+def _part(part: Part) -> Json:
+    if isinstance(part, Text):
+        return {"type": "text", "text": part.text}
+    if isinstance(part, Image):
+        return {"type": "image_url", "image_url": {"url": data_url(part)}}
+    assert isinstance(part, Document)
+    return {"type": "file", "file": openai.file_fields(part)}

@@ -1,0 +1,130 @@
+from warmwire.adapters.codec.dialects.fields import Json
+from warmwire.adapters.codec.dialects.openai import read_usage
+from warmwire.adapters.codec.faults import VendorFault, raise_if_fault
+from warmwire.adapters.codec.reply import Block, Kind, Reply
+from warmwire.domain.result import StopReason
+from warmwire.domain.text import mend_surrogates
+
+_DELTAS: dict[str | None, Kind] = {
+    "response.output_text.delta": "text",
+    "response.refusal.delta": "text",
+    "response.reasoning_summary_text.delta": "thinking",
+    "response.reasoning_text.delta": "thinking",
+    "response.function_call_arguments.delta": "call",
+}
+_ITEMS: dict[str, Kind] = {"message": "text", "reasoning": "thinking", "function_call": "call"}
+_INCOMPLETE: dict[str | None, StopReason] = {
+    "max_output_tokens": "max_tokens",
+    "content_filter": "refusal",
+}
+_LONGEST_ITEM_ID = 64
+
+
+class ResponsesDecoder:
+    """Deltas are shown as they come; an item's `done` copy is the one that is kept."""
+
+    def __init__(self, reply: Reply) -> None:
+        self._reply = reply
+        # Hosts name an item by its index, its id or its call id, and not all send each.
+        self._named: dict[tuple[Kind, object], Block] = {}
+        self._open: dict[Kind, Block] = {}
+        self._closed: set[Block] = set()
+        self._refused = False
+
+    def body(self, body: Json) -> None:
+        if body.get("status") == "failed":
+            raise VendorFault(body.get("error") or "the response failed")
+        for index, item in enumerate(body["output"]):
+            self._close(self._new(item, index), item)
+        self._finish(body)
+
+    def event(self, event: Json) -> None:
+        kind, index = event.get("type"), event.get("output_index")
+        if part := _DELTAS.get(kind):
+            block = self._named.get((part, index)) or self._find(part, index, event.get("item_id"))
+            self._reply.add(block, event["delta"])
+        elif kind == "response.output_item.added":
+            self._new(event["item"], index)
+        elif kind == "response.output_item.done":
+            self._take(event["item"], index)
+        elif kind in ("response.completed", "response.incomplete"):
+            response = {"status": kind.removeprefix("response."), **event["response"]}
+            if len(response.get("output") or ()) > len(self._closed):
+                for index, item in enumerate(response["output"]):
+                    self._take(item, index)
+            self._finish(response)
+        elif kind == "response.failed":
+            raise VendorFault(event["response"].get("error") or "the response failed")
+        else:
+            raise_if_fault(event)
+
+    def _new(self, item: Json, index: int | None) -> Block:
+        kind = _ITEMS.get(item["type"], "opaque")
+        block = self._open[kind] = self._reply.open(kind)
+        if kind == "call":
+            block.id, block.name = item.get("call_id") or "", item.get("name") or ""
+        self._name(block, index, item.get("id"), item.get("call_id"))
+        return block
+
+    def _name(self, block: Block, *names: object) -> None:
+        self._named.update({(block.kind, name): block for name in names if name is not None})
+
+    def _find(self, kind: Kind, *names: object) -> Block:
+        for name in names:
+            if block := self._named.get((kind, name)):
+                return block
+        block = self._open.get(kind)
+        if block is None or block in self._closed:
+            block = self._open[kind] = self._reply.open(kind)
+        self._name(block, *names)
+        return block
+
+    def _take(self, item: Json, index: int | None) -> None:
+        kind = _ITEMS.get(item["type"], "opaque")
+        block = self._find(kind, index, item.get("id"), item.get("call_id"))
+        if block not in self._closed:
+            self._close(block, item)
+
+    def _close(self, block: Block, item: Json) -> None:
+        self._closed.add(block)
+        if block.kind == "opaque":
+            block.state = item
+            return
+        if block.kind == "call":
+            block.id, block.name = item.get("call_id") or block.id, item.get("name") or block.name
+            text = item.get("arguments") or ""
+            block.state = _kept(item, "fc", "namespace", "caller")
+            self._reply.cut_calls_parse = item.get("status") == "incomplete"
+        else:
+            parts = [*(item.get("summary") or ()), *(item.get("content") or ())]
+            text = "".join(part.get("text") or part.get("refusal") or "" for part in parts)
+            self._refused |= any(part.get("type") == "refusal" for part in parts)
+            if block.kind == "text":
+                block.state = _kept(item, "msg", "phase", "status")
+            elif item.get("encrypted_content") or item.get("content"):
+                # With neither, the vendor would look its id up in a store that we do not use.
+                block.state = {key: value for key, value in item.items() if key != "status"}
+        if not block.pieces:
+            self._reply.add(block, text)
+        elif text:
+            block.pieces, block.half_character = [mend_surrogates(text)], ""
+
+    def _finish(self, response: Json) -> None:
+        reply = self._reply
+        reply.envelope, reply.finished = response, True
+        read_usage(reply, response.get("usage") or {}, "input_tokens", "output_tokens")
+        if self._refused:
+            reply.stop_reason = "refusal"
+        elif response.get("status") == "completed":
+            reply.stop_reason = "stop"
+        else:
+            reason = (response.get("incomplete_details") or {}).get("reason")
+            reply.stop_reason = _INCOMPLETE.get(reason, "unknown")
+
+
+def _kept(item: Json, id_prefix: str, *names: str) -> Json:
+    """The fields of an item that go back with it. An id goes back only if it would be accepted."""
+    item_id = item.get("id") or ""
+    if item_id.startswith(id_prefix) and len(item_id) <= _LONGEST_ITEM_ID:
+        names = ("id", *names)
+    return {name: item[name] for name in names if item.get(name)}

@@ -1,0 +1,5 @@
+"""What is known about each vendor, as data."""
+
+from warmwire.adapters.codec.vendors import hosts, makers
+
+VENDORS = (*makers.VENDORS, *hosts.VENDORS)

@@ -1,1 +1,0 @@
-"""From a request to its bytes. Pure: the same request and facts always give the same bytes."""

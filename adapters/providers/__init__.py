@@ -1,1 +1,0 @@
-"""The layers of one call, from the outside in: managed, calls, recovering, watched, wire."""

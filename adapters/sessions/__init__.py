@@ -1,1 +1,0 @@
-"""Where cache state lives between calls."""
