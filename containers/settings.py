@@ -111,6 +111,7 @@ class Settings(BaseSettings):
     fallback: _Names = ()
     vendors: Mapping[str, VendorSettings] = {}
     cache_ttl: Literal["5m", "1h"] = "5m"
+    keep_warm: bool = False
     debug_cache: bool = False
     header_timeout: _Seconds = 300
     stall_timeout: _Seconds = 180
@@ -119,6 +120,7 @@ class Settings(BaseSettings):
     max_retry_wait: _Seconds = 60
     session_store: str | None = Field(default=None, repr=False)
     session_store_timeout: _Seconds = 0.25
+    http: Literal["httpx", "aiohttp"] = "httpx"
     offline: bool = False
     catalog_url: str = "https://models.dev/api.json"
     tracing: bool = True
