@@ -1,9 +1,11 @@
 """A conversation, in terms that belong to no vendor."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
+
+from warmwire.domain.tools import Tool, WebSearch, check_names_differ
 
 # What a vendor attached to a part and wants back: signatures, encrypted reasoning, item ids.
 State = dict[str, Any]
@@ -105,16 +107,71 @@ class ToolResult:
         _freeze_content(self, InputPart)
 
 
-Message = User | Assistant | ToolResult
+@dataclass(frozen=True, slots=True)
+class System:
+    """An instruction at this point of the history, such as the time or a change of mode.
+
+    It leaves the system prompt, and so the cache, as it is. Those that open a history follow the
+    system prompt's blocks.
+    """
+
+    text: str
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.text, str):
+            raise TypeError(f"System text must be a string, not {type(self.text).__name__}")
+
+
+@dataclass(frozen=True, slots=True)
+class ToolChange:
+    """A point in the history where tools arrive, or leave by name, with the cache kept.
+
+    `Request.tools` stays the opening set. Adding a name again replaces its definition. An empty
+    change at the start of a history says that tools will change, so that any one-off cost of that
+    is paid on the first turn.
+    """
+
+    add: Sequence[Tool] = ()
+    remove: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        for name, kind in (("add", Tool), ("remove", str)):
+            given = getattr(self, name)
+            is_list = isinstance(given, Iterable) and not isinstance(given, str)
+            items = tuple(given) if is_list else ()
+            if not (is_list and all(isinstance(item, kind) for item in items)):
+                raise TypeError(f"ToolChange {name} must be a list, each item a {kind.__name__}")
+            object.__setattr__(self, name, items)
+        check_names_differ(self.add)
+
+    @classmethod
+    def between(
+        cls, old_tools: Iterable[Tool | WebSearch], new_tools: Iterable[Tool | WebSearch]
+    ) -> "ToolChange | None":
+        """The change that turns one set of tools into the other, or `None` if they are the same."""
+        old, new = list(old_tools), list(new_tools)
+        check_names_differ(new)
+        before, after = ({tool.name: tool for tool in tools} for tools in (old, new))
+        arrived = [after[name] for name in sorted(after) if before.get(name) != after[name]]
+        left = [before[name] for name in sorted(before.keys() - after.keys())]
+        if any(isinstance(tool, WebSearch) for tool in (*arrived, *left)):
+            raise ValueError("a WebSearch cannot come or go in a ToolChange; set Request.tools")
+        add = [tool for tool in arrived if isinstance(tool, Tool)]
+        return cls(add, [tool.name for tool in left]) if add or left else None
+
+
+Message = User | Assistant | ToolResult | System | ToolChange
 
 
 def parts_of(message: Message) -> Sequence[Part]:
+    if isinstance(message, (System, ToolChange)):
+        return (Text(message.text),) if isinstance(message, System) else ()
     content = message.content
     # Construction has already turned the strings in a sequence into Text.
     return (Text(content),) if isinstance(content, str) else content  # type: ignore[return-value]
 
 
-def _freeze_content(message: Message, allowed: Any) -> None:
+def _freeze_content(message: User | Assistant | ToolResult, allowed: Any) -> None:
     content = message.content
     if isinstance(content, str):
         return

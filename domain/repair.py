@@ -105,7 +105,7 @@ class _Pass:
             self._close_turn()
             if isinstance(message, Assistant):
                 self._add_assistant(index, message)
-            elif parts := self._input_parts(index, message):
+            elif isinstance(message, User) and (parts := self._input_parts(index, message)):
                 self._entries.append(Entry(index, "user", parts))
         self._close_turn()
         if self._entries:

@@ -1,63 +1,30 @@
 """What the caller asks for."""
 
 import math
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, Literal, Protocol, get_args
+from typing import Any, Literal, get_args
 
-from warmwire.domain.messages import Message, User
+from warmwire.domain.messages import Message, ToolChange, User
+from warmwire.domain.tools import Schema as Schema
+from warmwire.domain.tools import Tool as Tool
+from warmwire.domain.tools import WebSearch, check_names_differ
+from warmwire.domain.tools import json_schema as json_schema
 
 Effort = Literal["minimal", "low", "medium", "high", "xhigh", "max"]
 Reasoning = Literal["off"] | Effort | int
 CacheMode = Literal["off", "short", "long"]
 EFFORTS: tuple[str, ...] = get_args(Effort)
 
+_CONVERT_HINT = ". To use dicts, pass them through warmwire.convert.from_openai or from_anthropic."
 _OPTION_TYPES: dict[str, Any] = {
     "model": str,
     "session_id": str,
+    "keep_warm": bool,
     "temperature": int | float,
     "extra_body": Mapping,
     "extra_headers": Mapping,
 }
-
-
-class SchemaModel(Protocol):
-    """A pydantic model class, as far as this ring needs to know it."""
-
-    def model_json_schema(self) -> dict[str, Any]: ...
-
-    def model_validate_json(self, json_data: str) -> Any: ...
-
-
-Schema = Mapping[str, Any] | SchemaModel
-
-
-def json_schema(schema: Schema) -> dict[str, Any]:
-    if isinstance(schema, Mapping):
-        return dict(schema)
-    if not hasattr(schema, "model_json_schema"):
-        raise TypeError(
-            f"expected a JSON Schema or a pydantic model, not {schema!r}; "
-            "for a list, use pydantic.RootModel"
-        )
-    return schema.model_json_schema()
-
-
-@dataclass(frozen=True, slots=True, init=False)
-class Tool:
-    """A function that the model may call. `parameters` is a JSON Schema or a pydantic model."""
-
-    name: str
-    description: str
-    parameters: dict[str, Any]
-
-    def __init__(self, name: str, description: str, parameters: Schema) -> None:
-        if not (isinstance(name, str) and name and isinstance(description, str)):
-            raise TypeError("a Tool needs a name, and a description that is a string")
-        object.__setattr__(self, "name", name)
-        object.__setattr__(self, "description", description)
-        object.__setattr__(self, "parameters", json_schema(parameters))
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +46,7 @@ class Request:
     _: KW_ONLY
     model: str | None = None
     system: str | Sequence[str | SystemBlock] = ()
-    tools: Sequence[Tool] = ()
+    tools: Sequence[Tool | WebSearch] = ()
     tool_choice: Literal["auto", "none", "required"] | Tool = "auto"
     max_tokens: int | None = None
     temperature: float | None = None
@@ -87,19 +54,22 @@ class Request:
     output_schema: Schema | None = None
     cache: CacheMode | None = None
     session_id: str | None = None
+    keep_warm: bool | None = None
     quiet_model_fallback: bool = False
     extra_body: Mapping[str, Any] | None = None
     extra_headers: Mapping[str, str] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         messages = (User(self.messages),) if isinstance(self.messages, str) else self.messages
+        if isinstance(messages, Mapping):
+            raise TypeError(f"messages is a dict; expected a list of messages{_CONVERT_HINT}")
         object.__setattr__(self, "messages", tuple(messages))
         object.__setattr__(self, "tools", tuple(self.tools or ()))
         object.__setattr__(self, "tool_choice", self.tool_choice or "auto")
         if not isinstance(self.system, str):
             object.__setattr__(self, "system", tuple(self.system or ()))
         _check_types("messages", self.messages, Message)
-        _check_types("tools", self.tools, Tool)
+        _check_types("tools", self.tools, Tool | WebSearch)
         _check_types("system", self.system_blocks, SystemBlock)
         self._check_tools()
         self._check_options()
@@ -116,20 +86,28 @@ class Request:
         blocks = (self.system,) if isinstance(self.system, str) else self.system
         return [SystemBlock(b, cache=True) if isinstance(b, str) else b for b in blocks]
 
+    @property
+    def current_tools(self) -> dict[str, Tool]:
+        """The functions on offer at the end of the history, after each `ToolChange`, by name."""
+        tools = {tool.name: tool for tool in self.tools if isinstance(tool, Tool)}
+        for message in self.history:
+            if isinstance(message, ToolChange):
+                for name in message.remove:
+                    tools.pop(name, None)
+                tools |= {tool.name: tool for tool in message.add}
+        return tools
+
     def _check_tools(self) -> None:
-        names = Counter(tool.name for tool in self.tools)
-        for name, count in names.items():
-            if count > 1:
-                raise ValueError(f"{count} tools are named {name!r}; names must differ")
+        check_names_differ(self.tools)
         choice = self.tool_choice
         if isinstance(choice, Tool):
-            if choice.name not in names:
+            if choice.name not in self.current_tools:
                 raise ValueError(f"tool_choice is {choice.name!r}, which is not among the tools")
         elif choice not in ("auto", "none", "required"):
             raise ValueError(
                 f"tool_choice must be 'auto', 'none', 'required' or a Tool, not {choice!r}"
             )
-        elif choice == "required" and not names:
+        elif choice == "required" and not (self.tools or self.current_tools):
             raise ValueError("tool_choice='required' needs at least one tool")
 
     def _check_options(self) -> None:
@@ -159,4 +137,7 @@ def _check_types(name: str, values: Sequence[object], allowed: Any) -> None:
     for index, value in enumerate(values):
         if not isinstance(value, allowed):
             expected = " or ".join(kind.__name__ for kind in get_args(allowed) or (allowed,))
-            raise TypeError(f"{name}[{index}] is a {type(value).__name__}; expected {expected}")
+            hint = _CONVERT_HINT if name == "messages" and isinstance(value, Mapping) else ""
+            raise TypeError(
+                f"{name}[{index}] is a {type(value).__name__}; expected {expected}{hint}"
+            )

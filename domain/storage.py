@@ -2,22 +2,25 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import fields
+from dataclasses import asdict, fields
 from typing import Any, get_args
 
 import msgspec
 
-from warmwire.domain.messages import Message, Part
+from warmwire.domain.messages import Message, Part, System, ToolChange
 
 FORMAT = "warmwire.messages"
-VERSION = 1
+VERSION = 2
 
 _TYPES = {kind.__name__: kind for kind in (*get_args(Message), *get_args(Part))}
 
 
 def dump_messages(messages: Iterable[Message]) -> str:
     """A history as JSON text, which `load_messages` reads back with nothing lost."""
-    document = {"format": FORMAT, "version": VERSION, "messages": to_plain(messages)}
+    messages = list(messages)
+    # A history is given the oldest version that can hold it, so that older releases can read it.
+    version = 2 if any(isinstance(message, System | ToolChange) for message in messages) else 1
+    document = {"format": FORMAT, "version": version, "messages": to_plain(messages)}
     # The standard library escapes lone surrogates, which msgspec refuses.
     return json.dumps(document)
 
@@ -58,6 +61,10 @@ def _dump(item: Message | Part) -> dict[str, Any]:
         value = getattr(item, field.name)
         if field.name == "content" and not isinstance(value, str):
             stored["content"] = to_plain(value)
+        elif field.name == "add":
+            stored["add"] = [asdict(tool) for tool in value]
+        elif field.name == "remove":
+            stored["remove"] = list(value)
         elif value is not field.default:
             stored[field.name] = msgspec.to_builtins(value) if field.name == "data" else value
     return stored

@@ -56,9 +56,11 @@ from warmwire.domain.messages import (
     Message,
     Opaque,
     Part,
+    System,
     Text,
     Thinking,
     ToolCall,
+    ToolChange,
     ToolResult,
     User,
 )
@@ -75,6 +77,7 @@ from warmwire.domain.result import (
     ToolCallDelta,
 )
 from warmwire.domain.storage import dump_messages, load_messages
+from warmwire.domain.tools import WebSearch
 from warmwire.domain.usage import Usage
 from warmwire.ports.catalog import ModelCatalog
 from warmwire.ports.clock import Clock
@@ -183,6 +186,7 @@ __all__ = [
     "Stream",
     "StreamStallError",
     "StreamingProvider",
+    "System",
     "SystemBlock",
     "Text",
     "TextDelta",
@@ -192,12 +196,14 @@ __all__ = [
     "Tool",
     "ToolCall",
     "ToolCallDelta",
+    "ToolChange",
     "ToolResult",
     "TotalTimeoutError",
     "Transport",
     "TruncatedError",
     "Usage",
     "User",
+    "WebSearch",
     "coerce_args",
     "connect",
     "dump_messages",

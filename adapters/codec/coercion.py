@@ -36,9 +36,8 @@ def coerce_args(args: dict[str, Any], schema: Schema) -> dict[str, Any]:
 def coerce_part(part: Part, request: Request) -> Part:
     """A part of the reply to `request`, with its arguments or typed output mended."""
     if isinstance(part, ToolCall):
-        for tool in request.tools:
-            if tool.name == part.name:
-                return replace(part, args=coerce_args(part.args, tool.parameters))
+        if tool := request.current_tools.get(part.name):
+            return replace(part, args=coerce_args(part.args, tool.parameters))
     elif isinstance(part, Text) and request.output_schema is not None:
         # By now, the call to the output tool has become text.
         with suppress(ValueError, ProviderError):

@@ -11,7 +11,7 @@ from warmwire.adapters.codec.reasoning import fit_thought
 from warmwire.adapters.codec.target import Target
 from warmwire.domain.errors import InvalidRequestError
 from warmwire.domain.messages import Document, Image
-from warmwire.domain.models import ModelFacts, max_output_tokens
+from warmwire.domain.models import OUTPUT_CAP, ModelFacts
 from warmwire.domain.repair import Entry, HistoryRules, Origin, Repair, repair_history
 from warmwire.domain.request import CacheMode, Request, Tool
 
@@ -44,7 +44,7 @@ class _Planner:
             self._note(
                 "settings.cache", "the short lifetime is used, as no cache.long_ttl is known"
             )
-        tools = [*request.tools, *filter(None, [output.tool])]
+        tools = [tool for tool in (*request.tools, output.tool) if isinstance(tool, Tool)]
         tool_choice = self._tool_choice(output.tool)
         forced = tool_choice not in ("auto", "none")
         if forced and self._quirks.forced_tools == "without_thinking" and self._thinks(thought):
@@ -80,7 +80,8 @@ class _Planner:
         )
 
     def _max_tokens(self) -> int:
-        wanted = self._request.max_tokens or max_output_tokens(self._facts)
+        default = self._quirks.default_max_tokens or OUTPUT_CAP
+        wanted = self._request.max_tokens or min(default, self._facts.output_limit or default)
         floor = self._target.dialect.min_output_tokens
         fitted = max(min(wanted, self._facts.output_limit or wanted), floor)
         if fitted != wanted:
@@ -146,7 +147,8 @@ class _Planner:
             result_media=rules.result_media if quirks.result_media else "never",
             ends_with_user=rules.ends_with_user or not quirks.prefill,
             # Only with thinking on can the vendor be asked to drop blocks whose prefix changed.
-            replays_thinking=not (quirks.binds_thinking and thought.mode == "off"),
+            replays_thinking=quirks.replays_thinking
+            and not (quirks.binds_thinking and thought.mode == "off"),
         )
 
     def _check_media(self, entries: Sequence[Entry]) -> bool:

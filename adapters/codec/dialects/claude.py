@@ -1,7 +1,7 @@
 """How Claude is told to think, which is the same on Messages and on Bedrock."""
 
 from warmwire.adapters.codec.dialects.dialect import Plan
-from warmwire.adapters.codec.dialects.fields import Json
+from warmwire.adapters.codec.dialects.fields import Json, given
 
 BINDING_BETA = "thinking-binding-controls-2026-08-01"
 
@@ -19,7 +19,8 @@ def thinking_fields(plan: Plan) -> Json:
     if quirks.reasoning_style == "toggle":
         return {"thinking": {"type": "adaptive"}}
     # Without `display`, newer models return thinking with no text.
-    fields: Json = {"thinking": {"type": "adaptive", "display": "summarized"}}
+    display = "summarized" if quirks.reasoning_summary else None
+    fields: Json = {"thinking": given(type="adaptive", display=display)}
     if drops_stale_thinking(plan):
         fields["thinking"]["block_binding"] = {"prefix_mismatch_behavior": "drop_block"}
     if thought.effort:

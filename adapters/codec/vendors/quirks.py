@@ -1,7 +1,7 @@
 """The ways in which hosts and models differ. docs/adding-a-vendor.md explains each field."""
 
 import re
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -19,6 +19,8 @@ class Quirks(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     ] = "native"
     reasoning_off: Literal["omit", "disabled", "between_tools", "impossible"] = "disabled"
     efforts: tuple[str, ...] = ()
+    reasoning_summary: bool = True
+    replays_thinking: bool = True
     thinks_by_default: bool = False
     signs_thinking: bool = False
     binds_thinking: bool = False
@@ -33,8 +35,10 @@ class Quirks(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     stringifies_args: bool = False
     output: OutputMechanism | None = None
     max_tokens_field: str = "max_tokens"
+    default_max_tokens: Annotated[int, msgspec.Meta(gt=0)] | None = None
     asks_for_usage: bool = True
     session_field: str | None = None
+    session_header: str | None = None
     reports_cost: bool = False
     error_codes: dict[str, str] = {}
 

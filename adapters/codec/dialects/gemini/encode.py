@@ -55,7 +55,8 @@ def _thinking(plan: Plan) -> Json | None:
         return {"thinkingBudget": 0} if thought.mode == "off" else None
     effort = "high" if thought.effort in ("xhigh", "max") else thought.effort
     level = effort and effort.upper()
-    return given(includeThoughts=True, thinkingBudget=thought.budget, thinkingLevel=level)
+    summary = plan.vendor.quirks.reasoning_summary or None
+    return given(includeThoughts=summary, thinkingBudget=thought.budget, thinkingLevel=level)
 
 
 def _tool_config(choice: str | Tool) -> Json | None:

@@ -35,7 +35,7 @@ def encode(plan: Plan) -> Draft:
         slots.append(slot)
 
     effort = openai.effort(plan)
-    summary = None if effort == "none" else "auto"
+    summary = "auto" if effort != "none" and plan.vendor.quirks.reasoning_summary else None
     body = given(
         model=plan.model,
         store=False,
