@@ -34,7 +34,11 @@ class ConfigError(ValueError):
 
 
 class ProviderError(Exception):
-    """A call failed. `kind` says how, and `partial` holds what had arrived."""
+    """A call failed. `kind` says how, and `partial` holds what had arrived.
+
+    `code` is the vendor's most specific code for the failure, and `param` is the field of the
+    request that it blames. Each is `None` if the vendor gave none.
+    """
 
     kind: ClassVar[str] = "unknown"
     retryable: bool = False
@@ -48,12 +52,16 @@ class ProviderError(Exception):
         retry_after: float | None = None,
         retryable: bool | None = None,
         partial: Result | None = None,
+        code: str | None = None,
+        param: str | None = None,
     ) -> None:
         super().__init__(message)
         self.status = status
         self.request_id = request_id
         self.retry_after = retry_after
         self.partial = partial
+        self.code = code
+        self.param = param
         self.provider: str | None = None
         self.attempts = 1
         self.earlier: tuple[ProviderError, ...] = ()

@@ -1,6 +1,7 @@
 """Reads a vendor's response, a piece at a time, into deltas and then a result or a typed error."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
@@ -78,20 +79,31 @@ class Decoding:
                 self._decoder.body(self._whole_body())
             elif not reply.finished or (reply.ends_at_close and self._splitter.mid_event):
                 raise TruncatedError("the stream was cut before its closing event")
+            if self._encoded.refresh:
+                # Only its usage matters, and its tiny token limit may cut a call anywhere.
+                return self._result(reply.partial_parts())
             parts = reply.parts(streamed=self._splitter is not None)
         except (VendorFault, *_SHAPE_ERRORS) as error:
             raise self._typed(error) from None
         except MalformedToolArgsError:
             if not self._encoded.refresh:
                 raise
-            # A refresh's tiny token limit cut a call short; the prefix was read all the same.
+            # Some vendors report the cut call as a failure; the prefix was read all the same.
             parts = reply.partial_parts()
         return self._result(parts)
 
     def partial(self) -> Result | None:
-        """The text and usage so far, or `None` if there are none."""
+        """The text, usage and cost so far, or `None` if nothing has arrived.
+
+        Its message holds no tool call and no vendor state, so any history can take it.
+        """
         parts = self._reply.partial_parts()
-        return self._result(parts) if parts or self._reply.usage != Usage() else None
+        if not parts and self._reply.usage == Usage():
+            return None
+        result = self._result(parts)
+        # The input is billed even though the output was never counted.
+        billed = replace(result.usage, output_tokens=result.usage.output_tokens or 0)
+        return replace(result, cost=self._cost(billed))
 
     def annotate(self, error: ProviderError) -> None:
         """Add what is known of this response to an error that ended it."""

@@ -7,11 +7,14 @@ says outranks the status: quota and overflow errors arrive as 400, 402, 429, 500
 import math
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 from typing import Any
 
+from warmwire.adapters.codec.limits import parse_json
 from warmwire.domain.errors import ERROR_BY_KIND, ProviderError
+from warmwire.domain.text import one_line
 
 # Tried in order: the kind, a pattern for the error's codes, and one for its message.
 _SIGNS = (
@@ -55,7 +58,13 @@ _BY_STATUS = {
     529: "overloaded",
 }
 _NEVER_RETRIED = ("quota", "context_overflow", "auth")
-_CODE_FIELDS = ("code", "type", "status", "reason", "error_code", "error_type", "quotaId")
+# The most specific first.
+_CODE_FIELDS = (
+    *("error_code", "reason", "code", "status_code"),
+    *("error_type", "type", "status", "quotaId"),
+)
+_says_nothing = re.compile(r"|error|[0-5]\d\d|0").fullmatch
+_LONGEST_CODE = 200
 _REQUEST_ID_HEADERS = ("request-id", "x-request-id", "x-amzn-requestid")
 
 
@@ -82,8 +91,8 @@ def classify(
 ) -> ProviderError:
     """`payload` is the parsed body, or its text. `own_codes` maps a vendor's codes to kinds."""
     objects = _objects(payload)
-    codes = [str(o[name]) for o in objects for name in _CODE_FIELDS if o.get(name) is not None]
-    codes.append(headers.get("x-amzn-errortype", ""))
+    codes = [str(o[name]) for name in _CODE_FIELDS for o in objects if o.get(name) is not None]
+    codes.append(headers.get("x-amzn-errortype", "").partition(":")[0])
     message = _message(payload, objects) or f"HTTP {status} with no explanation"
     inner_status = (o.get(name) for o in objects for name in ("status_code", "code"))
     effective = status
@@ -104,11 +113,17 @@ def classify(
         request_id=request_id(headers) or _first(objects, "request_id"),
         retry_after=_retry_after(headers, objects, now),
         retryable=advice,
+        code=_short(next((code for code in codes if not _says_nothing(code)), None)),
+        param=_short(_first(objects, "param")),
     )
 
 
 def request_id(headers: Mapping[str, str]) -> str | None:
     return next((headers[name] for name in _REQUEST_ID_HEADERS if name in headers), None)
+
+
+def _short(text: str | None) -> str | None:
+    return text and one_line(text, _LONGEST_CODE)
 
 
 def _coded(codes: list[str], pattern: str) -> bool:
@@ -132,6 +147,10 @@ def _objects(payload: Any) -> list[dict[str, Any]]:
         if isinstance(value, dict):
             found.append(value)
             pending += value.values()
+            # A gateway passes on its upstream's error as JSON text.
+            if isinstance(raw := value.get("raw"), str):
+                with suppress(ValueError, ProviderError):
+                    pending.append(parse_json(raw))
         elif isinstance(value, list):
             pending += value
     return found

@@ -34,12 +34,12 @@ class ChatDecoder:
 
     def body(self, body: Json) -> None:
         choice = body["choices"][0]
+        self._read_envelope(body)
         self._read_choice(choice)
         message = choice["message"]
         self._read_message(message)
         for call in message.get("tool_calls") or ():
             self._fill_call(self._reply.open("call"), call)
-        self._read_envelope(body)
         self._finish()
 
     def event(self, event: Json) -> None:
