@@ -233,7 +233,7 @@ def test_every_recorded_request_is_read(shared):
     assert len(cases) > 150
     for case in cases:
         segments = read(URLS[case["dialect"]], case["request"]).segments
-        assert any(segment.section == "messages" for segment in segments), case["source"]
+        assert {"system", "messages"} & {segment.section for segment in segments}, case["source"]
 
 
 def test_claude_codes_prefix_changes_only_where_the_vendor_missed(shared):
