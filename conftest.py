@@ -6,14 +6,16 @@ from pathlib import Path
 import pytest
 
 SHARED = Path(__file__).parent.parent / "shared"
+_USERS_OWN = ("WARMWIRE_", "FREECODE_", "AWS_", "AZURE_", "GOOGLE_", "CLOUDSDK_")
+
+# Stops google-auth from looking for a metadata server. It reads this once, when it is imported.
+os.environ["NO_GCE_CHECK"] = "true"
 
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     for name in list(os.environ):
-        if name.startswith(("WARMWIRE_", "FREECODE_", "AWS_", "AZURE_")) or name.upper().endswith(
-            ("_API_KEY", "_PROXY")
-        ):
+        if name.startswith(_USERS_OWN) or name.upper().endswith(("_API_KEY", "_PROXY")):
             monkeypatch.delenv(name)
     folder = tmp_path / "home"
     folder.mkdir()
