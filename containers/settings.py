@@ -3,7 +3,7 @@
 import json
 import logging
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import suppress
 from decimal import Decimal
 from typing import Annotated, Any, Literal
@@ -82,10 +82,14 @@ class VendorSettings(_Table):
     api_key: SecretStr | None = None
     key_variables: _Names | None = None
     key_header: str | None = None
+    token_provider: Callable[[], str | Awaitable[str]] | None = Field(
+        default=None, repr=False, exclude=True
+    )
     headers: dict[str, str] | None = Field(default=None, repr=False)
     name: str | None = None
     default_model: str | None = None
     catalog_id: str | None = None
+    project: str | None = None
     region: str | None = None
     endpoint: str | None = None
     fallback: _Names | None = None

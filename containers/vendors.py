@@ -9,7 +9,7 @@ from warmwire.adapters.codec.dialects.dialect import Dialect
 from warmwire.adapters.codec.target import dialect_of
 from warmwire.adapters.codec.vendors.hosts import compatible_host
 from warmwire.adapters.codec.vendors.record import Vendor
-from warmwire.containers.settings import Settings, VendorSettings
+from warmwire.containers.settings import PREFIX, Settings, VendorSettings
 from warmwire.domain.cost import Prices
 from warmwire.domain.errors import ConfigError
 from warmwire.domain.merging import merged
@@ -83,5 +83,8 @@ def _with_settings(
     # Applied last for every model, so that the user's word beats a built-in generation's.
     own = {"cache": merged(cache, given.cache), "quirks": given.quirks}
     changes = given.model_dump(exclude_none=True, exclude=_NOT_IN_THE_RECORD)
+    if given.token_provider and not changes.get("key_variables", record.key_variables):
+        # A vendor that names no variable for its key would be called without credentials.
+        changes["key_variables"] = (f"{PREFIX}VENDORS__{record.id.upper()}__API_KEY",)
     changes["generations"] = (*record.generations, ("", own))
     return record.changed(changes | own)

@@ -19,6 +19,10 @@ class AwsSigner:
         self._credentials: Any = None
         self._lock = threading.Lock()
 
+    def source(self) -> str | None:
+        # botocore cannot say without walking its chain, which may use the network.
+        return None
+
     async def sign(self, url: str, body: bytes, *, refresh: bool) -> Grant | None:
         if self._credentials is None and not find_spec("botocore"):
             return None

@@ -1,5 +1,5 @@
 """What is known about each vendor, as data."""
 
-from warmwire.adapters.codec.vendors import hosts, makers
+from warmwire.adapters.codec.vendors import hosts, makers, vertex
 
-VENDORS = (*makers.VENDORS, *hosts.VENDORS)
+VENDORS = (*makers.VENDORS, *hosts.VENDORS, vertex.VERTEX)

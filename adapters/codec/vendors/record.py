@@ -1,17 +1,18 @@
 """The shape of a vendor's record. docs/adding-a-vendor.md explains each field."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import msgspec
 
 from warmwire.adapters.codec.vendors.quirks import Quirks
-from warmwire.adapters.codec.vendors.route import Route, check_url
+from warmwire.adapters.codec.vendors.route import Route, check_url, placed
 from warmwire.domain.cache.rules import CacheRules
 from warmwire.domain.errors import ConfigError
 from warmwire.domain.merging import merged
 from warmwire.domain.models import ModelFacts
+from warmwire.domain.text import one_line, suggestion
 
 
 class Vendor(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -23,16 +24,21 @@ class Vendor(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     name: str | None = None
     key_variables: tuple[str, ...] = ()
     key_header: str | None = None
+    # Variables that hold a bearer token, which is sent instead of a key.
+    token_variables: tuple[str, ...] = ()
     # The scheme that signs a request when there is no key; `aws_service` implies "aws".
     auth: str | None = None
     aws_service: str | None = None
     route: Route = Route()
+    project: str | None = None
     region: str | None = None
     endpoint: str | None = None
     # Fields that are read from the environment when the settings leave them out.
     from_environment: dict[str, tuple[str, ...]] = {}
     headers: dict[str, str] = {}
     catalog_id: str | None = None
+    # Where only some of the vendor's models can be reached, what their names start with.
+    model_prefixes: tuple[str, ...] = ()
     default_model: str | None = None
     default_facts: ModelFacts | None = None
     fallback: tuple[str, ...] | None = None
@@ -46,30 +52,59 @@ class Vendor(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
 
     def changed(self, changes: Mapping[str, Any]) -> "Vendor":
         """A copy with `changes` laid over it, table by table."""
+        current = msgspec.to_builtins(self)
+        for table in ("cache", "quirks"):
+            _check_names(changes.get(table, ()), current[table], f"vendors.{self.id}.{table}")
         try:
-            return msgspec.convert(merged(msgspec.to_builtins(self), changes), Vendor, strict=False)
+            return msgspec.convert(merged(current, changes), Vendor, strict=False)
         except msgspec.ValidationError as error:
             raise ConfigError(f"vendors.{self.id}: {error}") from None
 
     def for_model(self, model: str) -> "Vendor":
         """The record as it holds for one model, with its generations applied."""
+        if not serves(self, model):
+            raise ConfigError(
+                f"{self.id} cannot reach {model!r}: "
+                f"its models' names start with {' or '.join(self.model_prefixes)}"
+            )
         changes: dict[str, Any] = {"generations": ()}
         for pattern, change in self.generations:
             if re.search(pattern, model, re.IGNORECASE):
                 changes = merged(changes, change)
-        return self.changed(changes)
+        record = self.changed(changes)
+        route = placed(record.route, project=record.project, region=record.region)
+        return msgspec.structs.replace(record, route=route)
 
     def with_full_url(self) -> "Vendor":
         """The record with its region or endpoint filled in, and its URL checked."""
         setting, url = f"vendors.{self.id}", self.base_url.strip()
+        template = url + (self.route.path or "")
         if "{endpoint}" in url:
-            if not self.endpoint:
-                names = [f"{setting}.endpoint", *self.from_environment.get("endpoint", ())]
-                raise ConfigError(f"{self.id} needs its endpoint: set {' or '.join(names)}")
-            url = url.replace("{endpoint}", self.route.root_of(self.endpoint))
-        if "{region}" in url:
-            if not re.fullmatch("[a-z0-9-]+", self.region or ""):
-                raise ConfigError(f"{setting}.region must be a name such as us-east-1")
-            url = url.replace("{region}", self.region or "")
+            url = url.replace("{endpoint}", self.route.root_of(self._required("endpoint")))
+        if "{project}" in template and not re.fullmatch(r"[\w.:-]+", self._required("project")):
+            raise ConfigError(f"{setting}.project must be a project's id, such as my-project-123")
+        if "{region}" in template and not re.fullmatch("[a-z0-9-]+", self.region or ""):
+            raise ConfigError(f"{setting}.region must be a name such as us-east-1 or europe-west4")
+        url = url.replace("{region}", self.region or "").replace("{project}", self.project or "")
+        for regular, actual in self.route.irregular_hosts.items():
+            url = url.replace(f"//{regular}", f"//{actual}")
         check_url(url, f"{setting}.base_url")
         return msgspec.structs.replace(self, base_url=url)
+
+    def _required(self, field: str) -> str:
+        value: str | None = getattr(self, field)
+        if not value:
+            names = [f"vendors.{self.id}.{field}", *self.from_environment.get(field, ())]
+            raise ConfigError(f"{self.id} needs its {field}: set {' or '.join(names)}")
+        return value
+
+
+def serves(vendor: Vendor, model: str) -> bool:
+    """Whether the vendor's routes lead to a model of this name."""
+    return not vendor.model_prefixes or model.lower().startswith(vendor.model_prefixes)
+
+
+def _check_names(given: Iterable[str], known: Collection[str], table: str) -> None:
+    for name in given:
+        if name not in known:
+            raise ConfigError(one_line(f"{table}.{name} is unknown{suggestion(str(name), known)}"))

@@ -13,20 +13,28 @@ from warmwire.domain.errors import ConfigError
 class Route(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """How a host serves a dialect, where that is not at the dialect's own path and body.
 
-    A path may hold `{model}`. `without` names body fields to leave out, and `fields` adds some.
+    A path may hold `{model}`, `{project}` and `{region}`. `without` names body fields to leave
+    out, and `fields` adds some.
     """
 
     path: str | None = None
     stream_path: str | None = None
+    # Where tokens are counted.
+    count_path: str | None = None
     without: tuple[str, ...] = ()
     fields: dict[str, Any] = {}
     # Matches where the useful part of a pasted `endpoint` ends.
     endpoint_end: str = r"\?"
+    # The hosts of regions that break the pattern in `base_url`, by the host that it would give.
+    irregular_hosts: dict[str, str] = {}
 
     def path_for(self, model: str, *, stream: bool) -> str | None:
         """The path for this model, or `None` for the dialect's own."""
-        path = (self.stream_path if stream else None) or self.path
-        return path and path.replace("{model}", path_segment(model))
+        return _filled((self.stream_path if stream else None) or self.path, model=model)
+
+    def count_path_for(self, model: str) -> str | None:
+        """The path that counts this model's tokens, or `None` for the dialect's own."""
+        return _filled(self.count_path, model=model)
 
     def adapted(self, body: Mapping[str, Any]) -> dict[str, Any]:
         """The dialect's `body` as this host takes it."""
@@ -38,9 +46,25 @@ class Route(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         return root if "://" in root else f"https://{root}"
 
 
-def path_segment(model: str) -> str:
-    """A model's name as one segment of a URL's path, whatever it holds."""
-    return quote(model, safe="") if model.strip(".") else model.replace(".", "%2E")
+def placed(route: Route, *, project: str | None, region: str | None) -> Route:
+    """`route` with the project and the region written into its paths."""
+    paths = {
+        name: _filled(getattr(route, name), project=project, region=region)
+        for name in ("path", "stream_path", "count_path")
+    }
+    return msgspec.structs.replace(route, **paths)
+
+
+def _filled(path: str | None, **values: str | None) -> str | None:
+    for name, value in values.items():
+        if path and value:
+            path = path.replace(f"{{{name}}}", path_segment(value))
+    return path
+
+
+def path_segment(name: str) -> str:
+    """A name as one segment of a URL's path, whatever it holds."""
+    return quote(name, safe="@") if name.strip(".") else name.replace(".", "%2E")
 
 
 def joined_url(base_url: str, path: str) -> str:
