@@ -3,7 +3,15 @@
 import logging
 from typing import TypeVar
 
-from warmwire.domain.events import CacheMiss, Event, KeepWarmStopped, KeptWarm, Repaired, Retrying
+from warmwire.domain.events import (
+    CacheMiss,
+    CallFinished,
+    Event,
+    KeepWarmStopped,
+    KeptWarm,
+    Repaired,
+    Retrying,
+)
 from warmwire.domain.text import one_line
 from warmwire.ports.events import EventSink
 
@@ -52,8 +60,8 @@ def without_raising(sink: EventSink) -> EventSink:
 
 
 def _level(event: Event) -> int:
-    if isinstance(event, CacheMiss):
-        return logging.WARNING if event.report.alarm else logging.DEBUG
-    if isinstance(event, KeepWarmStopped) and event.cause == "request":
+    if isinstance(event, CallFinished) or (isinstance(event, CacheMiss) and not event.report.alarm):
+        return logging.DEBUG
+    if isinstance(event, KeepWarmStopped) and event.cause in ("request", "ended", "break_even"):
         return logging.INFO
     return logging.INFO if isinstance(event, Repaired | Retrying | KeptWarm) else logging.WARNING

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from warmwire.domain.cache.report import CacheReport, dollars
+from warmwire.domain.cache.send import Status
+from warmwire.domain.cache.verdict import Comparison
 from warmwire.domain.repair import Repair
 from warmwire.domain.usage import Usage
 
@@ -11,6 +13,33 @@ from warmwire.domain.usage import Usage
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Event:
     """Something that warmwire tells its host. `str()` of it is one sentence."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CallFinished(Event):
+    """A call is over, however it ended: `done`, `failed`, or `left` by its caller.
+
+    `usage` and `cost` add up all its `attempts`; `provider` and `model` are those of the last.
+    `cost` is `None` if the call may have cost something and none of that is known.
+    """
+
+    provider: str
+    model: str
+    session_id: str | None
+    tenant: str | None = None
+    outcome: Status
+    usage: Usage
+    cost: Decimal | None
+    cache: CacheReport
+    attempts: int = 1
+
+    def __str__(self) -> str:
+        ended = {"done": "succeeded", "failed": "failed", "left": "was left"}[self.outcome]
+        tokens = (
+            f"{self.usage.input_tokens or 0:,} tokens in, {self.usage.output_tokens or 0:,} out"
+        )
+        cost = "cost unknown" if self.cost is None else dollars(self.cost)
+        return f"A call to {self.provider}/{self.model} {ended}: {tokens}, {cost}."
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -87,6 +116,20 @@ class ColdCache(Event):
         )
 
 
+def cold_cache(provider: str, session_id: str, comparison: Comparison | None) -> ColdCache | None:
+    """The event for a request that is about to be sent, if its entry has expired."""
+    baseline = comparison.baseline if comparison else None
+    if not (comparison and comparison.expired and baseline and baseline.tokens):
+        return None
+    return ColdCache(
+        provider=provider,
+        session_id=session_id,
+        gap=comparison.gap,
+        lifetime=baseline.lifetime or 0,
+        tokens=baseline.tokens,
+    )
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CacheMiss(Event):
     """A call read less from the cache than it could have. `report` says why."""
@@ -107,6 +150,7 @@ class KeptWarm(Event):
     session_id: str
     usage: Usage
     cost: Decimal
+    tenant: str | None = None
 
     def __str__(self) -> str:
         return f"Kept session {self.session_id} warm on {self.provider} for {dollars(self.cost)}."

@@ -38,6 +38,7 @@ from warmwire.domain.errors import (
 )
 from warmwire.domain.events import (
     CacheMiss,
+    CallFinished,
     CatalogUnavailable,
     ColdCache,
     DefaultModelUsed,
@@ -118,6 +119,7 @@ __all__ = [
     "CacheMiss",
     "CacheMode",
     "CacheReport",
+    "CallFinished",
     "Catalog",
     "CatalogUnavailable",
     "Chunk",

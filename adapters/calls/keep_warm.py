@@ -74,10 +74,9 @@ class Warmer:
         if not self._session_id:
             raise Stop("unable", NO_SESSION)
         encoded = await model.encode(self._request, stream=False, refresh=True)
-        plan = plan_refreshes(
-            await tracker.read_quickly(self._session_id), tracker.send_of(encoded)
-        )
-        plan.check_spending(Decimal(0), self._budget, plan.baseline)
+        session = await tracker.read_quickly(self._session_id)
+        plan = plan_refreshes(session, tracker.send_of(encoded))
+        plan.check_spending(session, self._budget)
         return asyncio.create_task(self._refresh_until_stopped(model, encoded, plan))
 
     async def _refresh_until_stopped(
@@ -87,7 +86,7 @@ class Warmer:
 
         def claim(session: Session) -> Stop | float | None:
             try:
-                return plan.claim(session, clock.now(), self._status.spent, self._budget)
+                return plan.claim(session, clock.now(), self._budget - self._status.spent)
             except Stop as stop:
                 return stop  # Raised in here, it would count as a failure of the store.
 

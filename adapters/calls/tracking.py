@@ -12,11 +12,12 @@ from cachetools import TTLCache
 
 from warmwire.adapters.codec.encoding import Encoded
 from warmwire.domain.cache import ledger
+from warmwire.domain.cache.baselines import look_ahead
 from warmwire.domain.cache.ledger import NO_STORE, Ending, Send
 from warmwire.domain.cache.report import CacheReport, Forecast
 from warmwire.domain.cache.state import Invalidation, Session
 from warmwire.domain.cache.verdict import Comparison, forecast, unjudged
-from warmwire.domain.events import CacheMiss, ColdCache
+from warmwire.domain.events import CacheMiss, cold_cache
 from warmwire.domain.text import printable
 from warmwire.ports.clock import Clock
 from warmwire.ports.events import EventSink
@@ -72,7 +73,7 @@ class CacheTracker:
         except StoreError:
             return Forecast(reason=NO_STORE)
         last = self.recent.get(session_id)
-        return forecast(ledger.look_ahead(session, self.send_of(encoded), last))
+        return forecast(look_ahead(session, self.send_of(encoded), last))
 
     async def read_quickly(self, session_id: str) -> Session:
         """A session's state, without keeping the agent waiting for a slow store."""
@@ -117,19 +118,9 @@ class TrackedSend:
 
         tracker.running.add(self._send.id)
         await tracker.update(session_id, begin)
-        if (comparison := self._comparison) is None:
-            return ()
-        if comparison.expired and (baseline := comparison.baseline) and baseline.tokens:
-            tracker.events(
-                ColdCache(
-                    provider=self._vendor,
-                    session_id=session_id,
-                    gap=comparison.gap,
-                    lifetime=baseline.lifetime or 0,
-                    tokens=baseline.tokens,
-                )
-            )
-        return tuple(comparison.declared)
+        if cold := cold_cache(self._vendor, session_id, self._comparison):
+            tracker.events(cold)
+        return tuple(self._comparison.declared) if self._comparison else ()
 
     async def end(self, ending: Ending) -> CacheReport | None:
         """Gives the verdict, if the request was a call that succeeded."""

@@ -46,9 +46,11 @@ def segments_of(outline: Outline) -> list[Segment]:
     for index, role, message in outline.messages:
         data = to_json(message)
         digest = xxh3_64_intdigest(data, _SEEDS[role])
-        segments.append(
-            Segment(f"messages[{index}]", data, digest, "messages", role == "assistant")
-        )
+        replied = role == "assistant"
+        # Thinking that a vendor takes back is signed, under this name in every format.
+        thinks = replied and b'"signature":' in data
+        path = f"messages[{index}]"
+        segments.append(Segment(path, data, digest, "messages", replied, role == "user", thinks))
     return segments
 
 

@@ -5,12 +5,17 @@ from decimal import Decimal
 from typing import Literal
 
 from warmwire.domain.cache.report import dollars
-from warmwire.domain.cache.rules import CacheRules
+from warmwire.domain.cache.send import Send
+from warmwire.domain.cache.state import Totals
 from warmwire.domain.cache.verdict import Comparison
-from warmwire.domain.cost import Prices, Rates, rates_for
+from warmwire.domain.cost import Rates, rates_for
 from warmwire.domain.usage import Usage
 
 Strategy = Literal["short", "long", "keep_warm"]
+
+# The share of a rewrite that `keep_warm=True` spends on one pause. A pause that outlasts it is more
+# often the end of the session than not, and refreshes after the end are wasted.
+AUTOMATIC_SHARE = Decimal("0.3")
 
 _LABELS: dict[Strategy, str] = {
     "short": "the short lifetime",
@@ -29,6 +34,8 @@ class LifetimeAdvice:
     short: Decimal
     long: Decimal | None
     keep_warm: Decimal
+    # The way that the last call used.
+    current: str | None = None
 
     @property
     def recommended(self) -> Strategy:
@@ -38,7 +45,10 @@ class LifetimeAdvice:
 
     def __str__(self) -> str:
         bills = (f"{dollars(bill)} under {_LABELS[name]}" for name, bill in self._bills().items())
-        return f"Input would cost {', '.join(bills)}: use {_LABELS[self.recommended]}."
+        advice = f"use {_LABELS[self.recommended]}"
+        if self.recommended == self.current:
+            advice = "the cheapest is already in use"
+        return f"Input would cost {', '.join(bills)}: {advice}."
 
     def _bills(self) -> dict[Strategy, Decimal]:
         return {name: bill for name in _LABELS if (bill := getattr(self, name)) is not None}
@@ -54,35 +64,26 @@ def refresh_cost(cached: int, input_tokens: int, output_tokens: int, rates: Rate
     return cached * rates.read + uncached * rates.write + output_tokens * rates.output
 
 
-def worthwhile_spend(cached: int, rates: Rates) -> Decimal:
-    """Past this, the refreshes of one pause cost more than the rewrite they avoid."""
-    return cached * rates.rewrite
-
-
-def advise(bills: dict[str, Decimal]) -> LifetimeAdvice | None:
-    if not bills:
+def advise(totals: Totals) -> LifetimeAdvice | None:
+    if not (bills := totals.bills):
         return None
     long = bills["long"] + bills.get("short_only", 0) if "long" in bills else None
-    return LifetimeAdvice(short=bills["short"], long=long, keep_warm=bills["keep_warm"])
+    return LifetimeAdvice(
+        short=bills["short"], long=long, keep_warm=bills["keep_warm"], current=totals.strategy
+    )
 
 
-def add_to_bills(
-    bills: dict[str, Decimal],
-    comparison: Comparison,
-    usage: Usage,
-    rules: CacheRules,
-    prices: Prices,
-    refresh_tokens: int,
-) -> None:
-    tokens = usage.input_tokens
-    if not rules.lifetime or not tokens or tokens < rules.minimum_tokens:
+def add_to_bills(totals: Totals, send: Send, comparison: Comparison, usage: Usage) -> None:
+    """Price one call under each way of caching, given the real gap before it."""
+    tokens, rules, prices, bills = usage.input_tokens, send.rules, send.prices, totals.bills
+    if not (tokens and prices and send.rates(tokens) and rules.lifetime):
         return
+    if tokens < rules.minimum_tokens:
+        return
+    totals.strategy = _strategy_of(send)
     baseline = comparison.baseline
     gap = comparison.sent_at - baseline.sent_at if baseline else 0.0
-    # What a live entry would give: all of the last call, unless the prefix moved.
-    reusable = usage.cache_read_input_tokens or 0
-    if baseline and not comparison.change:
-        reusable = max(reusable, min(baseline.tokens, tokens))
+    reusable = _reusable(comparison, usage)
 
     def bill(rates: Rates, alive: bool) -> Decimal:
         read = reusable if alive else 0
@@ -103,8 +104,24 @@ def add_to_bills(
     interval = refresh_interval(rules.lifetime)
     refreshes, each = 0, Decimal(0)
     if baseline and baseline.tokens:
-        each = refresh_cost(baseline.tokens, baseline.input_tokens, refresh_tokens, rates)
+        each = refresh_cost(baseline.tokens, baseline.input_tokens, send.refresh_tokens, rates)
         refreshes = int(max(gap, 0) // interval)
         if each:
-            refreshes = min(refreshes, int(worthwhile_spend(baseline.tokens, rates) / each))
+            refreshes = min(
+                refreshes, int(AUTOMATIC_SHARE * baseline.tokens * rates.rewrite / each)
+            )
     add("keep_warm", refreshes * each + bill(rates, gap - refreshes * interval <= rules.lifetime))
+
+
+def _strategy_of(send: Send) -> Strategy:
+    if send.mode == "long" and send.rules.long_ttl:
+        return "long"
+    return "keep_warm" if send.keep_warm else "short"
+
+
+def _reusable(comparison: Comparison, usage: Usage) -> int:
+    """What a live entry would have given: all of the last call, unless the prefix moved."""
+    read, baseline = usage.cache_read_input_tokens or 0, comparison.baseline
+    if baseline is None or comparison.change or comparison.declared:
+        return read
+    return max(read, min(baseline.tokens, usage.input_tokens or 0))

@@ -1,7 +1,7 @@
 """Remembers a request as hashes, and finds the first place where the next one departs from it."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import Literal
 
@@ -10,6 +10,8 @@ import msgspec
 Section = Literal["tools", "system", "settings", "messages"]
 
 IMAGES = "settings.images"
+# How the path of a tool starts if it came by a `ToolChange`, and had to join the list of tools.
+_ADDED_TOOLS = "added_tools["
 _EXCERPT_CONTEXT = 30
 
 
@@ -22,12 +24,16 @@ class Segment(msgspec.Struct, frozen=True, gc=False):
     digest: int
     section: Section
     from_assistant: bool = False
+    from_user: bool = False
+    holds_thinking: bool = False
 
     def __repr__(self) -> str:
         return f"{self.path} {len(self.data)} bytes {self.digest:016x}"
 
 
 class Fingerprint(msgspec.Struct, frozen=True):
+    """The hashes of a request's segments, in the order in which they were sent."""
+
     tools: dict[str, int]
     system: dict[str, int]
     settings: dict[str, int]
@@ -36,9 +42,13 @@ class Fingerprint(msgspec.Struct, frozen=True):
 
 
 class Change(msgspec.Struct, frozen=True):
-    """`toolset` is a changed set of tool names and `rewound` a step back; `changed` is the rest."""
+    """Where a request departs from the one before it, and in what way.
 
-    kind: Literal["changed", "toolset", "rewound"]
+    `toolset` is a changed set of tool names, `added` a tool that arrived by a `ToolChange`, and
+    `rewound` a step back in the conversation.
+    """
+
+    kind: Literal["changed", "reordered", "toolset", "added", "rewound"]
     path: str
     position: int | None = None
 
@@ -54,7 +64,7 @@ def fingerprint(segments: Sequence[Segment]) -> Fingerprint:
         return {s.path: s.digest for s in head if s.section == section}
 
     head = [s for s in segments if s.section != "messages"]
-    messages = _messages(segments)
+    messages = messages_in(segments)
     return Fingerprint(
         tools=named("tools"),
         system=named("system"),
@@ -67,15 +77,7 @@ def fingerprint(segments: Sequence[Segment]) -> Fingerprint:
 def compare(old: Fingerprint, new: Fingerprint, segments: Sequence[Segment]) -> Change | None:
     """The change that matters most: a harmless one earlier in the prefix hides no real one."""
     changes = [
-        *(
-            Change("changed", path)
-            for path, digest in new.tools.items()
-            if old.tools.get(path, digest) != digest
-        ),
-        *(
-            Change("toolset", path.rpartition(".")[0])
-            for path in sorted(old.tools.keys() ^ new.tools.keys())
-        ),
+        *_tool_changes(old.tools, new.tools),
         *_system_changes(old.system, new.system),
         *(
             Change("changed", path)
@@ -87,7 +89,7 @@ def compare(old: Fingerprint, new: Fingerprint, segments: Sequence[Segment]) -> 
     # An edited message says more than the fact that an image came or went with it.
     if not changes and old.settings.get(IMAGES) != new.settings.get(IMAGES):
         return Change("changed", IMAGES)
-    rank = ("changed", "toolset", "rewound")
+    rank = ("changed", "reordered", "toolset", "added", "rewound")
     return min(changes, key=lambda change: rank.index(change.kind), default=None)
 
 
@@ -98,7 +100,7 @@ def excerpt(change: Change, old: Sequence[Segment], new: Sequence[Segment]) -> E
         if change.position is None:
             found = [s for s in segments if s.path == change.path]
         else:
-            found = _messages(segments)[change.position :]
+            found = messages_in(segments)[change.position :]
         return found[0].data.decode() if found else ""
 
     before, after = text(old), text(new)
@@ -108,8 +110,21 @@ def excerpt(change: Change, old: Sequence[Segment], new: Sequence[Segment]) -> E
     return Excerpt(offset, before[around], after[around])
 
 
-def _messages(segments: Sequence[Segment]) -> list[Segment]:
+def messages_in(segments: Sequence[Segment]) -> list[Segment]:
     return [s for s in segments if s.section == "messages"]
+
+
+def _tool_changes(old: dict[str, int], new: dict[str, int]) -> Iterator[Change]:
+    for path, digest in new.items():
+        if old.get(path, digest) != digest:
+            yield Change("changed", path)
+    for path in sorted(old.keys() ^ new.keys()):
+        arrived = path in new and path.startswith(_ADDED_TOOLS)
+        yield Change("added" if arrived else "toolset", path.rpartition(".")[0])
+    if old.keys() == new.keys():
+        for was, now in zip(old, new, strict=True):
+            if was != now:
+                yield Change("reordered", now.rpartition(".")[0])
 
 
 def _system_changes(old: dict[str, int], new: dict[str, int]) -> list[Change]:
@@ -125,8 +140,8 @@ def _message_changes(
     pairs = enumerate(zip_longest(old.messages, new.messages))
     kept = next(position for position, (was, now) in pairs if was != now)
     if kept == len(new.messages):
-        return [Change("rewound", _messages(segments)[-1].path)]
-    path = _messages(segments)[kept].path
+        return [Change("rewound", messages_in(segments)[-1].path)]
+    path = messages_in(segments)[kept].path
     return [Change("rewound" if _replaces_the_end(old, new, kept) else "changed", path, kept)]
 
 

@@ -1,101 +1,27 @@
 """The ledger: moves a session's state as each request to a model begins and ends.
 
-Live calls, refreshes and `explain` all go through `begin` and `end`. They speak in segments and
-usage, so the request may have come from anywhere. A baseline moves only on success.
+Live calls, refreshes, `explain` and the tap all go through `begin` and `end`. They speak in
+segments and usage, so the request may have come from anywhere. A baseline moves only on success.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
 from decimal import Decimal
-from typing import Literal
 
 from warmwire.domain.cache import journal
-from warmwire.domain.cache.advice import add_to_bills, refresh_cost
-from warmwire.domain.cache.fingerprint import Fingerprint, Segment, compare, excerpt
+from warmwire.domain.cache.advice import add_to_bills
+from warmwire.domain.cache.baselines import look_ahead, next_baseline, spend_excuse
+from warmwire.domain.cache.refresh import expected_refresh_cost
 from warmwire.domain.cache.report import CacheReport
-from warmwire.domain.cache.rules import CacheRules
-from warmwire.domain.cache.state import Baseline, Session, Totals
+from warmwire.domain.cache.send import Ending, Send, Status, ending_of
+from warmwire.domain.cache.state import Session, Totals
 from warmwire.domain.cache.verdict import Comparison, Evidence, judge, unjudged
-from warmwire.domain.cost import Prices, Rates, input_cost, rates_for
-from warmwire.domain.messages import Opaque, parts_of
-from warmwire.domain.request import CacheMode
-from warmwire.domain.result import Result
-from warmwire.domain.usage import Usage, reports_cache
+from warmwire.domain.cost import input_cost
+
+__all__ = ["NO_STORE", "Ending", "Send", "Status", "begin", "count", "end", "ending_of"]
 
 NO_STORE = "the session store was unavailable"
 # A worker that dies mid-call must not leave its session "in flight" for ever.
-LEASE = 600.0
-# Fewer bytes than a token really takes, so that an estimate errs on the dear side.
-_BYTES_PER_TOKEN = 3
-
-Status = Literal["done", "failed", "left"]
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Send:
-    """One request to a model, as far as its cache is concerned. `target` is `vendor/model`."""
-
-    id: str
-    target: str
-    sent_at: float
-    segments: Sequence[Segment]
-    fingerprint: Fingerprint
-    rules: CacheRules
-    prices: Prices | None = None
-    mode: CacheMode = "short"
-    marked: bool = False
-    refresh: bool = False
-    # The most output that a refresh of this request could be billed for.
-    refresh_tokens: int = 0
-
-    def rates(self, input_tokens: int | None) -> Rates | None:
-        # With no price for a read, nobody knows what a hit saves or a miss loses.
-        if self.prices is None or self.prices.cache_read is None or input_tokens is None:
-            return None
-        return rates_for(self.prices, input_tokens, self.rules.write_multiplier_for(self.mode))
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Ending:
-    """How a request ended. `answered` says that the vendor had at least begun its reply."""
-
-    status: Status
-    usage: Usage = field(default_factory=Usage)
-    cost: Decimal | None = None
-    answered: bool = False
-    ran_server_tools: bool = False
-
-
-def ending_of(status: Status, result: Result | None) -> Ending:
-    """The ending of a request that got as far as `result`, whole or partial."""
-    if result is None:
-        return Ending(status=status)
-    return Ending(
-        status=status,
-        usage=result.usage,
-        cost=result.cost,
-        answered=True,
-        ran_server_tools=any(isinstance(part, Opaque) for part in parts_of(result.message)),
-    )
-
-
-def look_ahead(session: Session, send: Send, last: Send | None = None) -> Comparison:
-    """`last` is the session's last good request, if its text is still held, for an excerpt."""
-    journal.bind(session, send.sent_at)
-    baseline = session.baselines.get(send.target)
-    if baseline is None or send.mode == "off":
-        return Comparison(sent_at=send.sent_at, declarations=session.declarations)
-    change, seen = compare(baseline.fingerprint, send.fingerprint, send.segments), None
-    if change and change.kind == "changed" and last and last.fingerprint == baseline.fingerprint:
-        seen = excerpt(change, last.segments, send.segments)
-    return Comparison(
-        sent_at=send.sent_at,
-        declarations=session.declarations,
-        baseline=baseline,
-        change=change,
-        declared=session.declared if baseline.declarations < session.declarations else (),
-        excerpt=seen,
-    )
+_LEASE = 600.0
 
 
 def begin(session: Session, send: Send, last: Send | None = None) -> Comparison | None:
@@ -103,8 +29,9 @@ def begin(session: Session, send: Send, last: Send | None = None) -> Comparison 
     if send.refresh:
         return None
     session.requests += 1
+    session.ended = False
     session.in_flight = {id: end for id, end in session.in_flight.items() if end > send.sent_at}
-    session.in_flight[send.id] = send.sent_at + LEASE
+    session.in_flight[send.id] = send.sent_at + _LEASE
     session.overlapped &= session.in_flight.keys()
     if len(session.in_flight) > 1:
         session.overlapped |= session.in_flight.keys()
@@ -121,12 +48,30 @@ def end(
     overlapped = send.id in session.overlapped
     session.in_flight.pop(send.id, None)
     session.overlapped.discard(send.id)
-    if ending.status != "done":
-        _end_early(session, send, comparison, ending)
-        return None
+    count(session, ending)
+    if rates := send.rates(ending.usage.input_tokens):
+        uncached_cost = (ending.usage.input_tokens or 0) * rates.input
+        session.totals.saved += uncached_cost - input_cost(ending.usage, rates)
+    if ending.status == "done":
+        return _end_well(session, send, comparison, ending, overlapped=overlapped)
+    if comparison:
+        spend_excuse(session, send, comparison)
+        # If the vendor began to answer, it had read the cache.
+        if ending.answered and not (comparison.change or comparison.expired):
+            _renew(session, send)
+    return None
 
-    session.totals.calls += 1
-    _spend(session.totals, send, ending)
+
+def count(session: Session, ending: Ending) -> None:
+    """Add to the totals. This alone serves for a call that sent no request of ours."""
+    if ending.status != "failed":
+        session.totals.calls += 1
+    _spend(session.totals, ending)
+
+
+def _end_well(
+    session: Session, send: Send, comparison: Comparison | None, ending: Ending, *, overlapped: bool
+) -> CacheReport:
     if send.mode == "off":
         return unjudged("caching is off", ending.usage)
     if overlapped:
@@ -134,35 +79,31 @@ def end(
     elif comparison is None:
         report = unjudged(NO_STORE, ending.usage)
     else:
-        report = _judge_and_count(session, send, comparison, ending.usage)
-    baseline = _next_baseline(session, send, comparison, ending, report)
+        report = _judge_and_count(session, send, comparison, ending)
+    baseline = next_baseline(session, send, comparison, ending, report)
     if overlapped:
-        baseline.tokens = 0  # Nobody knows which of the calls the next one continues.
+        # Nobody knows which of the calls the next one continues.
+        baseline.tokens, baseline.uncounted = 0, False
     session.baselines[send.target] = baseline
     return report
 
 
-def expected_refresh_cost(send: Send, baseline: Baseline | None) -> Decimal | None:
-    """The most that refreshing `baseline` with this request should cost, if it has a price."""
-    if not (baseline and (rates := send.rates(baseline.input_tokens))):
-        return None
-    messages = [segment for segment in send.segments if segment.section == "messages"]
-    added = sum(len(segment.data) for segment in messages[len(baseline.fingerprint.messages) :])
-    tokens = baseline.input_tokens + added // _BYTES_PER_TOKEN
-    return refresh_cost(baseline.tokens, tokens, send.refresh_tokens, rates)
-
-
 def _judge_and_count(
-    session: Session, send: Send, comparison: Comparison, usage: Usage
+    session: Session, send: Send, comparison: Comparison, ending: Ending
 ) -> CacheReport:
-    totals, rates = session.totals, send.rates(usage.input_tokens)
+    totals = session.totals
     report = judge(
         Evidence(
-            comparison=comparison, usage=usage, rules=send.rules, marked=send.marked, rates=rates
+            comparison=comparison,
+            usage=ending.usage,
+            rules=send.rules,
+            marked=send.marked,
+            rates=send.rates(ending.usage.input_tokens),
+            ran_server_tools=ending.ran_server_tools,
+            request_known=bool(send.segments),
         )
     )
-    if rates and send.prices:
-        add_to_bills(totals.bills, comparison, usage, send.rules, send.prices, send.refresh_tokens)
+    add_to_bills(totals, send, comparison, ending.usage)
     if comparison.change and comparison.change.kind == "toolset":
         journal.record(session, "tool set", comparison.change.path, send.sent_at, once=True)
     if report.cause:
@@ -172,73 +113,17 @@ def _judge_and_count(
     return report
 
 
-def _next_baseline(
-    session: Session, send: Send, comparison: Comparison | None, ending: Ending, report: CacheReport
-) -> Baseline:
-    usage, previous = ending.usage, session.baselines.get(send.target)
-    baseline = Baseline(
-        fingerprint=send.fingerprint,
-        tokens=_tokens_left_cached(send.rules, ending),
-        input_tokens=usage.input_tokens or 0,
-        sent_at=send.sent_at,
-        refreshed_at=send.sent_at,
-        lifetime=send.rules.lifetime_for(send.mode),
-        declarations=min((comparison or session).declarations, session.declarations),
-        ever_reported=reports_cache(usage),
-        ever_read=bool(usage.cache_read_input_tokens),
-    )
-    if previous:
-        _carry_over(previous, baseline, report)
-    if previous and comparison and not comparison.change:
-        _keep_entry(previous, baseline, comparison, usage)
-    return baseline
-
-
-def _tokens_left_cached(rules: CacheRules, ending: Ending) -> int:
-    # Server-side tools add up the usage of several hidden calls, which is no size of a prompt.
-    if ending.ran_server_tools or (ending.usage.input_tokens or 0) < rules.minimum_tokens:
-        return 0
-    return rules.left_cached(ending.usage)
-
-
-def _carry_over(previous: Baseline, baseline: Baseline, report: CacheReport) -> None:
-    """What this model's cache has done so far."""
-    if report.cause in ("vendor", "stopped") and not baseline.ever_read:
-        baseline.empty_reads = previous.empty_reads + 1
-    baseline.ever_reported |= previous.ever_reported
-    baseline.ever_read |= previous.ever_read
-
-
-def _keep_entry(
-    previous: Baseline, baseline: Baseline, comparison: Comparison, usage: Usage
-) -> None:
-    """What still holds when the prefix did not move."""
-    if any(entry.once for entry in comparison.declared):
-        baseline.declarations = previous.declarations  # The compacted history is yet to come.
-    if usage.cache_read_input_tokens and usage.cache_write_input_tokens == 0:
-        baseline.lifetime = previous.lifetime  # An entry keeps the lifetime it was written with.
-
-
-def _end_early(session: Session, send: Send, comparison: Comparison | None, ending: Ending) -> None:
-    """The call failed or was left. If the vendor began to answer, it billed and read the cache."""
-    if ending.usage.input_tokens is not None:
-        _spend(session.totals, send, ending)
-    if ending.answered and comparison and not (comparison.change or comparison.expired):
-        _renew(session, send)
-
-
 def _end_refresh(session: Session, send: Send, ending: Ending) -> None:
-    if ending.status != "done":
-        return
-    totals, cost = session.totals, ending.cost
-    if cost is None:
-        cost = expected_refresh_cost(send, session.baselines.get(send.target)) or Decimal(0)
-    totals.refreshes += 1
-    totals.keep_warm_cost += cost
-    totals.usage += ending.usage
-    totals.cost += cost
-    totals.saved -= cost
-    _renew(session, send)
+    totals = session.totals
+    if ending.status == "done":
+        totals.refreshes += 1
+        if ending.cost is None:
+            expected = expected_refresh_cost(send, session.baselines.get(send.target))
+            ending = replace(ending, cost=expected)
+        _renew(session, send)
+    _spend(totals, ending)
+    totals.keep_warm_cost += ending.cost or Decimal(0)
+    totals.saved -= ending.cost or Decimal(0)
 
 
 def _renew(session: Session, send: Send) -> None:
@@ -246,12 +131,8 @@ def _renew(session: Session, send: Send) -> None:
         baseline.refreshed_at = max(baseline.refreshed_at, send.sent_at)
 
 
-def _spend(totals: Totals, send: Send, ending: Ending) -> None:
-    usage = ending.usage
-    totals.usage += usage
-    if ending.cost is None:
+def _spend(totals: Totals, ending: Ending) -> None:
+    totals.usage += ending.usage
+    totals.cost += ending.cost or Decimal(0)
+    if ending.unpriced:
         totals.unpriced_calls += 1
-    else:
-        totals.cost += ending.cost
-    if rates := send.rates(usage.input_tokens):
-        totals.saved += (usage.input_tokens or 0) * rates.input - input_cost(usage, rates)

@@ -3,13 +3,16 @@
 from dataclasses import dataclass
 from decimal import Decimal
 
-from warmwire.domain.cache.advice import refresh_interval, worthwhile_spend
-from warmwire.domain.cache.fingerprint import compare
-from warmwire.domain.cache.ledger import Send, expected_refresh_cost
+from warmwire.domain.cache.advice import refresh_cost, refresh_interval
+from warmwire.domain.cache.fingerprint import compare, messages_in
 from warmwire.domain.cache.report import dollars
+from warmwire.domain.cache.rules import CacheRules
+from warmwire.domain.cache.send import Send
 from warmwire.domain.cache.state import Baseline, Session
 from warmwire.domain.usage import Usage
 
+# Fewer bytes than a token really takes, so that an estimate errs on the dear side.
+_BYTES_PER_TOKEN = 3
 # A timer may ring a moment before the wall clock agrees.
 _EARLY = 0.5
 
@@ -26,44 +29,48 @@ class Stop(Exception):
 class RefreshPlan:
     """The refreshes that would bridge one pause. Each check raises `Stop` if they must end."""
 
-    send: Send
-    baseline: Baseline
+    target: str
+    rules: CacheRules
+    tokens: int
     requests: int
     lifetime: float
     cost: Decimal
+    # The most that the pause's refreshes may cost together, whoever sends them.
     worthwhile: Decimal
 
-    def check_spending(self, spent: Decimal, budget: Decimal, baseline: Baseline) -> None:
-        if spent + self.cost > budget:
+    def check_spending(self, session: Session, budget_left: Decimal) -> None:
+        if self.cost > budget_left:
             raise Stop("budget", f"a refresh of {dollars(self.cost)} would pass the budget")
-        if baseline.refresh_spend + self.cost > self.worthwhile:
-            raise Stop("break_even", "more refreshes would cost more than the rewrite they avoid")
+        if session.baselines[self.target].refresh_spend + self.cost > self.worthwhile:
+            limit = dollars(self.worthwhile)
+            raise Stop("break_even", f"avoiding this rewrite is worth no more than {limit}")
 
-    def claim(self, session: Session, now: float, spent: Decimal, budget: Decimal) -> float | None:
+    def claim(self, session: Session, now: float, budget_left: Decimal) -> float | None:
         """Take the next refresh for oneself; or, if it is not due, say when it will be."""
-        baseline = session.baselines.get(self.send.target)
+        baseline = session.baselines.get(self.target)
         if baseline is None:
             raise Stop("unable", "the session was forgotten")
+        if session.ended:
+            raise Stop("ended", "the session has ended")
         if session.requests != self.requests:
             raise Stop("request", "a real request arrived")
         if now - baseline.refreshed_at > self.lifetime:
             raise Stop("expired", "the entry has already expired")
-        due = max(baseline.refreshed_at, baseline.refresh_claimed_at) + refresh_interval(
-            self.lifetime
-        )
-        if now + _EARLY < due:
+        renewed = max(baseline.refreshed_at, baseline.refresh_claimed_at)
+        if now + _EARLY < (due := renewed + refresh_interval(self.lifetime)):
             return due
-        self.check_spending(spent, budget, baseline)
+        self.check_spending(session, budget_left)
         baseline.refresh_claimed_at = now
         baseline.refresh_spend += self.cost
         return None
 
     def check_hit(self, usage: Usage) -> None:
-        if not self.send.rules.covers(usage.cache_read_input_tokens or 0, self.baseline.tokens):
+        if not self.rules.covers(usage.cache_read_input_tokens or 0, self.tokens):
             raise Stop("miss", "a refresh did not read the cache")
 
 
-def plan_refreshes(session: Session, send: Send) -> RefreshPlan:
+def plan_refreshes(session: Session, send: Send, share: Decimal = Decimal(1)) -> RefreshPlan:
+    """`share` is how much of the cost of a rewrite may be spent on avoiding it."""
     if send.mode == "off":
         raise Stop("unable", "caching is off")
     if not send.rules.lifetime_for(send.mode):
@@ -77,10 +84,20 @@ def plan_refreshes(session: Session, send: Send) -> RefreshPlan:
     if change := compare(baseline.fingerprint, send.fingerprint, send.segments):
         raise Stop("unable", f"the request differs from the cached one at {change.path}")
     return RefreshPlan(
-        send=send,
-        baseline=baseline,
+        target=send.target,
+        rules=send.rules,
+        tokens=baseline.tokens,
         requests=session.requests,
         lifetime=baseline.lifetime,
         cost=expected_refresh_cost(send, baseline) or Decimal(0),
-        worthwhile=worthwhile_spend(baseline.tokens, rates),
+        worthwhile=share * baseline.tokens * rates.rewrite,
     )
+
+
+def expected_refresh_cost(send: Send, baseline: Baseline | None) -> Decimal | None:
+    """The most that refreshing `baseline` with this request should cost, if it has a price."""
+    if not (baseline and (rates := send.rates(baseline.input_tokens))):
+        return None
+    added = messages_in(send.segments)[len(baseline.fingerprint.messages) :]
+    tokens = baseline.input_tokens + sum(len(s.data) for s in added) // _BYTES_PER_TOKEN
+    return refresh_cost(baseline.tokens, tokens, send.refresh_tokens, rates)

@@ -7,7 +7,7 @@ from typing import Literal
 from warmwire.domain.repair import Repair
 
 Status = Literal["first", "hit", "miss", "unjudged"]
-Cause = Literal["stopped", "declared", "rewound", "changed", "expired", "vendor"]
+Cause = Literal["stopped", "declared", "rewound", "changed", "expired", "vendor", "unexplained"]
 
 
 def dollars(amount: Decimal) -> str:

@@ -30,6 +30,8 @@ class CacheRules(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
     slack: int = 128
     depends_on: tuple[Setting, ...] = ("tool_choice", "reasoning", "output_schema")
     prewarm: bool = False
+    # Whether a new user turn takes the thinking of earlier turns out of the prompt.
+    drops_old_thinking: bool = False
 
     def __post_init__(self) -> None:
         for name, value in msgspec.structs.asdict(self).items():

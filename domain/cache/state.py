@@ -41,6 +41,16 @@ class Baseline(msgspec.Struct, kw_only=True):
     ever_reported: bool = False
     ever_read: bool = False
     empty_reads: int = 0
+    # How many calls in a row have missed because the set of tools changed.
+    toolset_misses: int = 0
+    # Set if something was cached but `tokens` cannot say how much, as after server-side tools.
+    uncounted: bool = False
+    # The request's bytes, and the tokens that were cached when the user last spoke.
+    size: int = 0
+    tokens_at_user_turn: int = 0
+    # The request that the latest declaration was spent on, if that request then failed.
+    excused: Fingerprint | None = None
+    excused_by: int = 0
     # Shared by every keep-warm of one pause, in any process.
     refresh_claimed_at: float = 0
     refresh_spend: Decimal = Decimal(0)
@@ -59,6 +69,8 @@ class Totals(msgspec.Struct, kw_only=True):
     refreshes: int = 0
     keep_warm_cost: Decimal = Decimal(0)
     bills: dict[str, Decimal] = {}
+    # The way of caching that the last call used, by its name among the `bills`.
+    strategy: str | None = None
 
 
 class Session(msgspec.Struct, kw_only=True):
@@ -71,6 +83,7 @@ class Session(msgspec.Struct, kw_only=True):
     baselines: dict[str, Baseline] = {}
     journal: list[Invalidation] = []
     requests: int = 0
+    ended: bool = False
     declarations: int = msgspec.field(default=0, name="generation")
     declared: list[Invalidation] = []
     in_flight: dict[str, float] = {}

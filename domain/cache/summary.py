@@ -68,5 +68,5 @@ def summarize(session: Session) -> SessionSummary:
         refreshes=totals.refreshes,
         keep_warm_cost=totals.keep_warm_cost,
         journal=tuple(session.journal),
-        advice=advise(totals.bills),
+        advice=advise(totals),
     )

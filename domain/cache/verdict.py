@@ -15,7 +15,18 @@ from warmwire.domain.usage import Usage, hit_ratio, reports_cache
 
 # A vendor counts a few framing tokens after the last marker, which the cached prefix lacks.
 _FRAMING_TOKENS = 16
-_EMPTY_READS_BEFORE_ALARM = 3
+_MISSES_BEFORE_ALARM = 3
+# A marker finds an entry about this many messages back, and no further.
+_LOOKBACK = 10
+_BY_KIND: dict[str, tuple[Cause, str]] = {
+    "reordered": ("changed", "the order of the tools changed at {path}; send them in one order"),
+    "toolset": (
+        "declared",
+        "the set of tools changed at {path}; a ToolChange in the history would keep the cache",
+    ),
+    "added": ("declared", "{path} had to join the list of tools, as this model has no other way"),
+    "rewound": ("rewound", "the conversation went back to {path}"),
+}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -28,6 +39,12 @@ class Comparison:
     change: Change | None = None
     declared: Sequence[Invalidation] = ()
     excerpt: Excerpt | None = None
+    # With no baseline: the model that the session used last, if it has used another.
+    previous_target: str | None = None
+    # How many messages of a tool loop with thinking the vendor is about to rewrite.
+    thinking_dropped_from: int = 0
+    # What would prevent an expiry, of the things that are not in use yet.
+    remedies: Sequence[str] = ()
 
     @property
     def expired(self) -> bool:
@@ -47,6 +64,9 @@ class Evidence:
     rules: CacheRules
     marked: bool
     rates: Rates | None = None
+    ran_server_tools: bool = False
+    # False for a log that kept a call's counts but not its request.
+    request_known: bool = True
 
     @property
     def read(self) -> int:
@@ -86,10 +106,11 @@ def unjudged(reason: str, usage: Usage) -> CacheReport:
 
 def forecast(comparison: Comparison) -> Forecast:
     baseline = comparison.baseline
+    in_the_way = comparison.change or comparison.expired
+    if in_the_way and _can_miss(comparison) and (miss := _foreseen_miss(comparison)):
+        return miss
     if not baseline or not baseline.tokens:
         return Forecast(read_tokens=0, reason="nothing is known to be cached yet")
-    if (comparison.change or comparison.expired) and (miss := _foreseen_miss(comparison)):
-        return miss
     reason = f"the prefix is intact, so {baseline.tokens:,} tokens should be read"
     return Forecast(read_tokens=baseline.tokens, reason=reason)
 
@@ -121,30 +142,69 @@ def _markers_ignored(evidence: Evidence) -> CacheReport | None:
 
 
 def _no_baseline(evidence: Evidence) -> CacheReport | None:
-    if evidence.expected:
+    if _can_miss(evidence.comparison):
         return None
-    return CacheReport(status="first", reason="no earlier call left a count to compare with")
+    reason = "no earlier call left a count to compare with"
+    if previous := evidence.comparison.previous_target:
+        anew = (evidence.usage.input_tokens or 0) - evidence.read
+        reason = (
+            f"the model was switched from {previous}, and each model has its own cache, "
+            f"so {anew:,} tokens were paid for in full"
+        )
+    return CacheReport(status="first", reason=reason)
 
 
 def _hit(evidence: Evidence) -> CacheReport | None:
-    if not evidence.rules.covers(evidence.read, evidence.expected):
+    # The hidden calls behind a server-side tool read from each other, which proves nothing.
+    if evidence.comparison.change and (evidence.ran_server_tools or not evidence.expected):
+        return None
+    # Another client's markers may sit a few tokens from where they sat before.
+    leeway = 0 if evidence.request_known else _FRAMING_TOKENS
+    if not evidence.rules.covers(evidence.read + leeway, evidence.expected):
         return None
     reason = f"{evidence.read:,} of {evidence.usage.input_tokens:,} input tokens were read"
     return CacheReport(status="hit", reason=reason, lost_tokens=0)
 
 
 def _foreseen(evidence: Evidence) -> CacheReport | None:
-    if not ((why := _foreseen_miss(evidence.comparison)) and why.cause):
+    comparison = evidence.comparison
+    if not ((why := _foreseen_miss(comparison)) and why.cause):
         return None
-    report = evidence.miss(why.cause, why.reason, alarm=why.cause == "changed")
+    # Nobody could have avoided the miss that a first image brings.
+    alarm = (why.cause == "changed" and why.path != IMAGES) or _tools_churn(comparison)
+    report = evidence.miss(why.cause, why.reason, alarm=alarm)
     return replace(report, offset=why.offset, before=why.before, after=why.after)
+
+
+def _counts_alone(evidence: Evidence) -> CacheReport | None:
+    if evidence.request_known:
+        return None
+    reason = (
+        f"only {evidence.read:,} of {evidence.expected:,} tokens were read, and the entry had not "
+        "expired; a log with the requests in it would show what changed"
+    )
+    return evidence.miss("unexplained", reason, alarm=False)
+
+
+def _old_thinking_dropped(evidence: Evidence) -> CacheReport | None:
+    baseline, rewritten = evidence.comparison.baseline, evidence.comparison.thinking_dropped_from
+    if not (baseline and rewritten and evidence.read):
+        return None
+    reached_the_loop = evidence.rules.covers(evidence.read, baseline.tokens_at_user_turn)
+    if not reached_the_loop and rewritten <= _LOOKBACK:
+        return None
+    reason = (
+        "this model drops a tool loop's thinking once the user speaks again, "
+        "so the loop was written anew; nothing in the request changed"
+    )
+    return evidence.miss("vendor", reason, alarm=False)
 
 
 def _stopped_reading(evidence: Evidence) -> CacheReport | None:
     baseline = evidence.comparison.baseline
     if evidence.read or evidence.rules.promises_hits or not (baseline and baseline.ever_read):
         return None
-    if baseline.empty_reads + 1 < _EMPTY_READS_BEFORE_ALARM:
+    if baseline.empty_reads + 1 < _MISSES_BEFORE_ALARM:
         return None
     reason = "a cache that used to work has read nothing three times running; check the route"
     return evidence.miss("stopped", reason, alarm=True)
@@ -162,9 +222,24 @@ _ROWS = (
     _no_baseline,
     _hit,
     _foreseen,
+    _counts_alone,
+    _old_thinking_dropped,
     _stopped_reading,
     _vendor_read_less,
 )
+
+
+def _can_miss(comparison: Comparison) -> bool:
+    """Whether there is a count to fall short of, or else hashes that show a change."""
+    baseline = comparison.baseline
+    return bool(baseline and (baseline.tokens or (baseline.uncounted and comparison.change)))
+
+
+def _tools_churn(comparison: Comparison) -> bool:
+    baseline, change = comparison.baseline, comparison.change
+    if comparison.declared or not (baseline and change and change.kind == "toolset"):
+        return False
+    return baseline.toolset_misses + 1 >= _MISSES_BEFORE_ALARM
 
 
 def _foreseen_miss(comparison: Comparison) -> Forecast | None:
@@ -190,20 +265,25 @@ def _foreseen_cause(comparison: Comparison) -> tuple[Cause, str] | None:
         return _cause_of(comparison.change, comparison.excerpt)
     if comparison.expired:
         pause = f"the entry expired during a pause of {comparison.gap:.0f} s"
-        return "expired", f"{pause}; consider cache='long' or keep_warm"
+        remedies = " or ".join(comparison.remedies)
+        return "expired", f"{pause}; consider {remedies}" if remedies else pause
     return None
 
 
 def _cause_of(change: Change, seen: Excerpt | None) -> tuple[Cause, str]:
-    if change.kind == "toolset":
-        return "declared", f"the set of tools changed at {change.path}"
-    if change.kind == "rewound":
-        return "rewound", f"the conversation went back to {change.path}"
+    if change.kind != "changed":
+        cause, reason = _BY_KIND[change.kind]
+        return cause, reason.format(path=change.path)
     if change.path == IMAGES:
         return "changed", (
             f"{IMAGES} changed: this model rewrites its cached messages when a conversation "
-            "gains its first image or loses its last; declare it with record_invalidation"
+            "gains its first image or loses its last"
         )
     where = f" at offset {seen.offset}" if seen else ""
-    advice = "keep it stable, or declare it with record_invalidation"
-    return "changed", f"{change.path} changed{where} after it was sent; {advice}"
+    remedy = "keep it stable"
+    if change.path.startswith("system"):
+        remedy = "say what is new in a System message instead"
+    return "changed", (
+        f"{change.path} changed{where} after it was sent; "
+        f"{remedy}, or declare it with record_invalidation"
+    )

@@ -54,6 +54,10 @@ CLAUDE_CACHE: Generations = (
             }
         },
     ),
+    (
+        r"claude-3|claude-(?:sonnet|haiku)-4(?![-.][6-9](?!\d))|claude-opus-4(?![-.][5-9](?!\d))",
+        {"cache": {"drops_old_thinking": True}},
+    ),
     ("claude-3.*haiku|claude-opus-4[-.]7", {"cache": {"minimum_tokens": 2048}}),
     (r"claude-opus-4[-.][56](?!\d)|claude-haiku-4", {"cache": {"minimum_tokens": 4096}}),
     (

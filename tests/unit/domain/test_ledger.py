@@ -190,6 +190,6 @@ def test_a_miss_loses_the_difference_between_a_write_and_a_read():
 def test_a_refresh_is_due_shortly_before_expiry_and_never_after(now, spent, outcome):
     plan = plan_refreshes(session := warm(), replace(send(), refresh=True))
     try:
-        assert plan.claim(session, now, Decimal(spent), Decimal(1000)) == outcome
+        assert plan.claim(session, now, Decimal(1000 - spent)) == outcome
     except Stop as stop:
         assert stop.cause == outcome

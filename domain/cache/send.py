@@ -1,0 +1,77 @@
+"""A request to a model and its ending, in the terms that the ledger keeps its books in."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Literal
+
+from warmwire.domain.cache.fingerprint import Fingerprint, Segment
+from warmwire.domain.cache.rules import CacheRules
+from warmwire.domain.cost import Prices, Rates, rates_for
+from warmwire.domain.messages import Opaque, parts_of
+from warmwire.domain.request import CacheMode
+from warmwire.domain.result import Result
+from warmwire.domain.usage import Usage
+
+Status = Literal["done", "failed", "left"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Send:
+    """One request to a model, as far as its cache is concerned. `target` is `vendor/model`.
+
+    It has no `segments` if it comes from a log that kept only the counts.
+    """
+
+    id: str
+    target: str
+    sent_at: float
+    segments: Sequence[Segment]
+    fingerprint: Fingerprint
+    rules: CacheRules
+    prices: Prices | None = None
+    mode: CacheMode = "short"
+    marked: bool = False
+    keep_warm: bool = False
+    refresh: bool = False
+    # The most output that a refresh of this request could be billed for.
+    refresh_tokens: int = 0
+
+    @property
+    def size(self) -> int:
+        return sum([len(segment.data) for segment in self.segments])
+
+    def rates(self, input_tokens: int | None) -> Rates | None:
+        # With no price for a read, nobody knows what a hit saves or a miss loses.
+        if self.prices is None or self.prices.cache_read is None or input_tokens is None:
+            return None
+        return rates_for(self.prices, input_tokens, self.rules.write_multiplier_for(self.mode))
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Ending:
+    """How a request ended. `answered` says that the vendor had at least begun its reply."""
+
+    status: Status
+    usage: Usage = field(default_factory=Usage)
+    cost: Decimal | None = None
+    answered: bool = False
+    ran_server_tools: bool = False
+
+    @property
+    def unpriced(self) -> bool:
+        """Whether it may have cost something that is not known. A bare failure is taken as free."""
+        return self.cost is None and (self.status != "failed" or self.usage != Usage())
+
+
+def ending_of(status: Status, result: Result | None) -> Ending:
+    """The ending of a request that got as far as `result`, whole or partial."""
+    if result is None:
+        return Ending(status=status)
+    return Ending(
+        status=status,
+        usage=result.usage,
+        cost=result.cost,
+        answered=True,
+        ran_server_tools=any(isinstance(part, Opaque) for part in parts_of(result.message)),
+    )
