@@ -3,6 +3,7 @@
 import os
 from collections.abc import Awaitable, Mapping
 from contextlib import AsyncExitStack
+from importlib.util import find_spec
 from typing import Any
 
 from dependency_injector import containers
@@ -20,11 +21,11 @@ from warmwire.adapters.codec.dialects import DIALECTS
 from warmwire.adapters.codec.vendors import VENDORS
 from warmwire.adapters.codec.vendors.record import Vendor
 from warmwire.adapters.events import LogEvents, without_raising
-from warmwire.adapters.transport.live import HttpxTransport
 from warmwire.containers import factories
 from warmwire.containers.factories import closed_with
 from warmwire.containers.settings import Settings
 from warmwire.containers.vendors import chosen_defaults, declared_models, resolve_vendors
+from warmwire.domain.errors import ConfigError
 from warmwire.domain.retry import RetryPolicy
 from warmwire.ports.catalog import ModelCatalog
 from warmwire.ports.clock import Clock
@@ -32,6 +33,19 @@ from warmwire.ports.events import EventSink
 from warmwire.ports.keys import KeyStore
 from warmwire.ports.provider import ProviderRegistry, StreamingProvider
 from warmwire.ports.transport import Timeouts, Transport
+
+
+def _live_transport(settings: Settings) -> Transport:
+    """Imports only the HTTP library that is used, as each takes a tenth of a second to load."""
+    if settings.http == "httpx":
+        from warmwire.adapters.transport.live import HttpxTransport
+
+        return HttpxTransport()
+    if not find_spec("aiohttp"):
+        raise ConfigError('http="aiohttp" needs the extra: install warmwire[aiohttp]')
+    from warmwire.adapters.transport.on_aiohttp import AiohttpTransport
+
+    return AiohttpTransport()
 
 
 class Container(containers.DeclarativeContainer):
@@ -58,7 +72,7 @@ class Container(containers.DeclarativeContainer):
         resolve_vendors, _records, _dialects, settings, environment
     )
 
-    transport: Provider[Transport] = Singleton(closed_with, _closer, Callable(HttpxTransport))
+    transport: Provider[Transport] = Singleton(closed_with, _closer, Callable(_live_transport, settings))
     keys: Provider[KeyStore] = Singleton(factories.live_key_store, settings, vendors, environment)
     catalog: Provider[ModelCatalog] = Singleton(
         closed_with,

@@ -1,164 +1,145 @@
-"""The live transport, on httpx."""
+"""The default live transport, on httpx."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from typing import Any, Self
+import asyncio
+from collections.abc import Mapping
+from typing import Any
 
+import anyio
 import httpx
 
-from warmwire.adapters.transport.pool import Pools
-from warmwire.adapters.transport.watchdog import Watchdog
-from warmwire.domain.errors import (
-    HeaderTimeoutError,
-    InvalidRequestError,
-    MalformedResponseError,
-    ProviderConnectionError,
-    ProviderError,
-    StreamStallError,
-    TruncatedError,
-)
-from warmwire.ports.transport import HttpRequest, HttpResponse
+from warmwire.adapters.transport import faults
+from warmwire.adapters.transport.environment import DEFAULT_PORTS
+from warmwire.adapters.transport.exchange import Exchange
+from warmwire.adapters.transport.httpx_clients import Borrowed, BorrowedPool, Client, Own
+from warmwire.adapters.transport.pool import Pool
+from warmwire.adapters.transport.pooled import PooledTransport
+from warmwire.adapters.transport.watchdog import NEVER
+from warmwire.domain.errors import HeaderTimeoutError, ProviderError, StreamStallError
+from warmwire.ports.transport import HttpRequest
 
-_FAULTS = (httpx.HTTPError, httpx.StreamError, OSError)
-_CONNECTED = "connection.connect_tcp.complete"
-_HEADERS = {"user-agent": "warmwire"}
+_READ_AHEAD = 1 << 16
 
 
-class HttpxTransport:
+class HttpxTransport(PooledTransport[Client]):
     """The live transport, on httpx.
 
     It manages its own connections, or uses the caller's `client`, which the caller then closes.
+    That is an `AsyncClient` of httpx or of httpx2.
     """
 
     def __init__(self, client: httpx.AsyncClient | None = None) -> None:
-        self._client = client
-        self._pools = Pools()
+        super().__init__()
+        self._borrowed = None if client is None else Borrowed(client)
 
-    @asynccontextmanager
-    async def send(self, request: HttpRequest) -> AsyncIterator[HttpResponse]:
-        """Make one attempt. Leaving the block frees the connection."""
-        outgoing = self._build(request)
-        pool = None if self._client else await self._pools.take(outgoing.url)
-        watchdog = Watchdog(request.timeouts)
-        response = body = None
-        try:
-            response = await self._start(outgoing, pool, watchdog)
-            body = _Body(response, watchdog)
-            yield HttpResponse(response.status_code, dict(response.headers.items()), body)
-        finally:
-            watchdog.stop()
-            try:
-                if response:
-                    await response.aclose()
-            finally:
-                # Only an exchange that ran to its end leaves a connection in a known state.
-                if pool and body and body.complete:
-                    self._pools.give_back(outgoing.url, pool)
-                elif pool:
-                    await self._pools.discard(pool)
+    def _new_pool(self) -> Pool[Client]:
+        return BorrowedPool(self._borrowed) if self._borrowed else Pool(Own)
 
-    async def aclose(self) -> None:
-        """Close the connections that this transport opened."""
-        await self._pools.aclose()
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *exc_info: object) -> None:
-        await self.aclose()
-
-    def _build(self, request: HttpRequest) -> httpx.Request:
-        method, url, content = request.method, request.url, request.body
-        try:
-            if self._client:
-                # The watchdog is the only timer, as the client's default of 5 s cuts off thinking.
-                return self._client.build_request(
-                    method, url, headers=request.headers, content=content, timeout=None
-                )
-            return httpx.Request(
-                method, url, headers={**_HEADERS, **request.headers}, content=content
-            )
-        except httpx.InvalidURL as error:
-            raise InvalidRequestError(f"the URL is not valid; check base_url: {error}") from None
-
-    async def _start(
-        self, request: httpx.Request, pool: httpx.AsyncHTTPTransport | None, watchdog: Watchdog
-    ) -> httpx.Response:
-        steps: dict[str, Any] = {}
-
-        async def trace(step: str, info: dict[str, Any]) -> None:
-            steps[step] = info.get("return_value")
-            if step == "connection.start_tls.failed" and (tcp := steps.get(_CONNECTED)):
-                # httpcore leaves the socket open when a handshake is cancelled.
-                await tcp.aclose()
-
-        request.extensions["trace"] = trace
-        if pool:
-            sending = pool.handle_async_request(request)
-        else:
-            assert self._client
-            sending = self._client.send(request, stream=True, follow_redirects=False)
-        try:
-            response = await watchdog.wait(sending)
-        except _FAULTS as error:
-            reused = bool(steps) and not any("connect_" in step for step in steps)
-            fault = _before_headers(error, request.url, reused)
-        else:
-            watchdog.headers_arrived()
-            return response
-        if reused:
-            # Its neighbours are as likely to be dead, so the retry gets a new connection.
-            await self._pools.drop_idle(request.url, older_than=0)
-        # Raised out here, it is not chained to httpx's error, which holds the request's headers.
-        raise fault
+    def _start(self, request: HttpRequest, pool: Pool[Client]) -> Exchange[Client]:
+        return _HttpxExchange(request, pool)
 
 
-class _Body:
-    def __init__(self, response: httpx.Response, watchdog: Watchdog) -> None:
-        # Without compression, httpx's decoding layers would only cost time on every read.
-        source = (
-            response.aiter_bytes() if "content-encoding" in response.headers else response.stream
-        )
-        self._next = source.__aiter__().__anext__  # type: ignore[union-attr]
-        self._wait = watchdog.wait
-        self.complete = False
+class _HttpxExchange(Exchange[Client]):
+    """The task reads a little ahead, so the many HTTP chunks of one read reach the caller as one."""
 
-    def __aiter__(self) -> Self:
-        return self
+    def __init__(self, request: HttpRequest, pool: Pool[Client]) -> None:
+        # httpcore guards its clean-up against anyio's cancellation, but not against asyncio's.
+        self._scope = anyio.CancelScope()
+        self._steps: dict[str, dict[str, Any]] = {}
+        self._unread: list[bytes] = []
+        self._taken = asyncio.Event()
+        self._complete = self._decoded = False
+        super().__init__(request, pool)
 
     async def __anext__(self) -> bytes:
+        while not self._unread:
+            if self._complete:
+                raise StopAsyncIteration
+            if self._failure:
+                raise self._failure
+            self._progress.clear()
+            self._watchdog.waiting_since = self._now()
+            try:
+                await self._progress.wait()
+            finally:
+                self._watchdog.waiting_since = NEVER
+        data = b"".join(self._unread)
+        self._unread.clear()
+        self._taken.set()
+        return data
+
+    async def _talk(self, connection: Client) -> bool:
+        request, library = connection.build(self._request), connection.library
+        request.extensions["trace"] = self._trace
+        response = None
         try:
-            data: bytes = await self._wait(self._next())
-        except StopAsyncIteration:
-            self.complete = True
-            raise
-        except _FAULTS as error:
-            fault = _mid_body(error)
-        else:
-            return data
-        raise fault
+            with self._scope:
+                response = await connection.send(request)
+                await self._receive(response)
+        except (library.HTTPError, library.StreamError, library.InvalidURL, OSError) as error:
+            # Not raised here, it is not chained to httpx's error, which holds the request's headers.
+            self.interrupt(
+                _mid_body(error, library) if response else self._unanswered(error, request, library)
+            )
+        finally:
+            if response:
+                await response.aclose()
+        return self._complete and self._failure is None
+
+    async def _receive(self, response: httpx.Response) -> None:
+        # An event hook or a mock may have read the body already, and httpx then has it decoded.
+        self._decoded = response.is_stream_consumed
+        body = response.aiter_bytes() if self._decoded else response.stream
+        self._headers_arrived(response.status_code, dict(response.headers.items()))
+        ahead = 0
+        async for data in body:  # type: ignore[union-attr]
+            ahead = ahead + len(data) if self._unread else len(data)
+            self._unread.append(data)
+            self._progress.set()
+            if ahead >= _READ_AHEAD:
+                self._taken.clear()
+                await self._taken.wait()
+        self._complete = True
+        self._progress.set()
+
+    def _stop_talking(self) -> None:
+        self._scope.cancel()
+
+    def _is_complete(self) -> bool:
+        return self._complete
+
+    def _content_encoding(self, headers: Mapping[str, str]) -> str | None:
+        return None if self._decoded else super()._content_encoding(headers)
+
+    async def _trace(self, event: str, info: dict[str, Any]) -> None:
+        step = event.partition(".")[2]
+        self._steps[step] = info
+        connected = step in ("connect_tcp.complete", "start_tls.complete")
+        if step == "start_tls.failed" or (connected and self._scope.cancel_called):
+            # Cancelled between connecting and sending, httpcore would keep the socket for ever.
+            if tcp := self._steps.get("connect_tcp.complete"):
+                await tcp["return_value"].aclose()
+
+    def _unanswered(self, error: Exception, request: httpx.Request, library: Any) -> ProviderError:
+        host = request.url.netloc.decode()
+        if isinstance(error, library.LocalProtocolError | library.UnsupportedProtocol):
+            return faults.bad_request(host)
+        if isinstance(error, library.TimeoutException):
+            return HeaderTimeoutError(f"the connection to {host} timed out")
+        if self._steps and not any(step.startswith("connect_") for step in self._steps):
+            self._was_stale = True
+            return faults.stale(host)
+        return faults.unreachable(host, self._proxy(request.url), faults.describe(error))
+
+    def _proxy(self, url: httpx.URL) -> str | None:
+        """Where the socket was opened to, if not to the URL's own host."""
+        hop = self._steps.get("connect_tcp.started")
+        direct = (url.raw_host.decode(), url.port or DEFAULT_PORTS.get(url.scheme))
+        return f"{hop['host']}:{hop['port']}" if hop and (hop["host"], hop["port"]) != direct else None
 
 
-def _before_headers(error: Exception, url: httpx.URL, reused: bool) -> ProviderError:
-    host = url.netloc.decode()
-    if isinstance(error, httpx.LocalProtocolError | httpx.UnsupportedProtocol):
-        return InvalidRequestError(f"the request to {host} is not valid HTTP; check its headers")
-    if isinstance(error, httpx.TimeoutException):
-        return HeaderTimeoutError(f"the connection to {host} timed out")
-    if reused:
-        return ProviderConnectionError(f"{host} had closed a pooled connection", retry_after=0.0)
-    return ProviderConnectionError(f"could not reach {host}: {_describe(error)}")
-
-
-def _mid_body(error: Exception) -> ProviderError:
-    if isinstance(error, httpx.DecodingError):
-        return MalformedResponseError(f"the reply cannot be decompressed: {error}")
-    if isinstance(error, httpx.RemoteProtocolError):
-        return TruncatedError(f"the reply was cut: {_describe(error)}")
-    if isinstance(error, httpx.TimeoutException):
+def _mid_body(error: Exception, library: Any) -> ProviderError:
+    if isinstance(error, library.RemoteProtocolError):
+        return faults.cut(faults.describe(error))
+    if isinstance(error, library.TimeoutException):
         return StreamStallError("the connection timed out during the reply")
-    return ProviderConnectionError(f"the connection broke during the reply: {_describe(error)}")
-
-
-def _describe(error: Exception) -> str:
-    return str(error) or type(error).__name__
+    return faults.broken(faults.describe(error))

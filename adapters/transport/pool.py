@@ -1,100 +1,86 @@
-"""Connections, as a stack of one-connection httpx pools for each origin.
+"""Idle connections, as a stack for each origin.
 
 httpx's own pool scans every connection for every request, which is quadratic under load. Taking
-the most recently used pool off a stack is constant, and lets spare connections age out.
+the most recently used one off a stack is constant, and lets spare connections age out.
 """
 
 import asyncio
 import ssl
 import time
-import urllib.request
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Generic, Protocol, TypeVar
+from urllib.parse import urlsplit
 
-import httpx
+from warmwire.adapters.transport import faults
+from warmwire.adapters.transport.environment import is_url, load_certificates, proxy_for
 
-from warmwire.domain.errors import ConfigError
+IDLE_LIMIT = 60.0
 
-_IDLE_LIMIT = 60.0
-_ONE_CONNECTION = httpx.Limits(max_connections=1, keepalive_expiry=_IDLE_LIMIT)
+
+class Connection(Protocol):
+    """An HTTP library's client that holds at most one socket, and opens it on first use."""
+
+    async def aclose(self) -> None: ...
+
+
+C = TypeVar("C", bound=Connection)
 
 
 @dataclass(slots=True)
-class _Origin:
+class _Origin(Generic[C]):
     proxy: str | None
-    idle: deque[tuple[float, httpx.AsyncHTTPTransport]] = field(default_factory=deque)
+    idle: deque[tuple[float, C]] = field(default_factory=deque)
 
 
-class Pools:
-    def __init__(self) -> None:
-        self._origins: dict[tuple[str, bytes], _Origin] = {}
-        self._open: set[httpx.AsyncHTTPTransport] = set()
-        self._contexts: dict[str, ssl.SSLContext] = {}
+class Pool(Generic[C]):
+    """The connections of one event loop. `connect` makes one from a proxy and certificates."""
+
+    def __init__(self, connect: Callable[[str | None, ssl.SSLContext], C]) -> None:
+        self._connect = connect
+        self._origins: dict[tuple[str, str], _Origin[C]] = {}
+        self._trusting: ssl.SSLContext | None = None
+        self._trusting_nobody = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         self._loading = asyncio.Lock()
 
-    async def take(self, url: httpx.URL) -> httpx.AsyncHTTPTransport:
+    async def take(self, url: str) -> C:
+        """A connection for the caller alone, who then gives it back or closes it."""
+        if not is_url(url, ("http", "https")):
+            raise faults.bad_url("it needs http:// or https://, a host and a valid port")
         origin = self._origin(url)
-        await self.drop_idle(url, older_than=_IDLE_LIMIT)
+        await _close_idle(origin, older_than=IDLE_LIMIT)
         if origin.idle:
             return origin.idle.pop()[1]
-        context = await self._context(url.scheme)
-        try:
-            pool = httpx.AsyncHTTPTransport(
-                verify=context, limits=_ONE_CONNECTION, proxy=origin.proxy
-            )
-        except (ValueError, httpx.InvalidURL):
-            raise ConfigError(
-                "the proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY is no proxy URL"
-            ) from None
-        except ImportError:
-            raise ConfigError("a SOCKS proxy is set; pip install 'httpx[socks]'") from None
-        self._open.add(pool)
-        return pool
+        # Loading certificates takes tens of milliseconds, which plain HTTP need not pay.
+        secure = any(urlsplit(hop).scheme == "https" for hop in (url, origin.proxy or ""))
+        context = await self._certificates() if secure else self._trusting_nobody
+        return self._connect(origin.proxy, context)
 
-    def give_back(self, url: httpx.URL, pool: httpx.AsyncHTTPTransport) -> None:
-        if pool in self._open:
-            self._origin(url).idle.append((time.monotonic(), pool))
+    def give_back(self, url: str, connection: C) -> None:
+        self._origin(url).idle.append((time.monotonic(), connection))
 
-    async def drop_idle(self, url: httpx.URL, *, older_than: float) -> None:
-        idle = self._origin(url).idle
-        while idle and time.monotonic() - idle[0][0] >= older_than:
-            await self.discard(idle.popleft()[1])
-
-    async def discard(self, pool: httpx.AsyncHTTPTransport) -> None:
-        await pool.aclose()
-        self._open.discard(pool)
+    async def drop_idle(self, url: str) -> None:
+        await _close_idle(self._origin(url), older_than=0)
 
     async def aclose(self) -> None:
-        self._origins.clear()
-        while self._open:
-            await self._open.pop().aclose()
+        for origin in list(self._origins.values()):
+            await _close_idle(origin, older_than=0)
 
-    def _origin(self, url: httpx.URL) -> _Origin:
-        key = (url.scheme, url.netloc)
+    def _origin(self, url: str) -> _Origin[C]:
+        parts = urlsplit(url)
+        key = (parts.scheme, parts.netloc)
         if key not in self._origins:
-            self._origins[key] = _Origin(_proxy_for(url))
+            self._origins[key] = _Origin(proxy_for(parts))
         return self._origins[key]
 
-    async def _context(self, scheme: str) -> ssl.SSLContext:
+    async def _certificates(self) -> ssl.SSLContext:
         async with self._loading:
-            if scheme not in self._contexts:
-                self._contexts[scheme] = await _load_context(scheme)
-        return self._contexts[scheme]
+            if self._trusting is None:
+                self._trusting = await asyncio.to_thread(load_certificates)
+        return self._trusting
 
 
-async def _load_context(scheme: str) -> ssl.SSLContext:
-    # Loading certificates takes tens of milliseconds, which plain HTTP need not pay.
-    if scheme != "https":
-        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    try:
-        return await asyncio.to_thread(httpx.create_ssl_context)
-    except OSError as error:
-        raise ConfigError(f"the certificates in SSL_CERT_FILE cannot be loaded: {error}") from None
-
-
-def _proxy_for(url: httpx.URL) -> str | None:
-    proxies = urllib.request.getproxies()
-    proxy = proxies.get(url.scheme) or proxies.get("all")
-    if not proxy or any(map(urllib.request.proxy_bypass, (url.host, url.netloc.decode()))):
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"
+async def _close_idle(origin: _Origin[C], *, older_than: float) -> None:
+    while origin.idle and time.monotonic() - origin.idle[0][0] >= older_than:
+        await origin.idle.popleft()[1].aclose()

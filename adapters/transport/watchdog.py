@@ -1,8 +1,7 @@
 """The header, stall and total timeouts of one exchange, on one timer."""
 
 import asyncio
-from collections.abc import Awaitable
-from typing import Any, TypeVar
+from collections.abc import Callable
 
 from warmwire.domain.errors import (
     HeaderTimeoutError,
@@ -12,72 +11,76 @@ from warmwire.domain.errors import (
 )
 from warmwire.ports.transport import Timeouts
 
-T = TypeVar("T")
-
-_NEVER = float("inf")
+NEVER = float("inf")
+_GRACE_PASSES = 20
+_SHORTEST_GRACE = 0.02
 
 
 class Watchdog:
-    """A read only notes its deadline. The timer moves when it rings early, not on every read."""
+    """Calls `expire` with the error when a timeout has passed.
 
-    def __init__(self, timeouts: Timeouts) -> None:
-        self._timeouts = timeouts
+    A reader sets `waiting_since` before it waits and puts `NEVER` back after, which is all that a
+    read costs. The timer moves only when it rings early.
+    """
+
+    def __init__(self, timeouts: Timeouts, expire: Callable[[Exception], None]) -> None:
+        self.waiting_since = NEVER
+        self._timeouts, self._expire = timeouts, expire
         self._loop = asyncio.get_running_loop()
-        self._end = self._loop.time() + (timeouts.total or _NEVER)
-        self._deadline = self._rings_at = _NEVER
-        self._timer: asyncio.TimerHandle | None = None
-        self._waiter: asyncio.Task[Any] | None = None
-        self._rang = False
-        self._limit = timeouts.header
+        self._limit = timeouts.header or NEVER
+        self._end = NEVER
         self._has_headers = False
+        self._timer: asyncio.TimerHandle | None = None
+
+    def start(self) -> None:
+        self.waiting_since = self._loop.time()
+        self._end = self.waiting_since + (self._timeouts.total or NEVER)
+        self._arm()
 
     def headers_arrived(self) -> None:
-        self._limit, self._has_headers = self._timeouts.stall, True
-
-    async def wait(self, step: Awaitable[T]) -> T:
-        """Time runs against the header or stall limit only while a step is awaited."""
-        now = self._loop.time()
-        self._deadline = min(now + (self._limit or _NEVER), self._end)
-        if self._deadline < self._rings_at:
-            self._arm()
-        task = self._waiter = asyncio.current_task()
-        assert task
-        cancellations = task.cancelling()
-        try:
-            value = await step
-        except asyncio.CancelledError:
-            if not self._rang or task.uncancel() > cancellations:
-                raise
-        else:
-            if self._rang:
-                task.uncancel()
-            elif now < self._end:
-                return value
-        finally:
-            self._waiter = None
-        raise self._error()
+        self._limit, self._has_headers = self._timeouts.stall or NEVER, True
+        self.waiting_since = NEVER
+        self._arm()
 
     def stop(self) -> None:
         if self._timer:
             self._timer.cancel()
-        self._rings_at = _NEVER
+            self._timer = None
+
+    def _deadline(self) -> float:
+        return min(self.waiting_since + self._limit, self._end)
 
     def _arm(self) -> None:
         self.stop()
-        self._rings_at = self._deadline
-        self._timer = self._loop.call_at(self._deadline, self._ring)
+        # A wait that has yet to begin cannot run out sooner than one that begins now.
+        soonest = min(self._deadline(), self._loop.time() + self._limit)
+        if soonest < NEVER:
+            self._timer = self._loop.call_at(soonest, self._ring)
 
     def _ring(self) -> None:
-        rang_for, self._rings_at = self._rings_at, _NEVER
-        if self._waiter and self._deadline > rang_for:
+        deadline = self._deadline()
+        late = self._loop.time() - deadline
+        if late < 0:
             self._arm()
-        elif self._waiter:
-            self._rang = True
-            self._waiter.cancel()
+            return
+        # A blocked loop is not the vendor's fault, so the time that it lost is given back.
+        grace = max(min(late, self._limit, self._timeouts.total or NEVER), _SHORTEST_GRACE)
+        self._count_down(deadline, _GRACE_PASSES, grace / _GRACE_PASSES)
+
+    def _count_down(self, deadline: float, passes: int, pause: float) -> None:
+        """Bytes that have arrived need several passes of the loop to reach their reader."""
+        if self._deadline() != deadline:
+            self._arm()
+        elif passes:
+            self._timer = self._loop.call_later(
+                pause, self._count_down, deadline, passes - 1, pause
+            )
+        else:
+            self._expire(self._error())
 
     def _error(self) -> ProviderTimeoutError:
         error: type[ProviderTimeoutError]
-        if self._deadline == self._end:
+        if self._deadline() == self._end:
             error, fault, setting = TotalTimeoutError, "the reply took over", "total_timeout"
         elif self._has_headers:
             error, fault, setting = StreamStallError, "no byte arrived for", "stall_timeout"

@@ -1,0 +1,122 @@
+"""The httpx clients that requests go through: our own, with one connection each, or the caller's."""
+
+import inspect
+import ssl
+import sys
+from abc import ABC, abstractmethod
+from typing import Any
+
+import httpx
+
+from warmwire.adapters.transport import faults
+from warmwire.adapters.transport.environment import bad_proxy, host_of
+from warmwire.adapters.transport.exchange import HEADERS
+from warmwire.adapters.transport.pool import IDLE_LIMIT, Pool
+from warmwire.domain.errors import ConfigError
+from warmwire.ports.transport import HttpRequest
+
+_ONE_CONNECTION = httpx.Limits(max_connections=1, keepalive_expiry=IDLE_LIMIT)
+# httpx offers these when it can inflate them, but we may lack the means to do so within bounds.
+_NOT_OFFERED = ("br", "zstd")
+
+
+class Client(ABC):
+    """An `AsyncClient`, and the library whose errors it raises."""
+
+    def __init__(self, http: httpx.AsyncClient, library: Any) -> None:
+        self._http, self.library = http, library
+
+    def build(self, request: HttpRequest) -> httpx.Request:
+        try:
+            return self._build(request)
+        except self.library.InvalidURL as error:
+            fault = faults.bad_url(error)
+        except UnicodeError:
+            fault = faults.bad_request(host_of(request.url))
+        raise fault
+
+    async def send(self, request: httpx.Request) -> httpx.Response:
+        return await self._http.send(request, stream=True, follow_redirects=False)
+
+    @abstractmethod
+    async def aclose(self) -> None: ...
+
+    @abstractmethod
+    def _build(self, request: HttpRequest) -> httpx.Request: ...
+
+
+class Own(Client):
+    """One connection. It sits behind an `AsyncClient` because that is what mocking tools patch."""
+
+    def __init__(self, proxy: str | None, context: ssl.SSLContext) -> None:
+        try:
+            transport = _Discreet(verify=context, limits=_ONE_CONNECTION, proxy=proxy)
+        except (ValueError, httpx.InvalidURL):
+            raise bad_proxy() from None
+        except ImportError:
+            raise ConfigError("a SOCKS proxy is set; pip install 'httpx[socks]'") from None
+        # Without an `Auth`, a password in the URL would replace the request's own credentials.
+        http = httpx.AsyncClient(
+            transport=transport, auth=httpx.Auth(), timeout=None, trust_env=False
+        )
+        super().__init__(http, httpx)
+
+    async def aclose(self) -> None:
+        await self._http.aclose()
+
+    def _build(self, request: HttpRequest) -> httpx.Request:
+        # Built apart from the client, the request gets none of its cookies.
+        headers = {**HEADERS, **request.headers}
+        return httpx.Request(request.method, request.url, headers=headers, content=request.body)
+
+
+class _Discreet(httpx.AsyncHTTPTransport):
+    """Takes secrets out of a URL once it is sent, because the client then logs it."""
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        response = await super().handle_async_request(request)
+        if request.url.query or request.url.userinfo:
+            request.url = request.url.copy_with(query=None, userinfo=b"")
+        return response
+
+
+class Borrowed(Client):
+    """The caller's client, with the caller's headers, hooks and connections."""
+
+    def __init__(self, http: httpx.AsyncClient) -> None:
+        if not inspect.iscoroutinefunction(getattr(http, "send", None)):
+            raise TypeError(
+                f"client must be an AsyncClient of httpx or httpx2, not {type(http).__name__}"
+            )
+        httpx2 = sys.modules.get("httpx2")
+        super().__init__(http, httpx2 if httpx2 and isinstance(http, httpx2.AsyncClient) else httpx)
+
+    async def aclose(self) -> None:
+        """The caller closes it."""
+
+    def _build(self, request: HttpRequest) -> httpx.Request:
+        # The watchdog is the only timer, as the client's default of 5 s cuts off thinking.
+        built = self._http.build_request(
+            request.method, request.url, headers=request.headers, content=request.body, timeout=None
+        )
+        offered = built.headers.get_list("accept-encoding", split_commas=True)
+        if kept := [name for name in offered if name not in _NOT_OFFERED]:
+            built.headers["accept-encoding"] = ", ".join(kept)
+        return built
+
+
+class BorrowedPool(Pool[Client]):
+    """Lends the caller's client to every exchange, as it pools its connections itself."""
+
+    def __init__(self, client: Borrowed) -> None:
+        super().__init__(lambda proxy, context: client)
+        self._client = client
+
+    async def take(self, url: str) -> Client:
+        return self._client
+
+    def give_back(self, url: str, connection: Client) -> None:
+        pass
+
+    async def drop_idle(self, url: str) -> None:
+        pass

@@ -1,0 +1,239 @@
+"""The live transport on aiohttp, whose parser is written in C."""
+
+import asyncio
+import os
+import ssl
+from contextlib import suppress
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+import aiohttp
+from aiohttp.abc import AbstractStreamWriter
+from aiohttp.connector import Connection
+from aiohttp.http import HttpProcessingError
+from yarl import URL
+
+from warmwire.adapters.transport import faults
+from warmwire.adapters.transport.environment import bad_proxy, host_of
+from warmwire.adapters.transport.exchange import HEADERS, Exchange
+from warmwire.adapters.transport.pool import IDLE_LIMIT, Pool
+from warmwire.adapters.transport.pooled import PooledTransport
+from warmwire.adapters.transport.watchdog import NEVER
+from warmwire.domain.errors import ConfigError, ProviderError
+from warmwire.ports.transport import HttpRequest
+
+_SLICE = 1 << 16
+_MAX_HEADER = 100 * 1024
+_LEFT_AS_WRITTEN = "%/:@!$&'()*+,;=?[]|^\\"
+_FAULTS = (aiohttp.ClientError, HttpProcessingError, OSError)
+
+
+class AiohttpTransport(PooledTransport["_Session"]):
+    """The live transport that the setting `http="aiohttp"` picks. It spends far less CPU."""
+
+    def _new_pool(self) -> Pool["_Session"]:
+        return Pool(_Session)
+
+    def _start(self, request: HttpRequest, pool: Pool["_Session"]) -> Exchange["_Session"]:
+        return _AiohttpExchange(request, pool)
+
+
+class _AiohttpExchange(Exchange["_Session"]):
+    """The caller reads straight from aiohttp's buffer, while the task waits for the body's end."""
+
+    def __init__(self, request: HttpRequest, pool: Pool["_Session"]) -> None:
+        self._content: aiohttp.StreamReader = aiohttp.EMPTY_PAYLOAD
+        self._session: _Session | None = None
+        self._talking = False
+        super().__init__(request, pool)
+
+    async def __anext__(self) -> bytes:
+        watchdog = self._watchdog
+        watchdog.waiting_since = self._now()
+        try:
+            # This is `iter_any`, less one coroutine for each read.
+            data = await self._content.readany()
+        except (*_FAULTS, RuntimeError) as error:
+            data = self._salvage(error)
+        finally:
+            watchdog.waiting_since = NEVER
+        if data:
+            return data
+        raise self._failure or StopAsyncIteration
+
+    async def _talk(self, connection: "_Session") -> bool:
+        self._session, self._talking = connection, True
+        body = _Sliced(self._request.body)
+        try:
+            response = await connection.send(self._request, body)
+            self._content = response.content
+            self._headers_arrived(response.status, _headers_of(response))
+            try:
+                await _end_of(response.content)
+            except BaseException:
+                response.close()
+                raise
+        except (*_FAULTS, ValueError) as error:
+            self._talking = False
+            # Not raised here, it is not chained to aiohttp's error, which holds the headers.
+            self.interrupt(connection.mid_body() if self._head else self._unanswered(error))
+            return False
+        finally:
+            self._talking = False
+        return body.is_sent and connection.is_open()
+
+    def _stop_talking(self) -> None:
+        if self._talking:
+            self.task.cancel()
+
+    def _is_complete(self) -> bool:
+        return self._head is not None and self._content.is_eof()
+
+    def _salvage(self, error: Exception) -> bytes:
+        """What arrived before a fault. aiohttp holds it back for as long as it has an error."""
+        assert self._session
+        self.interrupt(self._session.mid_body())
+        self._content.set_exception(None)  # type: ignore[arg-type]
+        data = self._content.read_nowait()
+        self._content.set_exception(error)
+        return data
+
+    def _unanswered(self, error: Exception) -> ProviderError:
+        assert self._session
+        host, proxy = host_of(self._request.url), self._session.proxy
+        if isinstance(error, aiohttp.InvalidURL):
+            return faults.bad_url(f"{host} is no host")
+        if not isinstance(error, _FAULTS):
+            return faults.bad_request(host)
+        if self._session.was_reused():
+            self._was_stale = True
+            return faults.stale(host)
+        return faults.unreachable(host, proxy and host_of(proxy), _describe(error))
+
+
+class _Session:
+    """One connection, behind a session that adds nothing to a request and repeats none."""
+
+    def __init__(self, proxy: str | None, context: ssl.SSLContext) -> None:
+        if proxy and urlsplit(proxy).scheme.startswith("socks"):
+            raise ConfigError('a SOCKS proxy is set, which aiohttp cannot use; set http="httpx"')
+        try:
+            self.proxy, self._proxy_url = proxy, URL(proxy) if proxy else None
+        except ValueError:
+            raise bad_proxy() from None
+        self._connector = _Connector(ssl=context, keepalive_timeout=IDLE_LIMIT)
+        self._http = aiohttp.ClientSession(
+            connector=self._connector,
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=aiohttp.ClientTimeout(total=None),
+            skip_auto_headers=("accept", "accept-encoding", "content-type"),
+            auto_decompress=False,
+            max_line_size=_MAX_HEADER,
+            max_field_size=_MAX_HEADER,
+        )
+        # aiohttp sends a GET again when its connection dies, and has no public switch for that.
+        self._http._retry_connection = False
+
+    async def send(self, request: HttpRequest, body: "_Sliced") -> aiohttp.ClientResponse:
+        self._connector.reused = False
+        return await self._http.request(
+            request.method,
+            _as_written(request.url),
+            headers={**HEADERS, **request.headers},
+            data=body if request.body else None,
+            proxy=self._proxy_url,
+            allow_redirects=False,
+        )
+
+    def is_open(self) -> bool:
+        return bool(self._connector.stream and not self._connector.stream.is_closing())
+
+    def was_reused(self) -> bool:
+        return self._connector.reused
+
+    def mid_body(self) -> ProviderError:
+        """Why a body ended early. aiohttp tells a reset from a close only on the protocol."""
+        error = self._connector.protocol.exception()
+        if isinstance(error, OSError):
+            return faults.broken(_describe(error))
+        return faults.cut("the body ended before it was complete")
+
+    async def aclose(self) -> None:
+        self._connector.abort()
+        await self._http.close()
+
+
+class _Connector(aiohttp.TCPConnector):
+    """Remembers its one connection, which a session does not show until a response has come."""
+
+    reused = False
+    stream: asyncio.Transport | None = None
+    protocol: Any = None
+
+    async def connect(self, *args: Any, **kwargs: Any) -> Connection:
+        connection = await super().connect(*args, **kwargs)
+        self.reused = connection.protocol is self.protocol
+        self.stream, self.protocol = connection.transport, connection.protocol
+        return connection
+
+    def abort(self) -> None:
+        """aiohttp's own close first waits for the peer to take unsent bytes, and to end TLS."""
+        if self.stream:
+            with suppress(AttributeError):  # What asyncio raises if it is closed already.
+                self.stream.abort()
+
+
+class _Sliced(aiohttp.Payload):
+    """A request's body. Written whole, a large one is copied again and again on its way to TLS."""
+
+    def __init__(self, body: bytes) -> None:
+        super().__init__(body)
+        self._size = len(body)
+        self.is_sent = not body
+
+    async def write(self, writer: AbstractStreamWriter) -> None:
+        view = memoryview(self._value)
+        for start in range(0, len(view), _SLICE):
+            await writer.write(view[start : start + _SLICE])
+        self.is_sent = True
+
+    def decode(self, encoding: str = "utf-8", errors: str = "strict") -> str:
+        return str(self._value, encoding, errors)
+
+
+async def _end_of(content: aiohttp.StreamReader) -> None:
+    if error := content.exception():
+        raise error
+    await content.wait_eof()
+
+
+def _as_written(url: str) -> URL:
+    """Left to itself, aiohttp unescapes parts of a path, which breaks a signature over it."""
+    parts = urlsplit(url)
+    try:
+        origin = URL(f"{parts.scheme}://{host_of(url)}")
+    except ValueError:
+        raise aiohttp.InvalidURL(url) from None
+    target = f"{parts.path}?{parts.query}" if parts.query else parts.path
+    return URL(f"{origin}{quote(target, safe=_LEFT_AS_WRITTEN)}", encoded=True)
+
+
+def _headers_of(response: aiohttp.ClientResponse) -> dict[str, str]:
+    headers: dict[str, str] = {}
+    for raw_name, raw_value in response.raw_headers:
+        name, value = raw_name.decode("latin-1").lower(), raw_value.decode(errors="replace")
+        headers[name] = f"{headers[name]}, {value}" if name in headers else value
+    return headers
+
+
+def _describe(error: Exception) -> str:
+    """The cause alone. aiohttp's own messages quote URLs, which may hold secrets."""
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        return f"{error.status} {error.message}"
+    if isinstance(error, aiohttp.ClientResponseError):
+        return "the response is not HTTP"
+    if isinstance(error, aiohttp.ClientConnectorError):
+        return faults.describe(error.__cause__ or error)
+    if isinstance(error, OSError) and error.errno:
+        return os.strerror(error.errno)
+    return "the server disconnected without a response"

@@ -1,0 +1,110 @@
+"""What the live transports share: connections for each event loop, and one way to close them."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import Generic, Self
+
+from warmwire.adapters.transport import faults
+from warmwire.adapters.transport.exchange import Exchange
+from warmwire.adapters.transport.pool import C, Pool
+from warmwire.ports.transport import HttpRequest, HttpResponse
+
+
+class PooledTransport(ABC, Generic[C]):
+    """A live transport, less its HTTP library. It may be used from any number of event loops."""
+
+    def __init__(self) -> None:
+        self._traffic: dict[asyncio.AbstractEventLoop, _Traffic[C]] = {}
+        self._closed = False
+
+    @asynccontextmanager
+    async def send(self, request: HttpRequest) -> AsyncIterator[HttpResponse]:
+        """Make one attempt. Leaving the block frees the connection."""
+        if self._closed:
+            raise faults.closed()
+        traffic = await self._traffic_of(asyncio.get_running_loop())
+        exchange = self._start(request, traffic.pool)
+        traffic.add(exchange)
+        try:
+            yield await exchange.response()
+        finally:
+            await exchange.aclose()
+
+    async def aclose(self) -> None:
+        """Close the connections that this transport opened. Calls then raise `RuntimeError`."""
+        self._closed = True
+        here = self._traffic.get(asyncio.get_running_loop())
+        for loop, traffic in list(self._traffic.items()):
+            if traffic is not here:
+                with suppress(RuntimeError):  # That loop has ended, and closed them as it did.
+                    loop.call_soon_threadsafe(traffic.close)
+        if here:
+            await asyncio.wait([here.close()])
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exc_info: object) -> None:
+        await self.aclose()
+
+    @abstractmethod
+    def _new_pool(self) -> Pool[C]: ...
+
+    @abstractmethod
+    def _start(self, request: HttpRequest, pool: Pool[C]) -> Exchange[C]: ...
+
+    async def _traffic_of(self, loop: asyncio.AbstractEventLoop) -> "_Traffic[C]":
+        if loop not in self._traffic:
+            for other in list(self._traffic):
+                if other.is_closed():
+                    self._traffic.pop(other, None)
+            self._traffic[loop] = _Traffic(self._new_pool())
+            await self._traffic[loop].close_with_loop()
+        return self._traffic[loop]
+
+
+class _Traffic(Generic[C]):
+    """The idle connections and running exchanges of one event loop."""
+
+    def __init__(self, pool: Pool[C]) -> None:
+        self.pool = pool
+        self._exchanges: dict[asyncio.Task[None], Exchange[C]] = {}
+        self._parked = self._until_loop_ends()
+        self._closing: asyncio.Task[None] | None = None
+
+    def add(self, exchange: Exchange[C]) -> None:
+        self._exchanges[exchange.task] = exchange
+        exchange.task.add_done_callback(self._exchanges.pop)
+
+    async def close_with_loop(self) -> None:
+        """A loop has no hook for its end, but it does close the generators that it has started."""
+        await anext(self._parked)
+
+    def close(self) -> asyncio.Task[None]:
+        """Start closing, in a task that no caller's cancellation reaches."""
+        self._interrupt_all()
+        self._closing = self._closing or asyncio.create_task(self._close_early())
+        return self._closing
+
+    async def _until_loop_ends(self) -> AsyncGenerator[None, None]:
+        try:
+            yield
+        finally:
+            self._interrupt_all()
+            await self._empty()
+
+    async def _close_early(self) -> None:
+        await self._empty()
+        with suppress(RuntimeError):  # The loop is ending, and is closing it already.
+            await self._parked.aclose()
+
+    def _interrupt_all(self) -> None:
+        for exchange in self._exchanges.values():
+            exchange.interrupt(faults.closed())
+
+    async def _empty(self) -> None:
+        if self._exchanges:
+            await asyncio.wait(list(self._exchanges))
+        await self.pool.aclose()
