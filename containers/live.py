@@ -9,7 +9,6 @@ from typing import Any
 from dependency_injector import containers
 from dependency_injector.providers import Callable, List, Object, Provider, Singleton
 
-from warmwire.adapters.auth import signer_for
 from warmwire.adapters.calls.account import Accounts
 from warmwire.adapters.calls.catalog import Catalog
 from warmwire.adapters.calls.client import Client
@@ -21,7 +20,7 @@ from warmwire.adapters.codec.dialects import DIALECTS
 from warmwire.adapters.codec.vendors import VENDORS
 from warmwire.adapters.codec.vendors.record import Vendor
 from warmwire.adapters.events import LogEvents, without_raising
-from warmwire.containers import factories
+from warmwire.containers import credentials, factories
 from warmwire.containers.factories import closed_with
 from warmwire.containers.settings import Settings
 from warmwire.containers.vendors import chosen_defaults, declared_models, resolve_vendors
@@ -43,9 +42,9 @@ def _live_transport(settings: Settings) -> Transport:
         return HttpxTransport()
     if not find_spec("aiohttp"):
         raise ConfigError('http="aiohttp" needs the extra: install warmwire[aiohttp]')
-    from warmwire.adapters.transport.on_aiohttp import AiohttpTransport
+    from warmwire.adapters.transport.on_aiohttp import aiohttp_transport
 
-    return AiohttpTransport()
+    return aiohttp_transport()
 
 
 class Container(containers.DeclarativeContainer):
@@ -72,8 +71,13 @@ class Container(containers.DeclarativeContainer):
         resolve_vendors, _records, _dialects, settings, environment
     )
 
-    transport: Provider[Transport] = Singleton(closed_with, _closer, Callable(_live_transport, settings))
-    keys: Provider[KeyStore] = Singleton(factories.live_key_store, settings, vendors, environment)
+    transport: Provider[Transport] = Singleton(
+        closed_with, _closer, Callable(_live_transport, settings)
+    )
+    _signers = Singleton(credentials.live_signers, settings, environment, clock)
+    keys: Provider[KeyStore] = Singleton(
+        credentials.live_key_store, settings, vendors, environment, _signers
+    )
     catalog: Provider[ModelCatalog] = Singleton(
         closed_with,
         _closer,
@@ -98,7 +102,7 @@ class Container(containers.DeclarativeContainer):
         dialects=_dialects,
         catalog=_facts,
         keys=keys,
-        signer_for=signer_for,
+        signer_for=_signers,
         events=_sink,
         chosen_defaults=Callable(chosen_defaults, settings),
     )

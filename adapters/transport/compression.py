@@ -107,7 +107,9 @@ def _zstd() -> tuple[Inflate, type[Exception]]:
 
 
 def _undecodable(reason: str, *, retryable: bool | None = None) -> MalformedResponseError:
-    return MalformedResponseError(f"the reply cannot be decompressed: {reason}", retryable=retryable)
+    return MalformedResponseError(
+        f"the reply cannot be decompressed: {reason}", retryable=retryable
+    )
 
 
 _INFLATERS = {"gzip": _zlib, "x-gzip": _zlib, "deflate": _zlib, "br": _brotli, "zstd": _zstd}

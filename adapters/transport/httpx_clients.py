@@ -1,4 +1,4 @@
-"""The httpx clients that requests go through: our own, with one connection each, or the caller's."""
+"""The httpx clients that requests go through: our own, one to a connection, or the caller's."""
 
 import inspect
 import ssl

@@ -2,7 +2,9 @@
 
 import asyncio
 from collections.abc import Mapping
-from typing import Any
+from contextlib import AbstractAsyncContextManager
+from functools import partial
+from typing import Any, Self
 
 import anyio
 import httpx
@@ -15,12 +17,12 @@ from warmwire.adapters.transport.pool import Pool
 from warmwire.adapters.transport.pooled import PooledTransport
 from warmwire.adapters.transport.watchdog import NEVER
 from warmwire.domain.errors import HeaderTimeoutError, ProviderError, StreamStallError
-from warmwire.ports.transport import HttpRequest
+from warmwire.ports.transport import HttpRequest, HttpResponse
 
 _READ_AHEAD = 1 << 16
 
 
-class HttpxTransport(PooledTransport[Client]):
+class HttpxTransport:
     """The live transport, on httpx.
 
     It manages its own connections, or uses the caller's `client`, which the caller then closes.
@@ -28,18 +30,26 @@ class HttpxTransport(PooledTransport[Client]):
     """
 
     def __init__(self, client: httpx.AsyncClient | None = None) -> None:
-        super().__init__()
-        self._borrowed = None if client is None else Borrowed(client)
+        new_pool = partial(Pool, Own) if client is None else partial(BorrowedPool, Borrowed(client))
+        self._pooled: PooledTransport[Client] = PooledTransport(new_pool, _HttpxExchange)
 
-    def _new_pool(self) -> Pool[Client]:
-        return BorrowedPool(self._borrowed) if self._borrowed else Pool(Own)
+    def send(self, request: HttpRequest) -> AbstractAsyncContextManager[HttpResponse]:
+        """Make one attempt. Leaving the block frees the connection."""
+        return self._pooled.send(request)
 
-    def _start(self, request: HttpRequest, pool: Pool[Client]) -> Exchange[Client]:
-        return _HttpxExchange(request, pool)
+    async def aclose(self) -> None:
+        """Close the connections that this transport opened. Calls then raise `RuntimeError`."""
+        await self._pooled.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exc_info: object) -> None:
+        await self.aclose()
 
 
 class _HttpxExchange(Exchange[Client]):
-    """The task reads a little ahead, so the many HTTP chunks of one read reach the caller as one."""
+    """The task reads a little ahead, so that one read's HTTP chunks reach the caller as one."""
 
     def __init__(self, request: HttpRequest, pool: Pool[Client]) -> None:
         # httpcore guards its clean-up against anyio's cancellation, but not against asyncio's.
@@ -76,7 +86,7 @@ class _HttpxExchange(Exchange[Client]):
                 response = await connection.send(request)
                 await self._receive(response)
         except (library.HTTPError, library.StreamError, library.InvalidURL, OSError) as error:
-            # Not raised here, it is not chained to httpx's error, which holds the request's headers.
+            # Not raised here, it is not chained to httpx's error, which holds the headers.
             self.interrupt(
                 _mid_body(error, library) if response else self._unanswered(error, request, library)
             )
@@ -114,10 +124,10 @@ class _HttpxExchange(Exchange[Client]):
         step = event.partition(".")[2]
         self._steps[step] = info
         connected = step in ("connect_tcp.complete", "start_tls.complete")
-        if step == "start_tls.failed" or (connected and self._scope.cancel_called):
+        abandoned = step == "start_tls.failed" or (connected and self._scope.cancel_called)
+        if abandoned and (tcp := self._steps.get("connect_tcp.complete")):
             # Cancelled between connecting and sending, httpcore would keep the socket for ever.
-            if tcp := self._steps.get("connect_tcp.complete"):
-                await tcp["return_value"].aclose()
+            await tcp["return_value"].aclose()
 
     def _unanswered(self, error: Exception, request: httpx.Request, library: Any) -> ProviderError:
         host = request.url.netloc.decode()
@@ -134,7 +144,9 @@ class _HttpxExchange(Exchange[Client]):
         """Where the socket was opened to, if not to the URL's own host."""
         hop = self._steps.get("connect_tcp.started")
         direct = (url.raw_host.decode(), url.port or DEFAULT_PORTS.get(url.scheme))
-        return f"{hop['host']}:{hop['port']}" if hop and (hop["host"], hop["port"]) != direct else None
+        return (
+            f"{hop['host']}:{hop['port']}" if hop and (hop["host"], hop["port"]) != direct else None
+        )
 
 
 def _mid_body(error: Exception, library: Any) -> ProviderError:

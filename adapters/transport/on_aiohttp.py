@@ -28,14 +28,9 @@ _LEFT_AS_WRITTEN = "%/:@!$&'()*+,;=?[]|^\\"
 _FAULTS = (aiohttp.ClientError, HttpProcessingError, OSError)
 
 
-class AiohttpTransport(PooledTransport["_Session"]):
-    """The live transport that the setting `http="aiohttp"` picks. It spends far less CPU."""
-
-    def _new_pool(self) -> Pool["_Session"]:
-        return Pool(_Session)
-
-    def _start(self, request: HttpRequest, pool: Pool["_Session"]) -> Exchange["_Session"]:
-        return _AiohttpExchange(request, pool)
+def aiohttp_transport() -> PooledTransport["_Session"]:
+    """The live transport that the setting `http="aiohttp"` picks."""
+    return PooledTransport(lambda: Pool(_Session), _AiohttpExchange)
 
 
 class _AiohttpExchange(Exchange["_Session"]):

@@ -1,10 +1,9 @@
 """What the live transports share: connections for each event loop, and one way to close them."""
 
 import asyncio
-from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
-from typing import Generic, Self
+from typing import Generic
 
 from warmwire.adapters.transport import faults
 from warmwire.adapters.transport.exchange import Exchange
@@ -12,10 +11,13 @@ from warmwire.adapters.transport.pool import C, Pool
 from warmwire.ports.transport import HttpRequest, HttpResponse
 
 
-class PooledTransport(ABC, Generic[C]):
-    """A live transport, less its HTTP library. It may be used from any number of event loops."""
+class PooledTransport(Generic[C]):
+    """A live transport, given one HTTP library's pool and exchange. Any event loop may use it."""
 
-    def __init__(self) -> None:
+    def __init__(
+        self, new_pool: Callable[[], Pool[C]], start: Callable[[HttpRequest, Pool[C]], Exchange[C]]
+    ) -> None:
+        self._new_pool, self._start = new_pool, start
         self._traffic: dict[asyncio.AbstractEventLoop, _Traffic[C]] = {}
         self._closed = False
 
@@ -42,18 +44,6 @@ class PooledTransport(ABC, Generic[C]):
                     loop.call_soon_threadsafe(traffic.close)
         if here:
             await asyncio.wait([here.close()])
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *exc_info: object) -> None:
-        await self.aclose()
-
-    @abstractmethod
-    def _new_pool(self) -> Pool[C]: ...
-
-    @abstractmethod
-    def _start(self, request: HttpRequest, pool: Pool[C]) -> Exchange[C]: ...
 
     async def _traffic_of(self, loop: asyncio.AbstractEventLoop) -> "_Traffic[C]":
         if loop not in self._traffic:
