@@ -18,14 +18,17 @@ class ModelFacts:
     supports_pdfs: bool | None = None
     supports_reasoning: bool | None = None
     supports_temperature: bool | None = None
+    always_reasons: bool | None = None
     efforts: tuple[str, ...] = ()
     min_reasoning_budget: int | None = None
     max_reasoning_budget: int | None = None
     prices: Prices | None = None
 
 
-def max_output_tokens(facts: ModelFacts | None) -> int:
-    return min((facts and facts.output_limit) or OUTPUT_CAP, OUTPUT_CAP)
+def max_output_tokens(facts: ModelFacts | None, cap: int | None = None) -> int:
+    """The limit for a request that gives none. `cap` is the vendor's own, if it has one."""
+    cap = cap or OUTPUT_CAP
+    return min((facts and facts.output_limit) or cap, cap)
 
 
 def input_budget(facts: ModelFacts | None, max_tokens: int | None = None) -> int | None:

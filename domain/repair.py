@@ -2,16 +2,20 @@
 
 One pass, oldest first. No decision looks past the next user or assistant message, so appending
 to a history leaves what was already sent as it was. Entries keep the caller's own indexes.
+This module mends what is in each message; `Transcript` minds their order.
 """
 
 import hashlib
+import math
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import replace
 
-import msgspec
-
+from warmwire.domain.entries import Entry as Entry
+from warmwire.domain.entries import HistoryRules as HistoryRules
+from warmwire.domain.entries import Origin as Origin
+from warmwire.domain.entries import Repair as Repair
+from warmwire.domain.images import true_type
 from warmwire.domain.messages import (
     Assistant,
     Document,
@@ -19,101 +23,87 @@ from warmwire.domain.messages import (
     Message,
     Opaque,
     Part,
+    System,
     Text,
     Thinking,
     ToolCall,
+    ToolChange,
     ToolResult,
     User,
     parts_of,
 )
+from warmwire.domain.notices import entries_for_change, entry_for_instruction, opening_notices
+from warmwire.domain.toolset import Toolset, plain_name
+from warmwire.domain.transcript import Transcript
 
 INTERRUPTED = "The tool call was interrupted and gave no result."
 NO_OUTPUT = "(no output)"
-CONTINUE = "Continue."
 
-_NOT_IN_NAMES = re.compile(r"[^a-zA-Z0-9_-]")
-_LONGEST_NAME = 64
 _SAID = (Text, ToolCall)
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Repair:
-    """Something that went out differently from how it was given. It holds no prompt text."""
-
-    kind: str
-    path: str
-    detail: str
-
-    def __str__(self) -> str:
-        return f"{self.path}: {self.detail}"
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class HistoryRules:
-    """What a dialect demands of a history. Repair makes every history meet it."""
-
-    call_id: str
-    result_media: Literal["always", "on_success", "never"]
-    starts_with_user: bool = False
-    ends_with_user: bool = False
-    signs_empty_text: bool = False
-    replays_thinking: bool = True
-
-
-class Origin(msgspec.Struct, frozen=True):
-    """Whose reasoning state the target accepts. With no model, that of any of its models."""
-
-    provider: str
-    dialect: str
-    model: str | None = None
-
-
-class Entry(msgspec.Struct):
-    """A message that is ready to encode. A result follows its call, in the calls' order."""
-
-    index: int
-    role: Literal["user", "assistant", "result"]
-    parts: Sequence[Part]
-    call: ToolCall | None = None
-    is_error: bool = False
-
-
 def repair_history(
-    messages: Sequence[Message], rules: HistoryRules, origin: Origin, tool_names: Collection[str]
+    messages: Sequence[Message], rules: HistoryRules, origin: Origin, tools: Toolset
 ) -> tuple[list[Entry], list[Repair]]:
-    return _Pass(rules, origin, tool_names).run(messages)
+    """`tools` starts as the opening set, and is left as the history's changes made it."""
+    return _Pass(rules, origin, tools).run(messages)
 
 
 class _Pass:
-    def __init__(self, rules: HistoryRules, origin: Origin, tool_names: Collection[str]) -> None:
+    def __init__(self, rules: HistoryRules, origin: Origin, tools: Toolset) -> None:
         self._rules = rules
         self._origin = origin
-        self._tool_names = tool_names
+        self._tools = tools
         self._valid_id = re.compile(rules.call_id).fullmatch
-        self._entries: list[Entry] = []
+        self._transcript = Transcript(rules, self._note)
         self._repairs: list[Repair] = []
         self._used_ids: set[str] = set()
+        self._last_digests: dict[str, str] = {}
         # The open turn: each call under the id the caller knows it by, and the results so far.
         self._calls: list[tuple[str, int, ToolCall]] = []
         self._results: list[tuple[int, ToolResult]] = []
 
     def run(self, messages: Sequence[Message]) -> tuple[list[Entry], list[Repair]]:
+        opening = len(opening_notices(messages))
         for index, message in enumerate(messages):
             if isinstance(message, ToolResult):
                 self._results.append((index, message))
-                continue
-            self._close_turn()
-            if isinstance(message, Assistant):
+            elif isinstance(message, Assistant):
+                self._close_turn()
                 self._add_assistant(index, message)
-            elif isinstance(message, User) and (parts := self._input_parts(index, message)):
-                self._entries.append(Entry(index, "user", parts))
+            elif isinstance(message, User):
+                self._close_turn()
+                self._add_user(index, message)
+            elif index >= opening or isinstance(message, ToolChange):
+                self._add_notice(index, message)
         self._close_turn()
-        if self._entries:
-            self._prompt_if_needed(self._entries[-1].index)
-        return self._entries, self._repairs
+        return self._transcript.finish(), self._repairs
 
     def _note(self, kind: str, index: int, detail: str) -> None:
         self._repairs.append(Repair(kind=kind, path=f"messages[{index}]", detail=detail))
+
+    def _add_user(self, index: int, message: User) -> None:
+        if parts := self._input_parts(index, message):
+            self._transcript.add_user(Entry(index, "user", parts))
+            self._transcript.place_notices()
+
+    def _add_notice(self, index: int, message: System | ToolChange) -> None:
+        entries = []
+        if isinstance(message, ToolChange):
+            if not self._tools.wire_names.keys() >= set(message.remove):
+                self._note("unknown_tool", index, "a tool that was never offered cannot leave")
+            step = self._tools.apply(message)
+            entries = entries_for_change(index, step, self._rules, self._new_id)
+        elif message.text.strip():
+            entries = [entry_for_instruction(index, message.text, self._rules)]
+        else:
+            self._note("empty_block", index, "an empty block was dropped")
+        for entry in entries:
+            self._transcript.add_notice(entry)
+        # Nothing may come between a call and its result.
+        if not self._calls:
+            self._close_turn()
+            self._transcript.place_notices()
 
     def _input_parts(self, index: int, message: User | ToolResult) -> list[Part]:
         content = message.content
@@ -123,6 +113,9 @@ class _Pass:
         for part in parts_of(message):
             if isinstance(part, Document) and part.media_type != "application/pdf":
                 part = Text(part.data.decode("utf-8-sig", "replace"))
+            elif isinstance(part, Image) and (actual := true_type(part)) != part.media_type:
+                self._note("media_type", index, f"an image labelled {part.media_type} is {actual}")
+                part = Image(part.data, actual)
             if _is_empty(part):
                 self._note("empty_block", index, "an empty block was dropped")
             else:
@@ -144,8 +137,10 @@ class _Pass:
             parts.pop()
             self._note("withheld", index, "thinking that nothing follows was withheld")
         if parts:
-            self._prompt_if_needed(index)
-            self._entries.append(Entry(index, "assistant", parts))
+            opaque = native and Opaque in map(type, parts)
+            self._transcript.add_assistant(
+                Entry(index, "assistant", parts), has_opaque_parts=opaque
+            )
 
     def _reply_part(self, index: int, part: Part, native: bool) -> Part | None:
         if isinstance(part, _SAID):
@@ -173,78 +168,90 @@ class _Pass:
         if not isinstance(call.args, dict):
             call = replace(call, args={})
             self._note("call_args", index, "tool arguments that are not an object became {}")
-        if call.name not in self._tool_names:
-            name = _NOT_IN_NAMES.sub("_", call.name)[:_LONGEST_NAME] or "_"
-            if name != call.name:
-                call = replace(call, name=name)
+        elif not _is_finite(call.args):
+            self._note("call_args", index, "NaN or infinity in tool arguments became null")
+        name = self._tools.wire_names.get(call.name) or plain_name(call.name)
+        if name != call.name:
+            if call.name not in self._tools.wire_names:
                 self._note("call_name", index, "a tool name that vendors refuse was changed")
+            call = replace(call, name=name)
         self._used_ids.add(call.id)
         self._calls.append((given_id, index, call))
         return call
 
     def _new_id(self, given_id: str, index: int) -> str:
-        # The index keeps an id that repeats every turn from walking an ever longer chain.
-        digest = f"{given_id}/{index}" if given_id in self._used_ids else given_id
+        # Ids come from a chain of digests. It goes on where it stopped, and a repeated id gets a
+        # chain for each message, so that none is walked twice.
+        seed = f"{given_id}/{index}" if given_id in self._used_ids else given_id
+        digest = self._last_digests.get(seed, seed)
         while True:
-            digest = hashlib.sha256(digest.encode()).hexdigest()
+            digest = self._last_digests[seed] = hashlib.sha256(digest.encode()).hexdigest()
             # The strictest targets take exactly nine letters and digits.
             candidate = long if self._valid_id(long := f"call_{digest[:24]}") else digest[:9]
             if candidate not in self._used_ids:
+                self._used_ids.add(candidate)
                 return candidate
 
     def _close_turn(self) -> None:
         if not (self._calls or self._results):
             return
+        # Reversed, so that of several results with one id, `pop` gives the earliest.
+        unclaimed: dict[str, list[tuple[int, ToolResult]]] = {}
+        for item in reversed(self._results):
+            unclaimed.setdefault(item[1].call_id, []).append(item)
         afterwards: list[Entry] = []
-        results = self._results
         for given_id, index, call in self._calls:
-            # Results nearly always come in the calls' order, so the first one matches.
-            for position, (result_index, result) in enumerate(results):
-                if result.call_id == given_id:
-                    del results[position]
-                    self._add_result(call, result_index, result, afterwards)
-                    break
+            if results := unclaimed.get(given_id):
+                self._add_result(call, *results.pop(), afterwards)
             else:
                 self._note("unanswered_call", index, f"call {call.id} was given an error result")
-                self._entries.append(Entry(index, "result", [Text(INTERRUPTED)], call, True))
-        if results or afterwards:
-            afterwards += [self._as_text(index, result) for index, result in results]
-            self._entries += sorted(afterwards, key=lambda entry: entry.index)
+                self._transcript.add_result(Entry(index, "result", [Text(INTERRUPTED)], call, True))
+        if afterwards or any(unclaimed.values()):
+            orphans = sorted(item for results in unclaimed.values() for item in results)
+            afterwards += [self._as_text(index, result) for index, result in orphans]
+            for entry in sorted(afterwards, key=lambda entry: entry.index):
+                self._transcript.add_user(entry)
         self._calls, self._results = [], []
+        self._transcript.place_notices()
 
     def _add_result(
         self, call: ToolCall, index: int, result: ToolResult, afterwards: list[Entry]
     ) -> None:
         parts = self._input_parts(index, result)
-        takes = self._rules.result_media
-        if takes == "never" or (takes == "on_success" and result.is_error):
-            media = [part for part in parts if not isinstance(part, Text)]
-            if media:
-                self._note("result_media", index, "media in a result moved to a user message")
-                parts = [part for part in parts if isinstance(part, Text)]
-                parts.append(Text("(attachments follow)"))
-                label = Text(f"Attachments from tool call {call.id}:")
-                afterwards.append(Entry(index, "user", [label, *media]))
+        if not isinstance(result.content, str) and (
+            moved := [part for part in parts if not self._stays_in(result, part)]
+        ):
+            self._note("result_media", index, "media in a result moved to a user message")
+            parts = [part for part in parts if self._stays_in(result, part)]
+            parts.append(Text("(attachments follow)"))
+            label = Text(f"Attachments from tool call {call.id}:")
+            afterwards.append(Entry(index, "user", [label, *moved]))
         parts = parts or [Text(NO_OUTPUT)]
-        self._entries.append(Entry(index, "result", parts, call, result.is_error))
+        self._transcript.add_result(Entry(index, "result", parts, call, result.is_error))
+
+    def _stays_in(self, result: ToolResult, part: Part) -> bool:
+        if not isinstance(part, Image | Document):
+            return True
+        takes = self._rules.result_media
+        takes_media = takes == "always" or (takes == "on_success" and not result.is_error)
+        return takes_media and part.media_type not in self._rules.types_refused_in_results
 
     def _as_text(self, index: int, result: ToolResult) -> Entry:
         self._note("orphan_result", index, "a result with no open call became text")
         label = Text(f"{'Error from' if result.is_error else 'Result of'} an earlier tool call:")
         return Entry(index, "user", [label, *self._input_parts(index, result)])
 
-    def _prompt_if_needed(self, index: int) -> None:
-        """Add a user turn where the target would refuse to let the assistant speak next."""
-        if self._entries:
-            needed = self._rules.ends_with_user and self._entries[-1].role == "assistant"
-        else:
-            needed = self._rules.starts_with_user
-        if needed:
-            self._note("user_turn", index, f"the user turn {CONTINUE!r} was added")
-            self._entries.append(Entry(index, "user", [Text(CONTINUE)]))
-
 
 def _is_empty(part: Part) -> bool:
     if isinstance(part, Text):
         return not part.text or part.text.isspace()
     return isinstance(part, Image | Document) and not part.data
+
+
+def _is_finite(value: object) -> bool:
+    """Whether JSON can hold every number in `value`."""
+    if isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            if type(item) is not str and not _is_finite(item):
+                return False
+    return not isinstance(value, float) or math.isfinite(value)

@@ -97,6 +97,10 @@ class Request:
                 tools |= {tool.name: tool for tool in message.add}
         return tools
 
+    @property
+    def _searches(self) -> bool:
+        return any(isinstance(tool, WebSearch) for tool in self.tools)
+
     def _check_tools(self) -> None:
         check_names_differ(self.tools)
         choice = self.tool_choice
@@ -107,7 +111,7 @@ class Request:
             raise ValueError(
                 f"tool_choice must be 'auto', 'none', 'required' or a Tool, not {choice!r}"
             )
-        elif choice == "required" and not (self.tools or self.current_tools):
+        elif choice == "required" and not (self.current_tools or self._searches):
             raise ValueError("tool_choice='required' needs at least one tool")
 
     def _check_options(self) -> None:
@@ -137,7 +141,8 @@ def _check_types(name: str, values: Sequence[object], allowed: Any) -> None:
     for index, value in enumerate(values):
         if not isinstance(value, allowed):
             expected = " or ".join(kind.__name__ for kind in get_args(allowed) or (allowed,))
-            hint = _CONVERT_HINT if name == "messages" and isinstance(value, Mapping) else ""
+            is_foreign = isinstance(value, Mapping) or hasattr(value, "model_dump")
+            hint = _CONVERT_HINT if name == "messages" and is_foreign else ""
             raise TypeError(
                 f"{name}[{index}] is a {type(value).__name__}; expected {expected}{hint}"
             )

@@ -2,7 +2,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from warmwire.adapters.codec.vendors.record import Vendor
+from warmwire.adapters.codec.vendors.quirks import Quirks, bare_model
+from warmwire.adapters.codec.vendors.record import Vendor, serves
 from warmwire.domain import models
 from warmwire.domain.models import ModelFacts
 from warmwire.ports.catalog import ModelCatalog
@@ -18,12 +19,12 @@ class Catalog:
         declared: Mapping[tuple[str, str], Mapping[str, Any]],
     ) -> None:
         self._source = source
-        self._built_in = {(r.id, r.default_model): r.default_facts for r in records}
+        self._records = {record.id: record for record in records}
         self._declared = declared
 
     async def model(self, vendor: str, model: str) -> ModelFacts | None:
         """What is known of a model, or `None`."""
-        facts = await self._source.model(vendor, model) or self._built_in.get((vendor, model))
+        facts = await self._published(vendor, model)
         # Without case, which a name loses when it comes from an environment variable.
         if declared := self._declared.get((vendor, model.lower())):
             return replace(facts or ModelFacts(), **declared)
@@ -31,7 +32,9 @@ class Catalog:
 
     async def max_output_tokens(self, vendor: str, model: str) -> int:
         """The `max_tokens` of a request that gives none."""
-        return models.max_output_tokens(await self.model(vendor, model))
+        record = self._records.get(vendor)
+        quirks = record.for_model(model).quirks if record and serves(record, model) else Quirks()
+        return models.max_output_tokens(await self.model(vendor, model), quirks.default_max_tokens)
 
     async def input_budget(
         self, vendor: str, model: str, max_tokens: int | None = None
@@ -43,3 +46,14 @@ class Catalog:
         """Whether the model is known to take images."""
         facts = await self.model(vendor, model)
         return facts is not None and facts.supports_images
+
+    async def _published(self, vendor: str, model: str) -> ModelFacts | None:
+        """The catalogue's facts, or else the record's."""
+        facts = await self._source.model(vendor, model)
+        if (record := self._records.get(vendor)) is None:
+            return facts
+        if facts is None and (bare := bare_model(model, record.quirks)) != model:
+            facts = await self._source.model(vendor, bare)
+        if facts is None and model == record.default_model:
+            facts = record.default_facts
+        return facts

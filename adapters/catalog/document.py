@@ -38,7 +38,9 @@ def _fields(entry: dict[str, Any]) -> dict[str, Any]:
     budget = options.get("budget_tokens", {})
     cost = entry.get("cost") or {}
     efforts = [effort for effort in options.get("effort", {}).get("values", ()) if effort]
-    if entry.get("reasoning") and "reasoning_options" in entry and not efforts:
+    is_described = "reasoning_options" in entry
+    can_stop = "toggle" in options or "none" in efforts or budget.get("min") == 0
+    if entry.get("reasoning") and is_described and not efforts:
         efforts = ["default"]  # Known to have no efforts, which differs from unknown.
     return {
         # A limit of zero means that it is not known.
@@ -49,6 +51,7 @@ def _fields(entry: dict[str, Any]) -> dict[str, Any]:
         "supports_pdfs": "pdf" in inputs if inputs else None,
         "supports_reasoning": entry.get("reasoning"),
         "supports_temperature": entry.get("temperature"),
+        "always_reasons": not can_stop if entry.get("reasoning") and is_described else None,
         "efforts": efforts,
         "min_reasoning_budget": budget.get("min"),
         "max_reasoning_budget": budget.get("max"),

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import msgspec
 
 from warmwire.adapters.codec.dialects.dialect import Draft, Plan
-from warmwire.adapters.codec.planning import make_plan
-from warmwire.adapters.codec.segments import outline_of, segments_of, system_paths
+from warmwire.adapters.codec.dialects.fields import session_key
+from warmwire.adapters.codec.origins import origin_in
+from warmwire.adapters.codec.planning import make_plan, system_prompt
+from warmwire.adapters.codec.segments import outline_of, segments_of
 from warmwire.adapters.codec.target import Target
 from warmwire.adapters.codec.vendors.route import joined_url
 from warmwire.domain.cache import ledger
@@ -47,6 +49,30 @@ class Encoded:
     # The journal entries that explain this call, which a recording keeps.
     declared: tuple[Invalidation, ...] = ()
 
+    fallback: bool = False
+    # The caller's name for each tool that goes by another on the wire.
+    tool_names: Mapping[str, str] = field(default_factory=dict)
+
+    def origin_of(self, field: str, index: int, part: int | None = None) -> str | None:
+        """The caller's path, such as `messages[4]` or `tools[read]`, for a position in the body.
+
+        `field` names one of the body's lists. Where several messages were joined into one, `part`
+        is the position in its content; without it, the first of them is given.
+        """
+        if field != "tools" and field in (self.request.extra_body or ()):
+            return None
+        # Only a refusal asks, so the draft is written again rather than kept.
+        plan, _ = make_plan(
+            self.request,
+            self.target,
+            stream=self.stream,
+            default_cache=self.cache,
+            fallback=self.fallback,
+        )
+        draft = self.target.dialect.encode(plan)
+        _add_markers(self.request, plan, draft, self.target)
+        return origin_in(plan, draft, field, index, part)
+
     def as_send(self, id: str, sent_at: float) -> ledger.Send:
         """This request as the ledger sees it."""
         return ledger.Send(
@@ -71,15 +97,19 @@ def encode(
     stream: bool = False,
     default_cache: CacheMode = "short",
     refresh: bool = False,
+    fallback: bool = False,
 ) -> Encoded:
-    """With `refresh`, the same prefix goes out in the cheapest form that the vendor accepts."""
+    """With `refresh`, the same prefix goes out in the cheapest form that the vendor accepts.
+
+    With `fallback`, a note stands in for old media that the target cannot take.
+    """
     try:
         try:
-            return _encode(request, target, stream, default_cache, refresh)
+            return _encode(request, target, stream, default_cache, refresh, fallback)
         except UnicodeEncodeError:
             # Lone surrogates are rare, so they are looked for only once one has been met.
             mended = mend_surrogates(request)
-            encoded = _encode(mended, target, stream, default_cache, refresh)
+            encoded = _encode(mended, target, stream, default_cache, refresh, fallback)
     except (TypeError, ValueError, RecursionError) as error:
         raise InvalidRequestError(f"the request cannot be written as JSON: {error}") from None
     pairs = enumerate(zip(request.history, mended.history, strict=True))
@@ -92,9 +122,16 @@ def encode(
 
 
 def _encode(
-    request: Request, target: Target, stream: bool, default_cache: CacheMode, refresh: bool
+    request: Request,
+    target: Target,
+    stream: bool,
+    default_cache: CacheMode,
+    refresh: bool,
+    fallback: bool,
 ) -> Encoded:
-    plan, repairs = make_plan(request, target, stream=stream, default_cache=default_cache)
+    plan, repairs = make_plan(
+        request, target, stream=stream, default_cache=default_cache, fallback=fallback
+    )
     prewarm = target.dialect.prewarm(plan) if target.vendor.cache.prewarm else None
     fewest = max(target.dialect.min_output_tokens, (plan.thought.budget or 0) + 1)
     extras = request.extra_body or {}
@@ -116,11 +153,15 @@ def _encode(
         cache=plan.cache,
         refresh_tokens=0 if prewarm else fewest,
         url=joined_url(target.vendor.base_url, path),
-        headers=_headers(draft.headers, target.vendor.headers, request.extra_headers or {}),
+        headers=_headers(
+            draft.headers, _session_header(plan), target.vendor.headers, request.extra_headers or {}
+        ),
         body=msgspec.json.encode(body),
         segments=segments,
         markers=markers,
         repairs=tuple(repairs),
+        fallback=fallback,
+        tool_names=plan.tooling.names,
     )
 
 
@@ -144,14 +185,22 @@ def _add_markers(request: Request, plan: Plan, draft: Draft, target: Target) -> 
         answered_elsewhere=answered_elsewhere,
         limit=rules.max_markers - taken,
     )
+    name_of, system_paths = plan.tooling.given_name, list(system_prompt(request))
     marked: list[tuple[str, Any]] = [
-        *((f"tools[{plan.tools[i].name}]", draft.tool_slots[i]) for i in chosen.tools),
-        *((system_paths(request)[i], draft.system_slots[i]) for i in chosen.system),
+        *((f"tools[{name_of(plan.tools[i].name)}]", draft.tool_slots[i]) for i in chosen.tools),
+        *((system_paths[i], draft.system_slots[i]) for i in chosen.system),
         *((f"messages[{plan.entries[i].index}]", draft.message_slots[i]) for i in chosen.entries),
     ]
     for _, slot in marked:
         target.dialect.mark(slot, plan)
     return tuple(path for path, _ in marked)
+
+
+def _session_header(plan: Plan) -> dict[str, str]:
+    name, session = plan.vendor.quirks.session_header, plan.session_id
+    if not (name and session and plan.cache != "off"):
+        return {}
+    return {name: session_key(session, verbatim=fits_in_header(session) and " " not in session)}
 
 
 def _headers(*layers: Mapping[str, str]) -> dict[str, str]:

@@ -17,6 +17,8 @@ from warmwire.domain.text import one_line
 OUTPUT_TOOL = "final_output"
 # Vendors want an object at the root, so any other value travels under this key.
 BOX = "value"
+_MOST_UNIONS = 16
+_MOST_OPTIONAL = 24
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,16 +38,26 @@ def plan_output(wanted: Schema | None, mechanism: OutputMechanism) -> OutputPlan
     schema = as_object(wanted)
     if mechanism == "strict":
         closed = schemas.closed(schema, keep_bounds=True)
-        if closed and schemas.requires_everything(closed):
+        if closed and schemas.suits_strict_mode(closed):
             return OutputPlan(closed, strict=True)
-    if mechanism in ("native", "strict"):
+        return OutputPlan(schemas.spelt_out(schema))
+    if mechanism == "native":
         return OutputPlan(schema)
-    # Claude refuses a recursive schema, which is one whose references cannot be inlined.
-    if mechanism == "closed" and schemas.inline_references(schema) is not None:
+    if mechanism == "closed" and _within_claudes_limits(schema):
         closed = schemas.closed(schema, keep_bounds=False)
         if closed:
             return OutputPlan(closed)
     return OutputPlan(tool=Tool(OUTPUT_TOOL, "Give your final answer by calling this.", schema))
+
+
+def _within_claudes_limits(schema: dict[str, Any]) -> bool:
+    # Claude refuses a recursive schema, which is one whose references cannot be inlined.
+    whole = schemas.inline_references(schema)
+    return (
+        whole is not None
+        and schemas.count_unions(whole) <= _MOST_UNIONS
+        and schemas.count_optional(whole) <= _MOST_OPTIONAL
+    )
 
 
 def as_object(wanted: Schema) -> dict[str, Any]:

@@ -32,6 +32,10 @@ def fit_thought(
     return Thought(mode="on", effort=model.nearest_effort(reasoning))
 
 
+def can_turn_off(target: Target) -> bool:
+    return _Controls(target).can_turn_off
+
+
 class _Controls:
     """The ways in which one model's thinking can be set."""
 
@@ -39,9 +43,14 @@ class _Controls:
         quirks = self._quirks = target.vendor.quirks
         self.facts = target.facts or ModelFacts()
         self._efforts = self.facts.efforts or quirks.efforts
+        if quirks.reasoning_style == "adaptive" and self._efforts == ("default",):
+            # This style is made of efforts, so a catalogue that lists none is behind.
+            self._efforts = quirks.efforts or self._efforts
         # An empty list means that the efforts are unknown, not that there are none.
         self._levels = [name for name in EFFORTS if name in self._efforts or not self._efforts]
         self._style = quirks.reasoning_style
+        if self._style == "native" and target.dialect.lacks_max_effort and "xhigh" in self._levels:
+            self._levels = [name for name in self._levels if name != "max"]
         self._has_floor = target.dialect.budgets_thinking or self._style == "object"
         only_budgets = not self._levels and self.facts.max_reasoning_budget
         if self._style == "native" and (target.dialect.budgets_thinking or only_budgets):
@@ -50,7 +59,9 @@ class _Controls:
     @property
     def can_turn_off(self) -> bool:
         lacks_none = self._style == "native" and self._efforts and "none" not in self._efforts
-        return self._quirks.reasoning_off != "impossible" and not lacks_none
+        off = self._quirks.reasoning_off
+        always_thinks = off == "impossible" or (off == "if_listed" and self.facts.always_reasons)
+        return not (always_thinks or lacks_none)
 
     def ignores(self, reasoning: Reasoning) -> bool:
         if self.facts.supports_reasoning is False or self._style == "fixed":

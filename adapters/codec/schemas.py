@@ -1,8 +1,11 @@
 """Rewrites of JSON Schemas, for vendors that take only some of the language."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
+
+import msgspec
 
 Node = dict[str, Any]
 
@@ -20,6 +23,7 @@ _BOUNDS = frozenset(
         *("minLength", "maxLength", "minItems", "maxItems", "uniqueItems"),
     }
 )
+_LOOKAROUND_OR_BACKREFERENCE = re.compile(r"\(\?<?[=!]|\(\?P=|\\[1-9]")
 # References that fan out can grow a schema exponentially when they are inlined.
 _MOST_INLINED = 10_000
 
@@ -86,6 +90,8 @@ def closed(schema: Node, *, keep_bounds: bool) -> Node | None:
         is_map = _is_object(node) and node.get("additionalProperties", "properties" not in node)
         if is_map or node.keys() & _UNCLOSABLE or not node.keys() & _TYPED:
             return None
+        if _LOOKAROUND_OR_BACKREFERENCE.search(str(node.get("pattern", ""))):
+            return None
 
     def close(node: Node) -> Node:
         if "$ref" in node and len(node) > 1:
@@ -104,10 +110,44 @@ def closed(schema: Node, *, keep_bounds: bool) -> Node | None:
     return close(schema)
 
 
-def requires_everything(schema: Node) -> bool:
+def spelt_out(schema: Node) -> Node:
+    """The same schema, with the `properties` and `items` that JSON Schema lets one leave out."""
+
+    def spell(node: Node) -> Node:
+        return _map_children(node, spell) | _left_unsaid(node)
+
+    root = schema if "properties" in schema else schema | {"properties": {}}
+    msgspec.json.encode(root)  # A schema that holds itself is refused here, not walked for ever.
+    return spell(root) if any(map(_left_unsaid, _walk(root))) else root
+
+
+def _left_unsaid(node: Node) -> Node:
+    if _has_type(node, "array") and "items" not in node:
+        return {"items": {}}
+    says_nothing = "properties" not in node and "additionalProperties" not in node
+    return {"properties": {}} if says_nothing and _has_type(node, "object") else {}
+
+
+def suits_strict_mode(schema: Node) -> bool:
+    """Whether every property is required, every array typed, and every reference a definition."""
     return all(
-        set(node.get("properties", ())) <= set(node.get("required", ())) for node in _walk(schema)
+        not _optional(node)
+        and not _left_unsaid(node)
+        and re.fullmatch(r"#(/(\$defs|definitions)/[^/]+)?", str(node.get("$ref", "#")))
+        for node in _walk(schema)
     )
+
+
+def count_unions(schema: Node) -> int:
+    return len([n for n in _walk(schema) if "anyOf" in n or isinstance(n.get("type"), list)])
+
+
+def count_optional(schema: Node) -> int:
+    return sum(len(_optional(node)) for node in _walk(schema))
+
+
+def _optional(node: Node) -> set[str]:
+    return set(node.get("properties", ())) - set(node.get("required", ()))
 
 
 def boxed(schema: Node, key: str) -> Node:
@@ -126,6 +166,11 @@ def boxed(schema: Node, key: str) -> Node:
         "required": [key],
         **{name: schema[name] for name in _DEFINITIONS if name in schema},
     }
+
+
+def _has_type(node: Node, name: str) -> bool:
+    declared = node.get("type")
+    return name in declared if isinstance(declared, list) else declared == name
 
 
 def _is_object(node: Node) -> bool:
@@ -152,12 +197,15 @@ def _map_children(node: Node, change: Callable[[Node], Node]) -> Node:
 
 
 def _walk(node: Node) -> Iterator[Node]:
-    pending = [node]
-
-    def collect(child: Node) -> Node:
-        pending.append(child)
-        return child
-
+    pending: list[Any] = [node]
     while pending:
-        yield (current := pending.pop())
-        _map_children(current, collect)
+        current = pending.pop()
+        if isinstance(current, list):
+            pending += current
+        elif isinstance(current, dict):
+            yield current
+            for key, value in current.items():
+                if key in _HOLD_BY_NAME and isinstance(value, dict):
+                    pending += value.values()
+                elif key in _HOLD_DIRECTLY:
+                    pending.append(value)

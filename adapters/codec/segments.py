@@ -4,7 +4,7 @@ A request is first put in an `Outline`, which belongs to no dialect. So a body t
 wrote can be cut in the same way as one of our own.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,11 +12,13 @@ from xxhash import xxh3_64_intdigest
 
 from warmwire.adapters.codec.dialects.dialect import Dialect, Draft, Plan
 from warmwire.adapters.codec.dialects.fields import to_json
+from warmwire.adapters.codec.planning import system_prompt
 from warmwire.domain.cache.fingerprint import Section, Segment
 from warmwire.domain.request import Request, Tool
 
+ADDED_TOOLS = "added_tools"
 # The same content from another speaker is another message.
-_SEEDS = {"user": 0, "assistant": 1, "result": 2}
+_SEEDS = {"user": 0, "assistant": 1, "result": 2, "system": 3, "tools": 4}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -27,6 +29,8 @@ class Outline:
     system: Iterable[tuple[str, str]]  # Path and text.
     settings: Mapping[str, Any]
     messages: Iterable[tuple[int, str, Any]]  # Index, role and wire form.
+    # Like `tools`, for those that a `ToolChange` put in the cached prefix.
+    added_tools: Iterable[tuple[str, str, Any]] = ()
 
 
 def segments_of(outline: Outline) -> list[Segment]:
@@ -36,9 +40,10 @@ def segments_of(outline: Outline) -> list[Segment]:
         data = value.encode() if isinstance(value, str) else to_json(value)
         segments.append(Segment(path, data, xxh3_64_intdigest(data), section))
 
-    for name, description, parameters in outline.tools:
-        add("tools", f"tools[{name}].description", description)
-        add("tools", f"tools[{name}].parameters", parameters)
+    for label, tools in (("tools", outline.tools), (ADDED_TOOLS, outline.added_tools)):
+        for name, description, parameters in tools:
+            add("tools", f"{label}[{name}].description", description)
+            add("tools", f"{label}[{name}].parameters", parameters)
     for path, text in outline.system:
         add("system", path, text)
     for name, value in outline.settings.items():
@@ -62,14 +67,29 @@ def outline_of(request: Request, plan: Plan, draft: Draft, dialect: Dialect) -> 
         "output_schema": plan.output_schema,
         "images": plan.has_images,
     }
+    tooling, search = plan.tooling, plan.tooling.web_search
+
+    def described(tools: Iterable[Tool]) -> list[tuple[str, str, Any]]:
+        return [(tooling.given_name(t.name), t.description, t.parameters) for t in tools]
+
     return Outline(
-        tools=[(tool.name, tool.description, tool.parameters) for tool in plan.tools],
-        system=zip(system_paths(request), [block.text for block in plan.system], strict=True),
+        tools=([(search.name, "", search)] if search else []) + described(tooling.opening),
+        added_tools=described(tooling.prefix_changers),
+        system=[(path, block.text) for path, block in system_prompt(request).items()],
         settings={name: settings[name] for name in settings if name in plan.vendor.cache.depends_on}
-        | {f"extra_body.{name}": extras[name] for name in extras if name in dialect.cached_fields},
-        messages=[(e.index, e.role, m) for e, m in zip(plan.entries, draft.messages, strict=True)],
+        | dict(_cached_extras(extras, dialect.cached_fields)),
+        messages=[
+            # A filler is no reply, and the ledger finds where requests ended by the replies.
+            (entry.index, "system" if entry.is_filler else entry.role, form)
+            for entry, form in zip(plan.entries, draft.messages, strict=True)
+        ],
     )
 
 
-def system_paths(request: Request) -> list[str]:
-    return [f"system[{i}]" for i, block in enumerate(request.system_blocks) if block.text.strip()]
+def _cached_extras(extras: Mapping[str, Any], fields: Collection[str]) -> Iterator[tuple[str, Any]]:
+    for name, value in extras.items():
+        if name in fields:
+            yield f"extra_body.{name}", value
+        elif isinstance(value, Mapping):
+            inner = {f"{name}.{key}": item for key, item in value.items()}
+            yield from ((f"extra_body.{path}", inner[path]) for path in inner if path in fields)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from decimal import Decimal
 
 from warmwire.adapters.codec.dialects.dialect import Dialect
 from warmwire.adapters.codec.vendors.record import Vendor
@@ -9,6 +10,10 @@ from warmwire.domain.cost import Prices, with_cache_prices
 from warmwire.domain.errors import ConfigError
 from warmwire.domain.models import ModelFacts
 from warmwire.domain.text import suggestion
+
+_HOUR, _DAY = 3600, 86_400
+# Counting from Monday, which is 0.
+_WEEKDAY_OF_THE_EPOCH, _SATURDAY = 3, 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +47,25 @@ def target_for(
         multiples = record.cache.read_multiplier, record.cache.write_multiplier
         facts = replace(facts, prices=with_cache_prices(facts.prices, *multiples))
     return Target(record, dialect, model, facts)
+
+
+def priced_at(target: Target, now: float) -> Target:
+    """`target` with the prices of that moment, for a vendor that charges more at peak hours."""
+    quirks, facts = target.vendor.quirks, target.facts
+    if not (quirks.peak_hours and facts and facts.prices):
+        return target
+    days, seconds = divmod(int(now), _DAY)
+    if (days + _WEEKDAY_OF_THE_EPOCH) % 7 >= _SATURDAY or seconds // _HOUR not in quirks.peak_hours:
+        return target
+    prices = _multiplied(facts.prices, Decimal(str(quirks.peak_multiplier)))
+    return replace(target, facts=replace(facts, prices=prices))
+
+
+def _multiplied(prices: Prices, multiple: Decimal) -> Prices:
+    names = ("input", "output", "cache_read", "cache_write", "reasoning")
+    dearer = {name: price * multiple for name in names if (price := getattr(prices, name))}
+    tiers = tuple(_multiplied(tier, multiple) for tier in prices.tiers)
+    return replace(prices, **dearer, tiers=tiers)
 
 
 def dialect_of(vendor_id: str, name: str, dialects: Mapping[str, Dialect]) -> Dialect:

@@ -28,7 +28,9 @@ def choose_markers(
     The write anchor ends the request. The read anchor is where the previous request to this model
     ended, so it is found however many blocks were added since, by it or by a fallback.
     """
-    replies = [i for i, entry in enumerate(entries) if entry.role == "assistant"]
+    replies = [
+        i for i, entry in enumerate(entries) if entry.role == "assistant" and not entry.is_filler
+    ]
     own = (i for i in reversed(replies) if not answered_elsewhere(entries[i]))
     previous_end = next(own, replies[-1] if replies else 0)
     while previous_end and entries[previous_end - 1].role == "assistant":

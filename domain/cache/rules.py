@@ -17,6 +17,7 @@ class CacheRules(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
     markers: Literal["none", "cache_control", "breakpoint", "cache_point"] = "none"
     max_markers: int = 4
     marks_tools: bool = False
+    marks_only_text: bool = False
     promises_hits: bool = False
     lifetime: float | None = None
     long_lifetime: float | None = None

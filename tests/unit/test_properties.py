@@ -57,6 +57,7 @@ messages = st.one_of(
         ww.Assistant, texts | st.lists(reply_parts, max_size=4), provider=st.just("elsewhere")
     ),
     st.builds(ww.ToolResult, ids, inputs, is_error=st.booleans()),
+    st.builds(ww.System, texts),
 )
 histories = st.lists(messages, max_size=8).map(lambda history: [*history, ww.User("Go on")])
 

@@ -3,9 +3,10 @@ from itertools import pairwise
 
 from warmwire.adapters.codec.dialects import DIALECTS
 from warmwire.adapters.codec.encoding import Encoded, encode
+from warmwire.adapters.codec.segments import ADDED_TOOLS
 from warmwire.adapters.codec.target import model_for, split_spec, target_for
 from warmwire.adapters.codec.vendors import VENDORS
-from warmwire.domain.cache.fingerprint import compare, excerpt, fingerprint
+from warmwire.domain.cache.fingerprint import Segment, compare, excerpt, fingerprint
 from warmwire.domain.errors import ConfigError
 from warmwire.domain.models import ModelFacts
 from warmwire.domain.request import Request
@@ -14,7 +15,8 @@ from warmwire.domain.request import Request
 def assert_prefix_stable(requests: Iterable[Request], *, spec: str = "anthropic") -> None:
     """Fail unless each request only appends to the one before it in its session.
 
-    The requests are compared as the built-in vendor in `spec` would receive them.
+    The requests are compared as the built-in vendor in `spec` would receive them. A
+    `ToolChange` counts as appending, even where that vendor has to lengthen its tools list.
     """
     __tracebackhide__ = True
     sessions: dict[str | None, list[tuple[int, Encoded]]] = {}
@@ -27,15 +29,20 @@ def assert_prefix_stable(requests: Iterable[Request], *, spec: str = "anthropic"
         moved = f"the prefix moved between requests {earlier} and {later}"
         if old.target.model != new.target.model:
             raise AssertionError(f"{moved}: {old.target.model} became {new.target.model}")
-        change = compare(fingerprint(old.segments), fingerprint(new.segments), new.segments)
+        before, after = _undeclared(old), _undeclared(new)
+        change = compare(fingerprint(before), fingerprint(after), after)
         if change and change.kind == "toolset":
             raise AssertionError(f"{moved}: {change.path} came or went")
         if change:
-            seen = excerpt(change, old.segments, new.segments)
+            seen = excerpt(change, before, after)
             raise AssertionError(
                 f"{moved}, at {change.path}, offset {seen.offset}\n"
                 f"  before: {seen.before!r}\n  after:  {seen.after!r}"
             )
+
+
+def _undeclared(encoded: Encoded) -> list[Segment]:
+    return [segment for segment in encoded.segments if not segment.path.startswith(ADDED_TOOLS)]
 
 
 def _encode(request: Request, spec: str) -> Encoded:

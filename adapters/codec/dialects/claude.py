@@ -9,9 +9,8 @@ BINDING_BETA = "thinking-binding-controls-2026-08-01"
 def thinking_fields(plan: Plan) -> Json:
     thought, quirks = plan.thought, plan.vendor.quirks
     if thought.mode == "off":
-        return (
-            {} if quirks.reasoning_off == "omit" else {"thinking": {"type": quirks.reasoning_off}}
-        )
+        kind = "between_tools" if quirks.reasoning_off == "between_tools" else "disabled"
+        return {} if quirks.reasoning_off == "omit" else {"thinking": {"type": kind}}
     if thought.budget:
         return {"thinking": {"type": "enabled", "budget_tokens": thought.budget}}
     if thought.mode == "default" and not drops_stale_thinking(plan):

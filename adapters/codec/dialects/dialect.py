@@ -7,9 +7,10 @@ from typing import Any, Literal, Protocol
 from warmwire.adapters.codec.dialects.fields import Json, given
 from warmwire.adapters.codec.dialects.sse import EventSplitter
 from warmwire.adapters.codec.reply import Reply
+from warmwire.adapters.codec.tooling import Tooling
 from warmwire.adapters.codec.vendors.quirks import OutputMechanism
 from warmwire.adapters.codec.vendors.record import Vendor
-from warmwire.domain.repair import Entry, HistoryRules
+from warmwire.domain.entries import Entry, HistoryRules, ToolForm
 from warmwire.domain.request import CacheMode, SystemBlock, Tool
 
 # Those of Anthropic's and OpenAI's formats, which gateways mix.
@@ -50,6 +51,7 @@ class Plan:
     has_images: bool
     cache: CacheMode
     session_id: str | None
+    tooling: Tooling = field(default_factory=Tooling)
 
     @property
     def takes_markers(self) -> bool:
@@ -130,5 +132,13 @@ class Dialect:
     min_output_tokens: int = 1
     # Whether "native" reasoning is a token budget that has to fit inside `max_tokens`.
     budgets_thinking: bool = False
+    # Whether the format's own name for the highest effort is "xhigh".
+    lacks_max_effort: bool = False
+    takes_pdfs: Callable[[Vendor], bool] = lambda vendor: True
+    # The forms of tool change that `encode` can write, besides a longer tools list.
+    tool_changes: tuple[ToolForm, ...] = ()
+    # Whether `encode` can write a web search, and a limit on its uses.
+    web_search: Literal["limited", "unlimited"] | None = None
     # The body's fields that a cache depends on, should a caller set them in `extra_body`.
+    # `outer.inner` names one inside another.
     cached_fields: Collection[str] = CACHED_FIELDS

@@ -1,6 +1,7 @@
 """Small pieces of JSON that every dialect writes the same way."""
 
 import base64
+import hashlib
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,12 +11,22 @@ from warmwire.domain.messages import Document, Image, Part, Text
 
 Json = dict[str, Any]
 
+# For the formats that have no flag for a failed call.
+ERROR_PREFIX = "Error: "
+_LONGEST_SESSION_KEY = 64
+
 to_json = msgspec.json.Encoder().encode
 
 
 def given(**fields: Any) -> Json:
     """The fields that have a value, as vendors refuse nulls."""
     return {name: value for name, value in fields.items() if value is not None}
+
+
+def session_key(session_id: str, *, verbatim: bool = True) -> str:
+    """The id itself, or its digest if it is too long for vendors or may not go `verbatim`."""
+    fits = verbatim and len(session_id) <= _LONGEST_SESSION_KEY
+    return session_id if fits else hashlib.sha256(session_id.encode()).hexdigest()
 
 
 def data_url(media: Image | Document) -> str:

@@ -61,7 +61,7 @@ CLAUDE_CACHE: Generations = (
     ("claude-3.*haiku|claude-opus-4[-.]7", {"cache": {"minimum_tokens": 2048}}),
     (r"claude-opus-4[-.][56](?!\d)|claude-haiku-4", {"cache": {"minimum_tokens": 4096}}),
     (
-        f"{_claude_from(5, 0, 'opus|fable')}|{_claude_from(5, 5)}",
+        f"{_claude_from(5, 0, 'opus|fable|mythos')}|{_claude_from(5, 5)}",
         {"cache": {"minimum_tokens": 512}},
     ),
 )
@@ -76,6 +76,10 @@ CLAUDE_LIMITS: Generations = (
                 "forced_tools": "without_thinking",
                 "tool_schemas": "plain_root",
                 "output": "tool",
+                "max_temperature": 1.0,
+                "max_image_side": 8000,
+                "trims_prefill": True,
+                "forbids_calls": True,
             }
         },
     ),
@@ -83,10 +87,12 @@ CLAUDE_LIMITS: Generations = (
     (_claude_from(4, 6), {"quirks": {"forced_tools": "always", "prefill": False}}),
     (_claude_from(4, 7), {"quirks": {"temperature": "never"}}),
     (
-        f"{_claude_from(5, 5, 'opus|sonnet')}|{_claude_from(5, 1, 'fable')}",
+        f"{_claude_from(5, 5, 'opus|sonnet')}|{_claude_from(5, 1, 'fable|mythos')}",
         {"quirks": {"forced_tools": "never"}},
     ),
 )
+
+CLAUDE_ALWAYS_THINKS = f"{_claude_from(5, 5, 'opus')}|claude-(?:fable|mythos)"
 
 # How each generation of Claude is told to think, in Anthropic's own terms.
 CLAUDE_THINKING: Generations = (
@@ -101,18 +107,66 @@ CLAUDE_THINKING: Generations = (
     (_claude_from(4, 7), {"quirks": {"efforts": SONNET_5.efforts}}),
     (_claude_from(5, 0), {"quirks": {"thinks_by_default": True, "reasoning_off": "disabled"}}),
     (_claude_from(5, 5, "sonnet"), {"quirks": {"reasoning_off": "between_tools"}}),
-    (f"{_claude_from(5, 5, 'opus')}|claude-fable", {"quirks": {"reasoning_off": "impossible"}}),
-    (f"{_claude_from(5, 5)}|{_claude_from(5, 1, 'fable')}", {"quirks": {"binds_thinking": True}}),
+    (CLAUDE_ALWAYS_THINKS, {"quirks": {"reasoning_off": "impossible"}}),
+    (
+        f"{_claude_from(5, 5)}|{_claude_from(5, 1, 'fable')}|{_claude_from(5, 2, 'mythos')}",
+        {"quirks": {"binds_thinking": True}},
+    ),
+)
+
+# What Claude can be told in mid-conversation, at hosts that pass on all of the Messages API.
+CLAUDE_NOTICES: Generations = (
+    (_claude_from(4, 5), {"quirks": {"tool_changes": "deferred"}}),
+    # Sonnet 5 is left out: it accepts a system turn, and then ignores it.
+    (
+        f"{_claude_from(4, 8, 'opus|fable|mythos')}|{_claude_from(5, 5)}",
+        {"quirks": {"tool_changes": "inline", "system_messages": True}},
+    ),
 )
 
 GPT_5_6_ON = r"gpt-(?:5\.(?:[6-9]|\d\d)|[6-9](?!\d))"
 
+GPT_ALWAYS_THINKS = r"gpt-6(?:-astra|\.1-(?:sol|astra)|\.[2-9])"
+
 GPT: Generations = (
     (r"^(?:gpt-[5-9](?!\d)|o\d)", {"quirks": {"temperature": "never"}}),
     (r"^gpt-[34]", {"quirks": {"reasoning_off": "omit", "state_per_model": True}}),
+    (r"^gpt-(?:[34]|.*-chat)", {"quirks": {"asks_for_reasoning": False}}),
+    (r"^gpt-5\.[1-5](?!\d)", {"quirks": {"temperature": "when_off"}}),
     (r"^o\d", {"quirks": {"efforts": ("low", "medium", "high")}}),
     (r"^gpt-5(?![.\d])", {"quirks": {"efforts": ("minimal", "low", "medium", "high")}}),
     (r"^gpt-5\.1(?!\d)", {"quirks": {"efforts": ("none", "low", "medium", "high")}}),
     (r"^gpt-5\.[2-5]", {"quirks": {"efforts": ("none", "low", "medium", "high", "xhigh")}}),
     (GPT_5_6_ON, {"quirks": {"efforts": ("none", "low", "medium", "high", "xhigh", "max")}}),
+    (GPT_ALWAYS_THINKS, {"quirks": {"efforts": ("low", "medium", "high", "xhigh", "max")}}),
+    (GPT_ALWAYS_THINKS, {"quirks": {"reasoning_off": "impossible"}}),
+)
+
+# How GPT-5.6 and later cache, at OpenAI and on Azure.
+GPT_BREAKPOINTS: Generations = (
+    (
+        GPT_5_6_ON,
+        {
+            "cache": {
+                "markers": "breakpoint",
+                "promises_hits": True,
+                "lifetime": 30 * MINUTE,
+                "long_lifetime": 12 * HOUR,
+                "long_ttl": "12h",
+                "long_write_multiplier": 2.5,
+                "step": 1,
+                "slack": 0,
+            }
+        },
+    ),
+)
+
+GLM_5_3_ON = r"glm-(?:5\.[3-9]|[6-9](?!\d))"
+
+# Open models that write an argument as a string if its schema is behind a `$ref`, on any host.
+STRINGIFIERS: Generations = (
+    (
+        f"minimax-m|{GLM_5_3_ON}",
+        {"quirks": {"tool_schemas": "inlined", "stringifies_args": True}},
+    ),
 )

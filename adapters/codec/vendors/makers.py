@@ -3,12 +3,16 @@
 from warmwire.adapters.codec.vendors.families import (
     CLAUDE_CACHE,
     CLAUDE_LIMITS,
+    CLAUDE_NOTICES,
     CLAUDE_THINKING,
+    GLM_5_3_ON,
     GPT,
     GPT_5_6_ON,
+    GPT_BREAKPOINTS,
     HOUR,
     MINUTE,
     SONNET_5,
+    STRINGIFIERS,
     prices,
 )
 from warmwire.adapters.codec.vendors.quirks import Quirks
@@ -25,7 +29,8 @@ ANTHROPIC = Vendor(
     default_model="claude-sonnet-5",
     default_facts=SONNET_5,
     cache=CacheRules(markers="cache_control", marks_tools=True, lifetime=5 * MINUTE, prewarm=True),
-    generations=(*CLAUDE_CACHE, *CLAUDE_LIMITS, *CLAUDE_THINKING),
+    quirks=Quirks(web_search="always", counts_tokens=True),
+    generations=(*CLAUDE_CACHE, *CLAUDE_LIMITS, *CLAUDE_THINKING, *CLAUDE_NOTICES),
 )
 
 MINIMAX = Vendor(
@@ -45,14 +50,33 @@ MINIMAX = Vendor(
         efforts=("default",),
         prices=prices("0.3", "1.2", "0.06", tiers=(prices("0.6", "2.4", "0.12", above=512_000),)),
     ),
-    # The minimum is not documented; a cautious one avoids false alarms on short prompts.
-    cache=CacheRules(
-        markers="cache_control", marks_tools=True, lifetime=5 * MINUTE, minimum_tokens=1024
-    ),
+    cache=CacheRules(markers="cache_control", marks_tools=True, minimum_tokens=512),
     quirks=Quirks(reasoning_style="toggle", tool_schemas="inlined", stringifies_args=True),
     generations=(
-        ("M2", {"cache": {"promises_hits": True, "write_multiplier": 1.25}}),
-        (r"M2|M3\.[1-9]", {"quirks": {"reasoning_style": "fixed"}}),
+        # Only M2's cache follows the markers. Later ones are automatic, of no published lifetime.
+        (
+            "M2",
+            {
+                "cache": {
+                    "promises_hits": True,
+                    "lifetime": 5 * MINUTE,
+                    "read_multiplier": 0.1,
+                    "write_multiplier": 1.25,
+                },
+                "quirks": {"reasoning_style": "fixed"},
+            },
+        ),
+        (
+            r"M(?:3\.[1-9]|[4-9])",
+            {
+                "quirks": {
+                    "reasoning_style": "adaptive",
+                    "reasoning_off": "impossible",
+                    "reasoning_summary": False,
+                    "efforts": ("low", "medium", "high", "xhigh", "max"),
+                }
+            },
+        ),
     ),
 )
 
@@ -72,7 +96,7 @@ ZAI = Vendor(
         efforts=("high", "max"),
         prices=prices("1.4", "4.4", "0.26", "0"),
     ),
-    cache=CacheRules(markers="cache_control", marks_tools=True, lifetime=5 * MINUTE),
+    cache=CacheRules(markers="cache_control", marks_tools=True),
     quirks=Quirks(
         error_codes={
             **{str(code): "quota" for code in (1113, *range(1308, 1312), *range(1313, 1322))},
@@ -80,6 +104,23 @@ ZAI = Vendor(
             "1305": "overloaded",
             "1261": "context_overflow",
         }
+    ),
+    generations=(
+        *STRINGIFIERS,
+        (
+            r"glm-[5-9]",
+            {
+                "quirks": {
+                    "reasoning_style": "adaptive",
+                    "reasoning_summary": False,
+                    "efforts": ("high", "max"),
+                }
+            },
+        ),
+        (
+            GLM_5_3_ON,
+            {"quirks": {"reasoning_off": "impossible", "efforts": ("low", "high", "max")}},
+        ),
     ),
 )
 
@@ -108,25 +149,17 @@ OPENAI = Vendor(
         temperature="without_thinking",
         max_tokens_field="max_completion_tokens",
         session_field="prompt_cache_key",
+        max_temperature=2.0,
+        system_messages=True,
+        tool_schemas="spelt_out",
+        tool_changes="appended",
+        web_search="always",
+        counts_tokens=True,
     ),
     generations=(
         *GPT,
-        (
-            GPT_5_6_ON,
-            {
-                "cache": {
-                    "markers": "breakpoint",
-                    "promises_hits": True,
-                    "lifetime": 30 * MINUTE,
-                    "long_lifetime": 12 * HOUR,
-                    "long_ttl": "12h",
-                    "long_write_multiplier": 2.5,
-                    "step": 1,
-                    "slack": 0,
-                    "prewarm": True,
-                }
-            },
-        ),
+        *GPT_BREAKPOINTS,
+        (GPT_5_6_ON, {"cache": {"prewarm": True}, "quirks": {"chooses_added_tools": True}}),
     ),
 )
 
@@ -144,7 +177,7 @@ DEEPSEEK = Vendor(
         supports_reasoning=True,
         supports_temperature=True,
         efforts=("high", "max"),
-        prices=prices("0.14", "0.28", "0.0028"),
+        prices=prices("0.15", "0.6", "0.003"),
     ),
     cache=CacheRules(step=64),
     quirks=Quirks(
@@ -153,7 +186,10 @@ DEEPSEEK = Vendor(
         thinks_by_default=True,
         needs_reasoning_content=True,
         forced_tools="without_thinking",
+        tool_schemas="plain_root",
         output="tool",
+        peak_hours=(1, 2, 3, 6, 7, 8, 9),
+        peak_multiplier=2.0,
     ),
 )
 
@@ -176,9 +212,21 @@ GEMINI = Vendor(
         prices=prices("1.5", "9", "0.15"),
     ),
     cache=CacheRules(minimum_tokens=4096, slack=4096),
-    quirks=Quirks(reasoning_off="impossible", efforts=("minimal", "low", "medium", "high")),
+    quirks=Quirks(
+        reasoning_off="impossible",
+        efforts=("minimal", "low", "medium", "high"),
+        max_temperature=2.0,
+        output_beside_tools="unforced",
+        web_search="always",
+        shows_searches=True,
+        counts_tokens=True,
+    ),
     generations=(
         (r"pro|gemini-(?:3\.[7-9]|[4-9])", {"quirks": {"efforts": ("low", "medium", "high")}}),
+        (
+            r"gemini-[4-9](?!-argon|-carbon)",
+            {"quirks": {"efforts": ("low", "medium", "high", "xhigh")}},
+        ),
         (
             r"gemini-[12]\.",
             {
@@ -187,10 +235,14 @@ GEMINI = Vendor(
                     "reasoning_style": "budget",
                     "reasoning_off": "disabled",
                     "result_media": False,
+                    "output_beside_tools": "never",
+                    "web_search": "alone",
+                    "shows_searches": False,
                 },
             },
         ),
-        (r"gemini-2\.5-pro", {"quirks": {"reasoning_off": "impossible"}}),
+        # Requests for 2.5 Flash are now served by a later model, which always thinks.
+        (r"gemini-2\.5-(?:pro|flash$)", {"quirks": {"reasoning_off": "impossible"}}),
     ),
 )
 
@@ -223,7 +275,12 @@ ALIBABA = Vendor(
     ),
     # Here `insufficient_quota` can mean tokens per minute, so it earns the bounded retries.
     quirks=Quirks(
-        reasoning_style="flag", output="tool", error_codes={"insufficient_quota": "rate_limit"}
+        reasoning_style="flag",
+        reasoning_off="if_listed",
+        thinks_by_default=True,
+        forced_tools="without_thinking",
+        output="tool",
+        error_codes={"insufficient_quota": "rate_limit"},
     ),
 )
 
@@ -239,11 +296,20 @@ MISTRAL = Vendor(
         output_limit=262_144,
         supports_images=True,
         supports_pdfs=False,
-        supports_reasoning=False,
+        supports_reasoning=True,
         supports_temperature=True,
-        prices=prices("0.4", "2"),
+        efforts=("none", "high"),
+        prices=prices("1.5", "7.5"),
     ),
-    quirks=Quirks(call_id="[a-zA-Z0-9]{9}", asks_for_usage=False, prefill=False),
+    cache=CacheRules(read_multiplier=0.1),
+    quirks=Quirks(
+        call_id="[a-zA-Z0-9]{9}",
+        asks_for_usage=False,
+        prefill=False,
+        after_results="nothing",
+        output_beside_tools="never",
+        session_field="prompt_cache_key",
+    ),
 )
 
 XAI = Vendor(
@@ -263,6 +329,7 @@ XAI = Vendor(
         efforts=("none", "low", "medium", "high"),
         prices=prices("1.25", "2.5", "0.2", tiers=(prices("2.5", "5", "0.4", above=200_000),)),
     ),
+    quirks=Quirks(file_parts=False, session_header="x-grok-conv-id"),
 )
 
 VENDORS = (ANTHROPIC, OPENAI, GEMINI, DEEPSEEK, MINIMAX, ZAI, ALIBABA, MISTRAL, XAI)

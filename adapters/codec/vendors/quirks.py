@@ -1,51 +1,124 @@
-"""The ways in which hosts and models differ. docs/adding-a-vendor.md explains each field."""
+"""The ways in which hosts and models differ, in a group for each subject.
+
+`Quirks` joins the groups, so settings and records name a quirk without its group.
+docs/adding-a-vendor.md explains each field.
+"""
 
 import re
+from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 import msgspec
 
+from warmwire.domain.entries import AfterResults, ToolForm
 from warmwire.domain.errors import ERROR_BY_KIND
 
 Allowed = Literal["always", "without_thinking", "never"]
 OutputMechanism = Literal["native", "strict", "closed", "tool"]
+_Positive = Annotated[int, msgspec.Meta(gt=0)]
 
 
-class Quirks(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """Where a host or a model departs from the plain form of its dialect."""
+@dataclass(frozen=True, kw_only=True)
+class _AskingToThink:
+    """How a model is told how hard to think."""
 
     reasoning_style: Literal[
         "native", "budget", "adaptive", "toggle", "object", "flag", "fixed"
     ] = "native"
-    reasoning_off: Literal["omit", "disabled", "between_tools", "impossible"] = "disabled"
+    # "if_listed" is "disabled", except for a model that the catalogue says always thinks.
+    reasoning_off: Literal["omit", "disabled", "if_listed", "between_tools", "impossible"] = (
+        "disabled"
+    )
     efforts: tuple[str, ...] = ()
-    reasoning_summary: bool = True
-    replays_thinking: bool = True
     thinks_by_default: bool = False
+    reasoning_summary: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class _ReplayingThought:
+    """What becomes of a model's thinking on later turns."""
+
+    replays_thinking: bool = True
+    asks_for_reasoning: bool = False
     signs_thinking: bool = False
     binds_thinking: bool = False
     state_per_model: bool = False
     needs_reasoning_content: bool = False
-    temperature: Allowed = "always"
-    forced_tools: Allowed = "always"
+
+
+@dataclass(frozen=True, kw_only=True)
+class _History:
+    """What a history may hold, and in which order."""
+
+    system_messages: bool = False
     prefill: bool = True
-    result_media: bool = True
+    trims_prefill: bool = False
     call_id: str | None = None
-    tool_schemas: Literal["any", "plain_root", "inlined"] = "any"
+    result_media: bool = True
+    result_status: bool = True
+    after_results: AfterResults | None = None
+    file_parts: bool = True
+    max_image_side: _Positive | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Tools:
+    """How tools are declared, changed and chosen."""
+
+    tool_schemas: Literal["any", "plain_root", "spelt_out", "inlined"] = "any"
     stringifies_args: bool = False
+    tool_changes: ToolForm = "listed"
+    forced_tools: Allowed = "always"
+    chooses_added_tools: bool = False
+    forbids_calls: bool = False
+    web_search: Literal["never", "alone", "always"] = "never"
+    shows_searches: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Output:
+    """How the reply's shape, length and randomness are asked for."""
+
     output: OutputMechanism | None = None
+    output_beside_tools: Literal["always", "unforced", "never"] = "always"
     max_tokens_field: str = "max_tokens"
-    default_max_tokens: Annotated[int, msgspec.Meta(gt=0)] | None = None
-    asks_for_usage: bool = True
+    default_max_tokens: _Positive | None = None
+    temperature: Literal[Allowed, "when_off"] = "always"
+    max_temperature: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Host:
+    """How the host routes, bills and fails."""
+
     session_field: str | None = None
     session_header: str | None = None
+    # A pattern for the start of a name that says where a model runs, not which it is.
+    profile_prefix: str | None = None
+    asks_for_usage: bool = True
+    counts_tokens: bool = False
     reports_cost: bool = False
-    error_codes: dict[str, str] = {}
+    reads_include_writes: bool = False
+    # The UTC hours, on weekdays, in which every price is multiplied.
+    peak_hours: tuple[int, ...] = ()
+    peak_multiplier: float = 1.0
+    error_codes: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Quirks(_Host, _Output, _Tools, _History, _ReplayingThought, _AskingToThink):
+    """Where a host or a model departs from the plain form of its dialect."""
 
     def __post_init__(self) -> None:
         if unknown := set(self.error_codes.values()) - ERROR_BY_KIND.keys():
             raise ValueError(f"error_codes: {min(unknown)!r} is no error kind")
-        try:
-            re.compile(self.call_id or "")
-        except re.error as error:
-            raise ValueError(f"call_id is no regular expression: {error}") from None
+        for name in ("call_id", "profile_prefix"):
+            try:
+                re.compile(getattr(self, name) or "")
+            except re.error as error:
+                raise ValueError(f"{name} is no regular expression: {error}") from None
+
+
+def bare_model(model: str, quirks: Quirks) -> str:
+    """A model's name without the prefix of an inference profile."""
+    return re.sub(quirks.profile_prefix, "", model, count=1) if quirks.profile_prefix else model

@@ -68,6 +68,8 @@ VERTEX = Vendor(
         *_as_at(ANTHROPIC, "claude", _CLAUDE_ROUTE),
         # Neither family can read the other's signed thinking.
         ("", {"quirks": {"state_per_model": True}}),
+        # Searches leave no parts in a reply here, and the flag that asks for them is refused.
+        ("gemini", {"quirks": {"shows_searches": False}}),
         # A request for no output is documented for Anthropic's own API only.
         ("claude", {"cache": {"prewarm": False}}),
     ),

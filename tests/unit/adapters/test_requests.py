@@ -118,12 +118,12 @@ async def test_tool_choice_is_spelt_in_each_dialect(vendor, key, none, required,
 
 
 async def test_bedrock_retells_calls_as_text_when_no_tool_may_be_called():
-    body = await body_of("bedrock", ROUND, tools=[READ], tool_choice="none")
+    body = await body_of("bedrock/amazon.nova-pro-v1:0", ROUND, tools=[READ], tool_choice="none")
     assert not find(body, "toolUse") and not find(body, "toolResult") and "toolConfig" not in body
     assert "second" in json.dumps(body)
 
 
-@pytest.mark.parametrize("vendor", ["anthropic", "openai", "xai", "gemini", "bedrock"])
+@pytest.mark.parametrize("vendor", ["anthropic", "openai", "openrouter", "gemini", "bedrock"])
 async def test_images_and_pdfs_go_as_base64(vendor):
     body = (await prepared(vendor, [ww.User([PNG, PDF])])).body
     assert b"iVBORw0K" in body and b"JVBERi0xLjc=" in body
@@ -188,7 +188,7 @@ BOUND = SUMMARIZED | {"block_binding": {"prefix_mismatch_behavior": "drop_block"
         ("deepseek", "max", {"thinking": {"type": "enabled"}, "reasoning_effort": "max"}),
         ("gemini", "high", {"thinkingConfig": {"includeThoughts": True, "thinkingLevel": "HIGH"}}),
         ("gemini/gemini-3.1-pro", "off", {"thinkingLevel": "LOW"}),
-        ("gemini/gemini-2.5-flash", "off", {"thinkingConfig": {"thinkingBudget": 0}}),
+        ("gemini/gemini-2.5-flash-lite", "off", {"thinkingConfig": {"thinkingBudget": 0}}),
         ("gemini/gemini-2.5-flash", 500, {"thinkingBudget": 500}),
         ("openrouter", 2000, {"reasoning": {"max_tokens": 2000}}),
         ("openrouter", "low", {"reasoning": {"effort": "low"}}),
@@ -241,7 +241,7 @@ async def test_schemas_are_fitted_only_where_the_vendor_needs_it():
         "$defs": {"N": {"type": "integer"}},
     }
     tools = [ww.Tool("t", "", schema)]
-    assert (await body_of("openai", tools=tools))["tools"][0]["parameters"] == schema
+    assert (await body_of("xai", tools=tools))["tools"][0]["function"]["parameters"] == schema
     assert (await body_of("minimax", tools=tools))["tools"][0]["input_schema"] == {
         "type": "object",
         "properties": {"n": {"type": "integer"}, "a": {"type": "string"}},

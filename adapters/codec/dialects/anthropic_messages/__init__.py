@@ -1,14 +1,18 @@
 """Anthropic's Messages API."""
 
 from warmwire.adapters.codec.dialects.anthropic_messages.decode import MessagesDecoder
-from warmwire.adapters.codec.dialects.anthropic_messages.encode import encode, prewarm
-from warmwire.adapters.codec.dialects.dialect import Dialect
+from warmwire.adapters.codec.dialects.anthropic_messages.encode import encode, prewarm, run_edge
+from warmwire.adapters.codec.dialects.dialect import CACHED_FIELDS, Dialect
 from warmwire.domain.repair import HistoryRules
 
 DIALECT = Dialect(
     name="anthropic-messages",
     history=HistoryRules(
-        call_id="[a-zA-Z0-9_-]{1,64}", result_media="on_success", starts_with_user=True
+        call_id="[a-zA-Z0-9_-]{1,64}",
+        result_media="on_success",
+        starts_with_user=True,
+        system_turns="after_user",
+        run_edge=run_edge,
     ),
     encode=encode,
     decoder=MessagesDecoder,
@@ -18,4 +22,7 @@ DIALECT = Dialect(
     key_header="x-api-key",
     output="tool",
     budgets_thinking=True,
+    tool_changes=("deferred", "inline"),
+    web_search="limited",
+    cached_fields=CACHED_FIELDS | {"messages", "mcp_servers"},
 )

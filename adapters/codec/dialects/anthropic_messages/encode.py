@@ -5,33 +5,45 @@ from warmwire.adapters.codec.dialects.claude import (
 )
 from warmwire.adapters.codec.dialects.dialect import Draft, Plan
 from warmwire.adapters.codec.dialects.fields import Json, given, written_once
-from warmwire.domain.messages import Document, Image, Part, Text, Thinking, ToolCall
-from warmwire.domain.repair import Entry
+from warmwire.domain.entries import Entry, RunEdge
+from warmwire.domain.messages import (
+    Document,
+    Image,
+    Opaque,
+    Part,
+    Text,
+    Thinking,
+    ToolCall,
+    ToolChange,
+)
 from warmwire.domain.request import Tool
 
-_MARKABLE = frozenset({"text", "image", "document", "tool_use", "tool_result"})
+_MARKABLE = frozenset({"text", "image", "document", "tool_use", "tool_result", "tool_addition"})
+_INLINE_TOOLS_BETA = "inline-tools-2026-09-15"
 
 
 def encode(plan: Plan) -> Draft:
-    tools = [
-        {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
-        for tool in plan.tools
-    ]
+    listed = [_tool(tool) for tool in plan.tools]
+    deferred = [_tool(tool) | {"defer_loading": True} for tool in plan.tooling.deferred]
+    tools = [*_web_search(plan), *listed, *deferred]
     system = [{"type": "text", "text": block.text} for block in plan.system]
     messages: list[Json] = []
     contents, slots = [], []
     after_result = False
     for entry in plan.entries:
         is_result = entry.role == "result"
-        blocks = [_result(entry)] if is_result else list(map(_block, entry.parts))
+        blocks = [_result(entry)] if is_result else _blocks(entry)
         if not is_result:
-            messages.append({"role": entry.role, "content": blocks})
+            role = "system" if entry.role == "tools" else entry.role
+            messages.append({"role": role, "content": blocks})
         elif after_result:
             messages[-1]["content"] += blocks
         else:
             messages.append({"role": "user", "content": blocks[:]})
         after_result = is_result
-        contents.append(blocks)
+        # The vendor writes a deferred tool out where it is shown, so it counts as part of that.
+        shown = entry.change.add if is_result and entry.change else None
+        contents.append([*blocks, *shown] if shown else blocks)
         slots.append(blocks[-1] if blocks[-1].get("type") in _MARKABLE else None)
 
     body = given(
@@ -48,15 +60,12 @@ def encode(plan: Plan) -> Draft:
     if plan.output_schema:
         output_format = {"type": "json_schema", "schema": plan.output_schema}
         body.setdefault("output_config", {})["format"] = output_format
-    headers = {"anthropic-version": "2023-06-01"}
-    if drops_stale_thinking(plan):
-        headers["anthropic-beta"] = BINDING_BETA
     return Draft(
         path="/messages",
-        headers=headers,
+        headers=_headers(plan),
         body=body,
         messages=contents,
-        tool_slots=tools,
+        tool_slots=listed,
         system_slots=system,
         message_slots=slots,
     )
@@ -67,6 +76,44 @@ def prewarm(plan: Plan) -> Json | None:
     return None if refused else {"max_tokens": 0}
 
 
+def run_edge(part: Opaque) -> RunEdge | None:
+    kind = str(part.state.get("type"))
+    if kind.endswith("_tool_use"):
+        return "start", str(part.state.get("id"))
+    return ("end", str(part.state.get("tool_use_id"))) if kind.endswith("_tool_result") else None
+
+
+def _headers(plan: Plan) -> dict[str, str]:
+    betas = [BINDING_BETA] if drops_stale_thinking(plan) else []
+    if plan.tooling.changes and plan.vendor.quirks.tool_changes == "inline":
+        betas.append(_INLINE_TOOLS_BETA)
+    return given(**{"anthropic-version": "2023-06-01", "anthropic-beta": ",".join(betas) or None})
+
+
+def _tool(tool: Tool) -> Json:
+    return {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
+
+
+def _web_search(plan: Plan) -> list[Json]:
+    search = plan.tooling.web_search
+    if search is None:
+        return []
+    return [given(type="web_search_20250305", name=search.name, max_uses=search.max_uses)]
+
+
+def _blocks(entry: Entry) -> list[Json]:
+    return _change(entry.change) if entry.change else list(map(block_of, entry.parts))
+
+
+def _change(change: ToolChange) -> list[Json]:
+    gone = [{"type": "tool_reference", "name": name} for name in change.remove]
+    new = [{"type": "tool_definition", "definition": _tool(tool)} for tool in change.add]
+    return [
+        *({"type": "tool_removal", "tool": tool} for tool in gone),
+        *({"type": "tool_addition", "tool": tool} for tool in new),
+    ]
+
+
 def _tool_choice(choice: str | Tool) -> Json | None:
     if isinstance(choice, Tool):
         return {"type": "tool", "name": choice.name}
@@ -75,20 +122,22 @@ def _tool_choice(choice: str | Tool) -> Json | None:
 
 def _result(entry: Entry) -> Json:
     assert entry.call
-    first = entry.parts[0]
-    block: Json = {
-        "type": "tool_result",
-        "tool_use_id": entry.call.id,
-        "content": written_once(first.text)
-        if isinstance(first, Text) and len(entry.parts) == 1
-        else [_block(part) for part in entry.parts],
-    }
+    parts = entry.parts
+    block: Json = {"type": "tool_result", "tool_use_id": entry.call.id}
+    if entry.change:
+        block["content"] = [
+            {"type": "tool_reference", "tool_name": t.name} for t in entry.change.add
+        ]
+    elif len(parts) == 1 and isinstance(parts[0], Text):
+        block["content"] = written_once(parts[0].text)
+    else:
+        block["content"] = [block_of(part) for part in parts]
     if entry.is_error:
         block["is_error"] = True
     return block
 
 
-def _block(part: Part) -> Json:
+def block_of(part: Part) -> Json:
     if isinstance(part, Text):
         block: Json = {"type": "text", "text": part.text}
     elif isinstance(part, ToolCall):

@@ -3,7 +3,7 @@
 from warmwire.adapters.codec.dialects.bedrock_converse.decode import ConverseDecoder
 from warmwire.adapters.codec.dialects.bedrock_converse.encode import add_cache_point, encode
 from warmwire.adapters.codec.dialects.bedrock_converse.frames import FrameSplitter
-from warmwire.adapters.codec.dialects.dialect import Dialect
+from warmwire.adapters.codec.dialects.dialect import CACHED_FIELDS, Dialect
 from warmwire.domain.repair import HistoryRules
 
 DIALECT = Dialect(
@@ -19,4 +19,6 @@ DIALECT = Dialect(
     markers=("cache_point",),
     output="tool",
     budgets_thinking=True,
+    cached_fields=CACHED_FIELDS
+    | {"messages", "toolConfig", "additionalModelRequestFields", "outputConfig"},
 )

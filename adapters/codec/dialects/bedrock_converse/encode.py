@@ -7,9 +7,11 @@ from warmwire.adapters.codec.dialects.claude import (
 )
 from warmwire.adapters.codec.dialects.dialect import Draft, Plan
 from warmwire.adapters.codec.dialects.fields import (
+    ERROR_PREFIX,
     Json,
     arguments_text,
     given,
+    joined_text,
 )
 from warmwire.adapters.codec.vendors.route import path_segment
 from warmwire.domain.messages import Document, Image, Opaque, Part, Text, Thinking, ToolCall
@@ -21,28 +23,31 @@ Slot = tuple[list[Json], Json]
 
 
 def encode(plan: Plan) -> Draft:
-    # Converse cannot forbid calls, and refuses tool blocks when no tool is offered. In both
-    # cases the tools are left out and earlier calls are retold as text.
-    tools = [_tool(tool) for tool in plan.tools if plan.tool_choice != "none"]
+    # Converse itself cannot forbid calls, so unless the model can, the tools are left out. With
+    # no tool on offer it refuses tool blocks, so earlier calls are then retold as text.
+    quirks, forbidden = plan.vendor.quirks, plan.tool_choice == "none"
+    tools = [_tool(tool) for tool in plan.tools if quirks.forbids_calls or not forbidden]
     texts = [block.text for block in plan.system] if plan.takes_markers else [plan.system_text]
     system = [{"text": text} for text in texts if text]
     messages: list[Json] = []
     contents: list[list[Json]] = []
     slots: list[Slot | None] = []
     for entry in plan.entries:
-        blocks = _blocks(entry, native_tools=bool(tools))
+        blocks = _blocks(entry, native_tools=bool(tools), has_status=quirks.result_status)
         role = "assistant" if entry.role == "assistant" else "user"
         if not messages or messages[-1]["role"] != role:
             messages.append({"role": role, "content": []})
         content = messages[-1]["content"]
         content += blocks
         contents.append(blocks)
-        markable = [b for b in blocks if "document" not in b and "reasoningContent" not in b]
+        markable = [block for block in blocks if _takes_cache_point(block, plan)]
         slots.append((content, markable[-1]) if markable else None)
 
     model_fields = thinking_fields(plan)
     if drops_stale_thinking(plan):
         model_fields["anthropic_beta"] = [BINDING_BETA]
+    if tools and forbidden:
+        model_fields["tool_choice"] = {"type": "none"}
     body = given(
         inferenceConfig=given(maxTokens=plan.max_tokens, temperature=plan.temperature),
         additionalModelRequestFields=model_fields or None,
@@ -68,6 +73,12 @@ def add_cache_point(slot: Slot, plan: Plan) -> None:
     blocks.insert(position + 1, {"cachePoint": given(type="default", ttl=plan.ttl)})
 
 
+def _takes_cache_point(block: Json, plan: Plan) -> bool:
+    if plan.vendor.cache.marks_only_text:
+        return "text" in block
+    return "document" not in block and "reasoningContent" not in block
+
+
 def _output_config(schema: Json) -> Json:
     structure = {"jsonSchema": {"name": "output", "schema": arguments_text(schema)}}
     return {"textFormat": {"type": "json_schema", "structure": structure}}
@@ -86,13 +97,15 @@ def _tool_choice(choice: str | Tool) -> Json | None:
     return {"any": {}} if choice == "required" else None
 
 
-def _blocks(entry: Entry, *, native_tools: bool) -> list[Json]:
+def _blocks(entry: Entry, *, native_tools: bool, has_status: bool) -> list[Json]:
     blocks = [
         _block(part, f"{entry.index}-{position}", native_tools)
         for position, part in enumerate(entry.parts)
     ]
     if entry.call and native_tools:
-        status = "error" if entry.is_error else None
+        status = "error" if entry.is_error and has_status else None
+        if entry.is_error and not has_status:
+            blocks = [{"text": ERROR_PREFIX + joined_text(entry.parts)}]
         return [{"toolResult": given(toolUseId=entry.call.id, content=blocks, status=status)}]
     if entry.call:
         outcome = "failed" if entry.is_error else "returned"

@@ -1,6 +1,6 @@
 """Google's Gemini API."""
 
-from warmwire.adapters.codec.dialects.dialect import Dialect
+from warmwire.adapters.codec.dialects.dialect import CACHED_FIELDS, Dialect
 from warmwire.adapters.codec.dialects.gemini.decode import GeminiDecoder
 from warmwire.adapters.codec.dialects.gemini.encode import encode
 from warmwire.domain.repair import HistoryRules
@@ -13,8 +13,18 @@ DIALECT = Dialect(
         starts_with_user=True,
         ends_with_user=True,
         signs_empty_text=True,
+        tool_name="[a-zA-Z_][a-zA-Z0-9_.:-]{0,63}",
+        types_refused_in_results=("image/gif",),
     ),
     encode=encode,
     decoder=GeminiDecoder,
     key_header="x-goog-api-key",
+    web_search="unlimited",
+    # Google takes every field in camel case and in snake case.
+    cached_fields=CACHED_FIELDS
+    | {
+        *("contents", "systemInstruction", "toolConfig", "cachedContent"),
+        *("system_instruction", "tool_config", "cached_content"),
+        *("generationConfig.thinkingConfig", "generation_config.thinking_config"),
+    },
 )

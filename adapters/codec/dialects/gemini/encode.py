@@ -31,6 +31,9 @@ def encode(plan: Plan) -> Draft:
         {"name": t.name, "description": t.description, "parametersJsonSchema": t.parameters}
         for t in plan.tools
     ]
+    searches = plan.tooling.web_search is not None and plan.tool_choice != "none"
+    tools: list[Json] = [{"googleSearch": {}}] if searches else []
+    tools += [{"functionDeclarations": declarations}] if declarations else []
     body = given(
         generationConfig=given(
             maxOutputTokens=plan.max_tokens,
@@ -39,8 +42,8 @@ def encode(plan: Plan) -> Draft:
             responseMimeType=plan.output_schema and "application/json",
             responseJsonSchema=plan.output_schema,
         ),
-        toolConfig=_tool_config(plan.tool_choice) if declarations else None,
-        tools=[{"functionDeclarations": declarations}] if declarations else None,
+        toolConfig=_tool_config(plan) if declarations else None,
+        tools=tools or None,
         systemInstruction={"parts": [{"text": plan.system_text}]} if plan.system else None,
         contents=contents,
     )
@@ -53,17 +56,29 @@ def _thinking(plan: Plan) -> Json | None:
     thought = plan.thought
     if thought.mode != "on":
         return {"thinkingBudget": 0} if thought.mode == "off" else None
-    effort = "high" if thought.effort in ("xhigh", "max") else thought.effort
+    highest = "xhigh" if "xhigh" in plan.vendor.quirks.efforts else "high"
+    effort = highest if thought.effort in ("xhigh", "max") else thought.effort
     level = effort and effort.upper()
     summary = plan.vendor.quirks.reasoning_summary or None
     return given(includeThoughts=summary, thinkingBudget=thought.budget, thinkingLevel=level)
 
 
-def _tool_config(choice: str | Tool) -> Json | None:
+def _tool_config(plan: Plan) -> Json | None:
+    shows_searches = plan.tooling.web_search and plan.vendor.quirks.shows_searches
+    config = given(
+        functionCallingConfig=_function_calling(plan),
+        includeServerSideToolInvocations=shows_searches or None,
+    )
+    return config or None
+
+
+def _function_calling(plan: Plan) -> Json | None:
+    choice = plan.tool_choice
     if isinstance(choice, Tool):
-        return {"functionCallingConfig": {"mode": "ANY", "allowedFunctionNames": [choice.name]}}
-    mode = {"none": "NONE", "required": "ANY"}.get(choice)
-    return {"functionCallingConfig": {"mode": mode}} if mode else None
+        return {"mode": "ANY", "allowedFunctionNames": [choice.name]}
+    if choice == "required":
+        return given(mode="ANY", allowedFunctionNames=plan.tooling.allowed or None)
+    return {"mode": "NONE"} if choice == "none" else None
 
 
 def _id_of(call: ToolCall) -> str | None:

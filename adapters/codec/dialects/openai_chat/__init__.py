@@ -1,6 +1,6 @@
 """OpenAI's Chat Completions API, as its many hosts speak it."""
 
-from warmwire.adapters.codec.dialects.dialect import Dialect
+from warmwire.adapters.codec.dialects.dialect import CACHED_FIELDS, Dialect
 from warmwire.adapters.codec.dialects.openai_chat.decode import ChatDecoder
 from warmwire.adapters.codec.dialects.openai_chat.encode import encode
 from warmwire.domain.repair import HistoryRules
@@ -8,10 +8,15 @@ from warmwire.domain.repair import HistoryRules
 DIALECT = Dialect(
     name="openai-chat",
     # Some hosts read the tool's name back out of ids such as `functions.read:0`.
-    history=HistoryRules(call_id="[a-zA-Z0-9_.:-]{1,40}", result_media="never"),
+    history=HistoryRules(
+        call_id="[a-zA-Z0-9_.:-]{1,40}", result_media="never", system_turns="anywhere"
+    ),
     encode=encode,
     decoder=ChatDecoder,
     output="strict",
     markers=("cache_control", "breakpoint"),
     takes_long_ttl=lambda vendor: vendor.cache.markers != "breakpoint",
+    takes_pdfs=lambda vendor: vendor.quirks.file_parts,
+    lacks_max_effort=True,
+    cached_fields=CACHED_FIELDS | {"messages", "enable_thinking", "chat_template_kwargs"},
 )

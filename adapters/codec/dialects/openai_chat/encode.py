@@ -1,6 +1,7 @@
-from warmwire.adapters.codec.dialects import openai
+from warmwire.adapters.codec.dialects import openai_fields
 from warmwire.adapters.codec.dialects.dialect import Draft, Plan
 from warmwire.adapters.codec.dialects.fields import (
+    ERROR_PREFIX,
     Json,
     arguments_text,
     data_url,
@@ -16,7 +17,7 @@ from warmwire.domain.request import Tool
 def encode(plan: Plan) -> Draft:
     quirks = plan.vendor.quirks
     tools = [_tool(tool) for tool in plan.tools]
-    system = [_part(Text(block.text)) for block in plan.system]
+    system = [part_of(Text(block.text)) for block in plan.system]
     head = [{"role": "system", "content": system if plan.takes_markers else plan.system_text}]
     messages = [_message(entry, plan) for entry in plan.entries]
     body = given(
@@ -26,9 +27,9 @@ def encode(plan: Plan) -> Draft:
         **{quirks.max_tokens_field: plan.max_tokens},
         temperature=plan.temperature,
         **_reasoning(plan),
-        **openai.cache_fields(plan),
+        **openai_fields.cache_fields(plan),
         response_format=plan.output_schema
-        and {"type": "json_schema", "json_schema": openai.output_format(plan)},
+        and {"type": "json_schema", "json_schema": openai_fields.output_format(plan)},
         tool_choice=_tool_choice(plan.tool_choice) if tools else None,
         tools=tools or None,
         messages=head + messages if system else messages,
@@ -60,11 +61,12 @@ def _reasoning(plan: Plan) -> Json:
         return {"thinking": switched, "reasoning_effort": thought.effort}
     if style == "object":
         depth = (
-            {"max_tokens": thought.budget} if thought.budget else {"effort": openai.effort(plan)}
+            {"max_tokens": thought.budget}
+            if thought.budget
+            else {"effort": openai_fields.effort(plan)}
         )
-        return {"reasoning": depth}
-    effort = openai.effort(plan)
-    return {"reasoning_effort": "xhigh" if effort == "max" else effort}
+        return {"reasoning": given(**depth) or None}
+    return {"reasoning_effort": openai_fields.effort(plan)}
 
 
 def _tool(tool: Tool) -> Json:
@@ -83,13 +85,13 @@ def _message(entry: Entry, plan: Plan) -> Json:
         return _assistant(entry, plan)
     # Content is always a list where a marker may come, so that marking it changes nothing else.
     if entry.call:
-        prefix = openai.ERROR_PREFIX if entry.is_error else ""
+        prefix = ERROR_PREFIX if entry.is_error else ""
         text = written_once(prefix + joined_text(entry.parts))
         content = [{"type": "text", "text": text}] if plan.takes_markers else text
         return {"role": "tool", "tool_call_id": entry.call.id, "content": content}
     if plan.takes_markers or not all(isinstance(part, Text) for part in entry.parts):
-        return {"role": "user", "content": [_part(part) for part in entry.parts]}
-    return {"role": "user", "content": joined_text(entry.parts)}
+        return {"role": entry.role, "content": [part_of(part) for part in entry.parts]}
+    return {"role": entry.role, "content": joined_text(entry.parts)}
 
 
 def _assistant(entry: Entry, plan: Plan) -> Json:
@@ -102,15 +104,22 @@ def _assistant(entry: Entry, plan: Plan) -> Json:
             call = {"id": part.id, "type": "function", "function": function, **(part.state or {})}
             message.setdefault("tool_calls", []).append(call)
         elif isinstance(part, Thinking) and part.state:
-            details = part.state.get("reasoning_details")
-            message["reasoning_details" if details else "reasoning_content"] = details or part.text
+            message |= _thinking(part.text, part.state)
     return message
 
 
-def _part(part: Part) -> Json:
+def _thinking(text: str, state: Json) -> Json:
+    """Thinking goes back in the field that it came in."""
+    if details := state.get("reasoning_details"):
+        return {"reasoning_details": details}
+    field = str(state.get("field"))
+    return {field if field.startswith(("reasoning", "thinking")) else "reasoning_content": text}
+
+
+def part_of(part: Part) -> Json:
     if isinstance(part, Text):
         return {"type": "text", "text": part.text}
     if isinstance(part, Image):
         return {"type": "image_url", "image_url": {"url": data_url(part)}}
     assert isinstance(part, Document)
-    return {"type": "file", "file": openai.file_fields(part)}
+    return {"type": "file", "file": openai_fields.file_fields(part)}

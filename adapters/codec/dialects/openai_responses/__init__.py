@@ -1,17 +1,22 @@
 """OpenAI's Responses API, used statelessly."""
 
-from warmwire.adapters.codec.dialects.dialect import Dialect
+from warmwire.adapters.codec.dialects.dialect import CACHED_FIELDS, Dialect
 from warmwire.adapters.codec.dialects.openai_responses.decode import ResponsesDecoder
 from warmwire.adapters.codec.dialects.openai_responses.encode import encode
 from warmwire.domain.repair import HistoryRules
 
 DIALECT = Dialect(
     name="openai-responses",
-    history=HistoryRules(call_id="[a-zA-Z0-9_-]{1,64}", result_media="always"),
+    history=HistoryRules(
+        call_id="[a-zA-Z0-9_-]{1,64}", result_media="always", system_turns="anywhere"
+    ),
     encode=encode,
     decoder=ResponsesDecoder,
     output="strict",
     markers=("breakpoint",),
     prewarm=lambda plan: {"prompt_cache_options": {"prewarm": True}},
     min_output_tokens=16,
+    tool_changes=("appended",),
+    web_search="limited",
+    cached_fields=CACHED_FIELDS | {"input"},
 )

@@ -1,8 +1,9 @@
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
-from warmwire.adapters.codec.dialects import openai
+from warmwire.adapters.codec.dialects import openai_fields
 from warmwire.adapters.codec.dialects.dialect import Draft, Plan
 from warmwire.adapters.codec.dialects.fields import (
+    ERROR_PREFIX,
     Json,
     arguments_text,
     data_url,
@@ -13,6 +14,8 @@ from warmwire.domain.messages import Document, Image, Part, Text, ToolCall
 from warmwire.domain.repair import Entry
 from warmwire.domain.request import Tool
 
+_WEB_SEARCH: Json = {"type": "web_search"}
+
 
 def encode(plan: Plan) -> Draft:
     # The system prompt is a leading message, as `instructions` cannot be cached on newer models.
@@ -21,33 +24,42 @@ def encode(plan: Plan) -> Draft:
     items = [_message("system", system)] if system else []
     messages, slots = [], []
     item_ids: set[str] = set()
+    appended: set[str] = set()
     for entry in plan.entries:
         if entry.role == "assistant":
             added, slot = _without_repeats(map(_output, entry.parts), item_ids), None
+            if plan.tooling.changes or plan.tooling.prefix_changers:
+                _set_namespaces(added, appended)
+        elif entry.change:
+            tools = [_tool(tool) for tool in entry.change.add]
+            added, slot = [{"type": "additional_tools", "role": "developer", "tools": tools}], None
+            appended.update(tool.name for tool in entry.change.add)
         else:
             content = [_input(part) for part in entry.parts]
-            item = (
-                _message("user", content) if entry.role == "user" else _result(entry, content, plan)
-            )
+            item = _result(entry, content, plan) if entry.call else _message(entry.role, content)
             added, slot = [item], content[-1]
         items += added
         messages.append(added)
         slots.append(slot)
 
-    effort = openai.effort(plan)
+    effort = openai_fields.effort(plan)
     summary = "auto" if effort != "none" and plan.vendor.quirks.reasoning_summary else None
+    search = plan.tooling.web_search
+    tools = ([_WEB_SEARCH] if search else []) + [_tool(tool) for tool in plan.tools]
     body = given(
         model=plan.model,
         store=False,
+        include=["reasoning.encrypted_content"] if plan.vendor.quirks.asks_for_reasoning else None,
         stream=plan.stream or None,
         max_output_tokens=plan.max_tokens,
         temperature=plan.temperature,
         reasoning=given(effort=effort, summary=summary) if effort else None,
-        **openai.cache_fields(plan),
+        **openai_fields.cache_fields(plan),
         text=plan.output_schema
-        and {"format": {"type": "json_schema", **openai.output_format(plan)}},
-        tool_choice=_tool_choice(plan.tool_choice) if plan.tools else None,
-        tools=[_tool(tool) for tool in plan.tools] or None,
+        and {"format": {"type": "json_schema", **openai_fields.output_format(plan)}},
+        max_tool_calls=search and search.max_uses,
+        tool_choice=_tool_choice(plan) if tools or appended else None,
+        tools=tools or None,
         input=items,
     )
     return Draft(
@@ -70,6 +82,16 @@ def _without_repeats(items: Iterable[Json], seen: set[str]) -> list[Json]:
     return kept
 
 
+def _set_namespaces(items: Iterable[Json], appended: Collection[str]) -> None:
+    """A call has a namespace if, and only if, its tool was declared in the history."""
+    for item in items:
+        if item.get("type") == "function_call":
+            if item["name"] in appended:
+                item.setdefault("namespace", item["name"])
+            elif item.get("namespace") == item["name"]:
+                del item["namespace"]
+
+
 def _tool(tool: Tool) -> Json:
     return {
         "type": "function",
@@ -80,10 +102,15 @@ def _tool(tool: Tool) -> Json:
     }
 
 
-def _tool_choice(choice: str | Tool) -> Json | str | None:
+def _tool_choice(plan: Plan) -> Json | str | None:
+    choice, allowed = plan.tool_choice, plan.tooling.allowed
     if isinstance(choice, Tool):
         return {"type": "function", "name": choice.name}
-    return None if choice == "auto" else choice
+    if choice == "none" or allowed is None or plan.vendor.quirks.tool_changes != "appended":
+        return None if choice == "auto" else choice
+    tools = [_WEB_SEARCH] if plan.tooling.web_search else []
+    tools += [{"type": "function", "name": name} for name in allowed]
+    return {"type": "allowed_tools", "mode": choice, "tools": tools} if tools else "none"
 
 
 def _message(role: str, content: list[Json]) -> Json:
@@ -94,9 +121,9 @@ def _result(entry: Entry, content: list[Json], plan: Plan) -> Json:
     assert entry.call
     if entry.is_error:
         if "text" in content[0]:
-            content[0]["text"] = openai.ERROR_PREFIX + content[0]["text"]
+            content[0]["text"] = ERROR_PREFIX + content[0]["text"]
         else:
-            content.insert(0, _input(Text(openai.ERROR_PREFIX)))
+            content.insert(0, _input(Text(ERROR_PREFIX)))
     plain = not plan.takes_markers and len(content) == 1 and content[0].get("text")
     return {
         "type": "function_call_output",
@@ -111,7 +138,7 @@ def _input(part: Part) -> Json:
     if isinstance(part, Image):
         return {"type": "input_image", "image_url": data_url(part), "detail": "auto"}
     assert isinstance(part, Document)
-    return {"type": "input_file", **openai.file_fields(part)}
+    return {"type": "input_file", **openai_fields.file_fields(part)}
 
 
 def _output(part: Part) -> Json:
