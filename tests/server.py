@@ -2,8 +2,13 @@
 
 import asyncio
 import socket
+import ssl
 import struct
-from contextlib import asynccontextmanager, suppress
+import threading
+from concurrent.futures import Future
+from contextlib import asynccontextmanager, contextmanager, suppress
+
+import trustme
 
 import warmwire as ww
 
@@ -39,6 +44,14 @@ class Peer:
         """Say nothing until the client goes away."""
         await self._reader.read()
 
+    async def tunnel(self):
+        """Answer a proxy's CONNECT: pass bytes to and from the loopback port that it names."""
+        host, port = self.target.split(":")
+        assert host == "127.0.0.1"
+        reader, writer = await asyncio.open_connection(host, port)
+        await self.write(b"HTTP/1.1 200 OK\r\n\r\n")
+        await asyncio.gather(_pipe(self._reader, writer), _pipe(reader, self._writer))
+
     def close(self):
         self._writer.close()
 
@@ -48,6 +61,14 @@ class Peer:
             socket.SOL_SOCKET, socket.SO_LINGER, linger
         )
         self._writer.transport.abort()
+
+
+async def _pipe(reader, writer):
+    try:
+        while data := await reader.read(1 << 16):
+            writer.write(data)
+    finally:
+        writer.close()
 
 
 class Server:
@@ -72,7 +93,7 @@ class Server:
         self.connections += 1
         self.tasks.add(task := asyncio.current_task())
         try:
-            with suppress(ConnectionError, asyncio.IncompleteReadError, asyncio.CancelledError):
+            with suppress(OSError, asyncio.IncompleteReadError, asyncio.CancelledError):
                 while not writer.is_closing():
                     first, *lines = (
                         (await reader.readuntil(b"\r\n\r\n")).decode().strip().split("\r\n")
@@ -99,6 +120,35 @@ async def serving(handler, ssl=None):
         for task in server.tasks:
             task.cancel()
         await server.all_closed()
+
+
+@contextmanager
+def serving_apart(handler, ssl=None):
+    """A server on a thread of its own, for a test that blocks its loop or runs several."""
+    started = Future()
+
+    async def serve():
+        async with serving(handler, ssl) as server:
+            server.loop, stop = asyncio.get_running_loop(), asyncio.Event()
+            started.set_result((server, stop))
+            await stop.wait()
+
+    thread = threading.Thread(target=asyncio.run, args=[serve()], daemon=True)
+    thread.start()
+    server, stop = started.result()
+    try:
+        yield server
+    finally:
+        server.loop.call_soon_threadsafe(stop.set)
+        thread.join()
+
+
+def certified(authority_file, name="127.0.0.1"):
+    """A server's TLS context, signed by a new authority that is written to the file."""
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert(name).configure_cert(context)
+    authority.cert_pem.write_to_path(authority_file)
+    return context
 
 
 def relay_to(transport):

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager
-from functools import partial
 from typing import Any, Self
 
 import anyio
@@ -30,8 +29,10 @@ class HttpxTransport:
     """
 
     def __init__(self, client: httpx.AsyncClient | None = None) -> None:
-        new_pool = partial(Pool, Own) if client is None else partial(BorrowedPool, Borrowed(client))
-        self._pooled: PooledTransport[Client] = PooledTransport(new_pool, _HttpxExchange)
+        borrowed = None if client is None else Borrowed(client)
+        self._pooled = PooledTransport[Client](
+            lambda: BorrowedPool(borrowed) if borrowed else Pool(Own), _HttpxExchange
+        )
 
     def send(self, request: HttpRequest) -> AbstractAsyncContextManager[HttpResponse]:
         """Make one attempt. Leaving the block frees the connection."""

@@ -58,12 +58,16 @@ async def simulated(replies, folder):
 
 
 @asynccontextmanager
-async def live(replies, folder, record=None):
+async def live(replies, folder, record=None, http="httpx"):
     async with (
         serving(relay_to(testing.SimulatedVendor(replies))) as server,
-        ww.connect(server.settings(max_attempts=1), record=record) as client,
+        ww.connect(server.settings(max_attempts=1, http=http), record=record) as client,
     ):
         yield client
+
+
+def live_on_aiohttp(replies, folder):
+    return live(replies, folder, http="aiohttp")
 
 
 @asynccontextmanager
@@ -96,7 +100,7 @@ async def converse(client):
     return whole, chunks, caught.value
 
 
-@pytest.mark.parametrize("connect", [simulated, live, replayed, scripted])
+@pytest.mark.parametrize("connect", [simulated, live, live_on_aiohttp, replayed, scripted])
 async def test_transports_and_providers_give_results_streams_and_typed_errors(connect, tmp_path):
     call = ww.ToolCall("t", "read", {"path": "é"})
     replies = [["Héllo", call], ["Héllo", call], testing.Fault("rate_limit", retry_after=3)]

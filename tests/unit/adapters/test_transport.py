@@ -1,15 +1,12 @@
-"""The live transport, on real sockets."""
+"""The live transports, on real sockets."""
 
 import asyncio
 import gzip
-import ssl
 from contextlib import asynccontextmanager
-from importlib.util import find_spec
 
 import httpx
 import pytest
 import respx
-import trustme
 
 import warmwire as ww
 from tests.server import free_port, serving
@@ -19,6 +16,9 @@ from warmwire import testing
 BODY = stream_of("anthropic", "Hello")
 FIRST_DELTA = BODY.index(b"\n\n", BODY.index(b"Hello")) + 2
 REQUEST = ww.Request("Hi", model="claude-sonnet-5")
+
+
+libraries = pytest.mark.parametrize("http", ["httpx", "aiohttp"])
 
 
 async def good(peer):
@@ -31,7 +31,7 @@ async def silent_after_a_delta(peer):
     await peer.hang()
 
 
-@pytest.fixture(params=["own pools", "caller's client"])
+@pytest.fixture(params=["httpx", "aiohttp", "caller's client"])
 def talking_to(request):
     @asynccontextmanager
     async def connect(handler, **settings):
@@ -42,7 +42,8 @@ def talking_to(request):
             ) as http,
         ):
             transport = ww.HttpxTransport(http) if request.param == "caller's client" else None
-            chosen = server.settings(**{"max_attempts": 1} | settings)
+            library = "httpx" if transport else request.param
+            chosen = server.settings(**{"max_attempts": 1, "http": library} | settings)
             async with ww.connect(chosen, transport=transport) as client, asyncio.timeout(30):
                 yield client.provider(), server
 
@@ -162,48 +163,30 @@ async def test_a_compressed_stream_is_read(talking_to):
         assert (await provider.stream(REQUEST).collect()).text == "Hello"
 
 
-async def test_only_a_pooled_connection_that_was_closed_is_retried_without_a_wait():
+@libraries
+async def test_only_a_pooled_connection_that_was_closed_is_retried_without_a_wait(http):
     async def handler(peer):
         return peer.close() if server.requests in (1, 3) else await good(peer)
 
     clock = testing.FakeClock()
-    async with serving(handler) as server, ww.connect(server.settings(), clock=clock) as client:
+    async with (
+        serving(handler) as server,
+        ww.connect(server.settings(http=http), clock=clock) as client,
+    ):
         results = [await client.provider().stream(REQUEST).collect() for _ in range(2)]
     assert [result.attempts for result in results] == [2, 2]
     assert len(clock.sleeps) == 1
 
 
-async def test_a_refused_connection_names_the_host_and_chains_nothing():
+@libraries
+async def test_a_refused_connection_names_the_host_and_chains_nothing(http):
     url = f"http://127.0.0.1:{free_port()}/v1"
     async with ww.connect(
-        ww.Settings(max_attempts=1, vendors={"llamacpp": {"base_url": url}})
+        ww.Settings(max_attempts=1, http=http, vendors={"llamacpp": {"base_url": url}})
     ) as client:
         with pytest.raises(ww.ProviderConnectionError, match=r"127\.0\.0\.1") as caught:
             await client.provider("llamacpp").execute(REQUEST)
     assert caught.value.__context__ is None
-
-
-@pytest.mark.parametrize(("no_proxy", "proxied"), [("", 1), ("127.0.0.1", 0)])
-async def test_proxies_come_from_the_environment(monkeypatch, no_proxy, proxied):
-    async with serving(good) as server, serving(good) as proxy:
-        monkeypatch.setenv("HTTP_PROXY", proxy.url.removesuffix("/v1"))
-        monkeypatch.setenv("NO_PROXY", no_proxy)
-        async with ww.connect(server.settings()) as client:
-            await client.provider().stream(REQUEST).collect()
-    assert (proxy.requests, server.requests) == (proxied, 1 - proxied)
-
-
-async def test_certificates_are_checked_and_a_custom_authority_is_honoured(monkeypatch, tmp_path):
-    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    authority.issue_cert("127.0.0.1").configure_cert(context)
-    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
-    async with serving(good, context) as server:
-        async with ww.connect(server.settings(max_attempts=1)) as client:
-            with pytest.raises(ww.ProviderConnectionError, match="CERTIFICATE"):
-                await client.provider().stream(REQUEST).collect()
-        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
-        async with ww.connect(server.settings()) as client:
-            assert (await client.provider().stream(REQUEST).collect()).text == "Hello"
 
 
 @respx.mock
@@ -213,13 +196,3 @@ async def test_plain_respx_sees_the_default_transport(monkeypatch):
     async with ww.connect() as client:
         assert (await client.provider().stream(REQUEST).collect()).text == "Hello"
     assert route.calls.last.request.headers["x-api-key"] == "from-the-environment"
-
-
-@pytest.mark.skipif(find_spec("socksio") is not None, reason="SOCKS support is installed")
-async def test_a_socks_proxy_without_its_package_says_what_to_install(monkeypatch):
-    async with serving(good) as server:
-        monkeypatch.setenv("HTTP_PROXY", server.url.removesuffix("/v1").replace("http", "socks5"))
-        monkeypatch.setenv("NO_PROXY", "")
-        async with ww.connect(server.settings()) as client:
-            with pytest.raises(ww.ConfigError, match="socks"):
-                await client.provider().execute(REQUEST)
