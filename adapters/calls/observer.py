@@ -13,7 +13,7 @@ from warmwire.adapters.calls.lineage import Tip, is_next_turn, parent_of, quote_
 from warmwire.domain.cache import journal, ledger
 from warmwire.domain.cache.ledger import Ending, Send
 from warmwire.domain.cache.report import CacheReport
-from warmwire.domain.cache.state import Invalidation, Session
+from warmwire.domain.cache.state import Invalidation, Session, Totals
 from warmwire.domain.cache.summary import SessionSummary, summarize
 from warmwire.domain.cache.verdict import Comparison
 from warmwire.domain.messages import Assistant
@@ -154,6 +154,8 @@ class Observer:
             self._size -= idlest.size
             if self._on_forget:
                 self._on_forget(name, summarize(idlest.session))
+            # A request that is still in flight will bring it back, and must not count twice.
+            idlest.session.totals = Totals()
         self._conversations[session_id] = conversation
         self._size += conversation.size
 

@@ -2,20 +2,23 @@
 
 import json
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import msgspec
 from rich import box
 from rich.console import Console
+from rich.progress import Progress
 from rich.table import Table
 from rich.text import Text
 
 from warmwire.domain.cache.report import CacheReport, dollars
 from warmwire.domain.result import Result
 from warmwire.domain.text import one_line, printable
-from warmwire.domain.usage import hit_ratio
+from warmwire.domain.usage import Usage, hit_ratio
 
 TURN_COLUMNS = ("turn>", "read>", "written>", "uncached>", "cost>", "cached", "verdict")
 _BAR_WIDTH = 10
@@ -36,8 +39,22 @@ def note(text: str) -> None:
     print(one_line(text, 2000), file=sys.stderr, flush=True)
 
 
+@contextmanager
+def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Gives a function that advances a bar. The bar is on stderr, and only in a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda amount: None
+        return
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        yield partial(bar.advance, bar.add_task(label, total=total))
+
+
+def as_json(value: Any) -> str:
+    return json.dumps(msgspec.to_builtins(value))
+
+
 def print_json(value: Any) -> None:
-    print(json.dumps(msgspec.to_builtins(value)), flush=True)
+    print(as_json(value), flush=True)
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> None:
@@ -59,8 +76,13 @@ def money(amount: Decimal | None) -> str:
     return "-" if amount is None else dollars(amount)
 
 
-def turn_row(number: int, result: Result, label: str | None = None) -> list[str | Text]:
-    usage, report = result.usage, result.cache
+def turn_row(number: int, result: Result) -> list[str | Text]:
+    return usage_row(number, result.usage, result.cost, result.cache)
+
+
+def usage_row(
+    number: int, usage: Usage, cost: Decimal | None, report: CacheReport, label: str | None = None
+) -> list[str | Text]:
     ratio = hit_ratio(usage)
     filled = round((ratio or 0) * _BAR_WIDTH)
     share = "" if ratio is None else f" {ratio:4.0%}"
@@ -70,7 +92,7 @@ def turn_row(number: int, result: Result, label: str | None = None) -> list[str 
         tokens(usage.cache_read_input_tokens),
         tokens(usage.cache_write_input_tokens),
         tokens(usage.non_cached_input_tokens),
-        money(result.cost),
+        money(cost),
         Text.assemble(("█" * filled, "green"), ("░" * (_BAR_WIDTH - filled), "dim"), share),
         Text(one_line(verdict), "bold red" if report.alarm else ""),
     ]

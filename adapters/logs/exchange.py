@@ -1,0 +1,78 @@
+"""Turns a logged HTTP exchange into a call, with the codec that reads live replies."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from warmwire.adapters.codec.decoding import Decoding
+from warmwire.adapters.codec.encoding import Encoded
+from warmwire.adapters.codec.foreign import dialect_at, foreign_request, model_in
+from warmwire.adapters.logs.call import MALFORMED, UNRELATED, FindTarget, LoggedCall, Skipped
+from warmwire.domain import errors
+from warmwire.domain.cache.send import Ending, ending_of
+from warmwire.domain.result import Result
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Exchange:
+    """A request and its response. `answered_at` is when the response began."""
+
+    url: str
+    body: Any
+    sent_at: float
+    answered_at: float
+    status: int = 0  # 0 if no response came.
+    content_type: str = ""
+    response: bytes = b""
+    subscription: bool = False
+
+
+def is_model_call(method: str, url: str) -> bool:
+    return method.upper() == "POST" and dialect_at(url) is not None
+
+
+def header(headers: Mapping[str, Any], name: str) -> str:
+    return next((str(value) for key, value in headers.items() if key.lower() == name), "")
+
+
+def call_in(exchange: Exchange, id: str, find_target: FindTarget) -> LoggedCall | Skipped:
+    url, body = exchange.url, exchange.body
+    if not ((dialect := dialect_at(url)) and (model := model_in(body, url))):
+        return UNRELATED if isinstance(body, dict) else MALFORMED
+    try:
+        encoded = foreign_request(url, body, find_target(url, dialect, model))
+    except errors.InvalidRequestError:
+        return MALFORMED
+    result, error = _outcome(encoded, exchange)
+    # A browser often keeps no body for a stream. The call took place all the same.
+    unsaved = not (result or error)
+    return LoggedCall(
+        send=encoded.as_send(id, exchange.sent_at),
+        ending=Ending(status="done")
+        if unsaved
+        else ending_of("failed" if error else "done", result),
+        ended_at=max(exchange.answered_at, exchange.sent_at),
+        reply=result.message if result else None,
+        error=error,
+        # A vendor's own words are left out, because some quote the key that they refused.
+        complaint=f"{error} (HTTP {exchange.status})" if exchange.status >= 400 else error or "",
+        subscription=exchange.subscription,
+    )
+
+
+def _outcome(encoded: Encoded, exchange: Exchange) -> tuple[Result | None, str | None]:
+    """As much of the reply as there is, and the kind of error if the call failed."""
+    if exchange.status <= 0:
+        return None, errors.ProviderConnectionError.kind
+    headers = {"content-type": exchange.content_type}
+    decoding = Decoding(encoded, exchange.status, headers, exchange.sent_at)
+    if not (exchange.response or decoding.refused):
+        return None, None
+    try:
+        decoding.feed(exchange.response)
+        return decoding.end(), None
+    except errors.MalformedToolArgsError:
+        # What the model wrote is its caller's concern. The prompt was served and cached.
+        return decoding.partial(), None
+    except errors.ProviderError as error:
+        return decoding.partial(), error.kind

@@ -1,0 +1,45 @@
+"""Tells a log's format from what is in it, never from its name."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import BinaryIO
+
+from warmwire.adapters.logs import claude_code, claude_trace, har
+from warmwire.adapters.logs.call import FindTarget, LoggedCall, Skipped
+from warmwire.adapters.logs.streaming import objects_by_line, opening_paths
+
+# How far into a file its first telling line may be.
+_OPENING_LINES = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Format:
+    """A kind of log. `read` takes the open file and a name for it, and keeps the file's order."""
+
+    name: str
+    read: Callable[[BinaryIO, str, FindTarget], Iterator[LoggedCall | Skipped]]
+
+
+CLAUDE_CODE = Format("Claude Code transcript", claude_code.read)
+CLAUDE_TRACE = Format("claude-trace log", claude_trace.read)
+HAR = Format("HAR file", har.read)
+
+
+def format_of(file: BinaryIO, recording: Format) -> Format | None:
+    """`recording` reads warmwire's own files, which belong to another adapter."""
+    file.seek(0)
+    for path, value in opening_paths(file):
+        if path == har.ENTRIES:
+            return HAR
+        if path == "exchanges" or (path, value) == ("format", "warmwire.recording"):
+            return recording
+    file.seek(0)
+    for line in islice(objects_by_line(file), _OPENING_LINES):
+        if isinstance(line, Skipped):
+            continue
+        if claude_trace.recognises(line):
+            return CLAUDE_TRACE
+        if claude_code.recognises(line):
+            return CLAUDE_CODE
+    return None

@@ -1,0 +1,131 @@
+"""Runs logged calls through the ledger on the log's own time, and keeps what comes of them."""
+
+import heapq
+from collections import Counter
+from dataclasses import dataclass, field
+from decimal import Decimal
+
+from warmwire.adapters.calls.observer import Observer, Ticket
+from warmwire.adapters.logs.shelf import Shelf
+from warmwire.cli import display
+from warmwire.cli.explain.sources import Entry, Sources
+from warmwire.cli.explain.totals import Totals, joined
+from warmwire.domain.cache.report import CacheReport
+from warmwire.domain.cache.summary import SessionSummary
+from warmwire.domain.cost import input_cost
+from warmwire.domain.usage import Usage
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Turn:
+    """One call with its verdict. Its last three fields describe the cache entry that it sought."""
+
+    number: int
+    file: str
+    number_in_file: int
+    session_id: str
+    target: str
+    sent_at: float
+    usage: Usage
+    cost: Decimal | None
+    report: CacheReport | None
+    refresh: bool
+    error: str | None
+    complaint: str
+    cached_tokens: int
+    pause: float
+    lifetime: float | None
+
+
+@dataclass(slots=True, kw_only=True)
+class Conversation:
+    """What is known of one conversation beyond its turns."""
+
+    session_id: str
+    first_turn: int
+    turns: int = 0
+    models: Counter[str] = field(default_factory=Counter)
+    # What its cacheable prompts cost as they were billed.
+    input_cost: Decimal = Decimal(0)
+    summary: SessionSummary | None = None
+
+
+class Findings:
+    """Every turn and conversation, kept on disk in the order of the files, and their totals."""
+
+    def __init__(self) -> None:
+        self.turns: Shelf[Turn] = Shelf()
+        self.conversations: Shelf[Conversation] = Shelf()
+        self.totals = Totals()
+        self._observer = Observer(on_forget=self._put_away)
+        self._open: dict[str, Conversation] = {}
+
+    def judge(self, sources: Sources) -> None:
+        """Takes sends and ends in the order they happened, so that overlapping calls overlap."""
+        in_flight: list[tuple[float, int, Entry, Ticket]] = []
+        with display.progress("Judging", sources.count) as advance:
+            for entry in sources.entries:
+                call = entry.call
+                while in_flight and in_flight[0][0] <= call.send.sent_at:
+                    self._end(*heapq.heappop(in_flight)[2:])
+                ticket = self._observer.begin(
+                    call.send, call.session_id, declared=call.declared, compacted=call.compacted
+                )
+                heapq.heappush(in_flight, (call.ended_at, entry.number, entry, ticket))
+                advance(1)
+        for _, _, entry, ticket in sorted(in_flight):
+            self._end(entry, ticket)
+        for session_id, summary in self._observer.summaries().items():
+            self._put_away(session_id, summary)
+        for conversation in self.conversations:
+            assert conversation.summary
+            self.totals.add_conversation(conversation.summary, conversation.input_cost)
+
+    def close(self) -> None:
+        self.turns.close()
+        self.conversations.close()
+
+    def _end(self, entry: Entry, ticket: Ticket) -> None:
+        call, comparison = entry.call, ticket.comparison
+        send, usage = call.send, call.ending.usage
+        baseline = comparison.baseline if comparison else None
+        turn = Turn(
+            number=entry.number,
+            file=entry.file,
+            number_in_file=entry.number_in_file,
+            session_id=ticket.session_id,
+            target=send.target,
+            sent_at=send.sent_at,
+            usage=usage,
+            cost=call.ending.cost,
+            report=self._observer.end(ticket, call.ending, call.reply),
+            refresh=send.refresh,
+            error=call.error,
+            complaint=call.complaint,
+            cached_tokens=baseline.tokens if baseline else 0,
+            pause=comparison.gap if comparison else 0,
+            lifetime=baseline.lifetime if baseline else None,
+        )
+        self.turns.put(turn, turn.number, group=turn.session_id)
+        self.totals.add_call(call, turn.report)
+        conversation = self._open.setdefault(
+            turn.session_id, Conversation(session_id=turn.session_id, first_turn=turn.number)
+        )
+        conversation.turns += 1
+        conversation.models[send.target.partition("/")[2]] += 1
+        rates = send.rates(usage.input_tokens)
+        if rates and (usage.input_tokens or 0) >= send.rules.minimum_tokens:
+            conversation.input_cost += input_cost(usage, rates)
+
+    def _put_away(self, session_id: str, summary: SessionSummary) -> None:
+        if (conversation := self._open.pop(session_id, None)) is None:
+            return  # Its only call is in flight, and will bring it back.
+        conversation.summary = summary
+        # The observer had forgotten it once, and then it went on.
+        if (earlier := self.conversations.get(session_id)) and earlier.summary:
+            conversation.first_turn = earlier.first_turn
+            conversation.turns += earlier.turns
+            conversation.models += earlier.models
+            conversation.input_cost += earlier.input_cost
+            conversation.summary = joined(earlier.summary, summary)
+        self.conversations.put(conversation, conversation.first_turn, key=session_id)

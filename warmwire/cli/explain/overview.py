@@ -1,0 +1,203 @@
+"""What matters in a log, in order: money spent, money lost and why, and what would be cheaper."""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterator
+from decimal import Decimal
+
+from rich.text import Text
+
+from warmwire.cli.display import money, say, tokens
+from warmwire.cli.explain import page, picture
+from warmwire.cli.explain.findings import Findings, Turn
+from warmwire.cli.explain.page import duration, moment, number_of
+from warmwire.cli.explain.sources import Sources
+from warmwire.cli.explain.totals import Totals
+from warmwire.domain.cache.report import CacheReport
+from warmwire.domain.text import one_line
+
+_MISSES_SHOWN = 5
+_MODELS_NAMED = 4
+_MEANINGS = {
+    "changed": "the prompt was edited",
+    "declared": "changed on purpose",
+    "expired": "idle for too long",
+    "rewound": "the history went back",
+    "stopped": "caching had no effect",
+    "unexplained": "the log does not say",
+    "vendor": "the vendor read less",
+}
+# The estimates are no finer than this.
+_LEAST_SAVING = Decimal("0.01")
+
+
+def print_overview(sources: Sources, findings: Findings, *, turns_follow: bool) -> None:
+    totals = findings.totals
+    _print_title(sources, totals)
+    _print_headline(totals)
+    if totals.summary.misses:
+        _print_causes(totals)
+        _print_costliest(findings, with_files=len(sources.files) > 1)
+    _print_alternatives(totals)
+    picture.print_conversations(findings)
+    notes = [*_notes(totals), *(f"{c[0].upper()}{c[1:]}." for c in sources.omissions())]
+    if not turns_follow:
+        notes.append("Add --turns to list every turn.")
+    if notes:
+        say("")
+    for note in notes:
+        page.sentence(note, "dim", indent=0)
+
+
+def _print_title(sources: Sources, totals: Totals) -> None:
+    kinds = Counter(format.name for format in sources.files.values())
+    title = ", ".join(number_of(count, kind) for kind, count in kinds.items())
+    if len(sources.files) == 1:
+        ((path, format),) = sources.files.items()
+        title = f"{page.ending(path.name, 50)}: {format.name}"
+    page.sentence(title, "bold", indent=0)
+    first, last = moment(totals.first_at), moment(totals.last_at)
+    span = first if first == last else f"{first} to {last.removeprefix(first[:11])}"
+    calls = (
+        f"{number_of(sources.count, 'call')} in {number_of(totals.conversations, 'conversation')}"
+    )
+    page.sentence(f"{calls}, {span} UTC", indent=0)
+
+
+def _print_headline(totals: Totals) -> None:
+    summary, usage = totals.summary, totals.summary.usage
+    spent = Text("unknown")
+    if summary.cost is not None:
+        spent = Text.assemble((money(summary.cost), "bold"))
+        spent += " at list price" if totals.subscription else ""
+        if summary.unpriced_calls:
+            spent += f", and {number_of(summary.unpriced_calls, 'call')} of unknown cost"
+    share = "" if summary.hit_ratio is None else f" ({summary.hit_ratio:.0%} from the cache)"
+    counts = f"{tokens(usage.input_tokens)} in{share}, {tokens(usage.output_tokens)} out"
+    say("")
+    page.columns([("Spent", spent), ("Lost", _loss(totals)), ("Tokens", counts)], "<<")
+
+
+def _loss(totals: Totals) -> Text:
+    summary = totals.summary
+    if not summary.misses:
+        return Text("nothing to cache misses", "green")
+    misses = f" in {number_of(sum(summary.misses.values()), 'cache miss', 'es')}"
+    if not (summary.lost and summary.cost):
+        return Text.assemble((number_of(totals.lost_tokens.total(), "token"), "bold red"), misses)
+    lost = sum(summary.lost.values(), Decimal(0))
+    share = f", {lost / summary.cost:.0%} of the spending"
+    return Text.assemble((money(lost), "bold red"), misses, share)
+
+
+def _print_causes(totals: Totals) -> None:
+    misses, lost, lost_tokens = totals.summary.misses, totals.summary.lost, totals.lost_tokens
+    causes = sorted(misses, key=lambda cause: (-lost.get(cause, 0), -lost_tokens[cause]))
+    rows = [
+        (
+            cause,
+            Text(money(lost.get(cause)) if lost else "", "red"),
+            number_of(lost_tokens[cause], "token"),
+            number_of(misses[cause], "miss", "es"),
+            Text(_MEANINGS.get(cause, ""), "dim"),
+        )
+        for cause in causes
+    ]
+    page.heading("Lost by cause")
+    page.columns(rows, "<>><<")
+
+
+def _print_costliest(findings: Findings, *, with_files: bool) -> None:
+    misses = ((turn, turn.report) for turn in findings.turns if turn.report and turn.report.cause)
+    costliest = heapq.nlargest(
+        _MISSES_SHOWN, misses, key=lambda miss: (miss[1].lost_cost or 0, miss[1].lost_tokens or 0)
+    )
+    page.heading("Costliest misses")
+    for turn, report in costliest:
+        price = "" if report.lost_cost is None else f"{money(report.lost_cost)}, "
+        loss = f"{price}{tokens(report.lost_tokens)} tokens"
+        page.line(
+            (f"  Turn {turn.number}", "bold"),
+            f": {report.cause}, ",
+            (loss, "red"),
+            (f"  {moment(turn.sent_at)}", "dim"),
+        )
+        page.sentence(_why(turn, report), indent=4)
+        if report.offset is not None:
+            for label, text in (("before:", report.before), ("after: ", report.after)):
+                say(f"    {label} {text!r}"[: page.width()])
+        if turn.cached_tokens > (size := turn.usage.input_tokens or 0):
+            missed = f"It missed an entry of {turn.cached_tokens:,} tokens"
+            page.sentence(f"{missed}, with a prompt of only {size:,}.", indent=4)
+        if with_files:
+            say(f"    Turn {turn.number_in_file} of {page.ending(turn.file, 56)}", "dim")
+
+
+def _why(turn: Turn, report: CacheReport) -> str:
+    if report.cause == "expired" and turn.lifetime:
+        return f"Idle for {duration(turn.pause)}, and the cache lasts {duration(turn.lifetime)}."
+    if report.cause == "unexplained" and turn.lifetime:
+        pause = f"{duration(turn.pause)} into a lifetime of {duration(turn.lifetime)}"
+        return f"Only {pause}, and with no compaction."
+    if report.cause == "declared" and report.reason.startswith("declared by compaction"):
+        return "The history was compacted."
+    # What follows the semicolon is advice for callers of warmwire, which --turns shows.
+    finding = report.reason.partition("; ")[0]
+    starts_with_path = report.path and finding.startswith(report.path)
+    return f"{finding if starts_with_path else finding[:1].upper() + finding[1:]}."
+
+
+def _print_alternatives(totals: Totals) -> None:
+    advice, as_logged = totals.summary.advice, totals.bill_as_logged
+    if not (advice and as_logged):
+        return
+    names = {"short": "the short lifetime", "long": "the long lifetime"}
+    if len(totals.lifetimes) == 1:
+        for way, seconds in zip(names, next(iter(totals.lifetimes)), strict=True):
+            names[way] += f" ({duration(seconds or 0)})"
+    names["keep_warm"] = "the short one, kept warm"
+    bills = {way: bill for way in names if (bill := getattr(advice, way)) is not None}
+    best = (
+        advice.recommended if bills[advice.recommended] <= as_logged * (1 - _LEAST_SAVING) else None
+    )
+    in_use = advice.current if bills.get(advice.current or "") == as_logged else None
+    rows = [] if in_use else [("as in this log", money(as_logged), Text())]
+    for way, bill in bills.items():
+        remark = Text("as in this log") if way == in_use else _difference(bill, as_logged)
+        if way == best:
+            remark = Text(f"{remark}, saving {money(as_logged - bill)}", "bold green")
+        rows.append((names[way], money(bill), remark))
+    title = "What would have been cheaper" if best else "No other lifetime would have been cheaper"
+    page.heading(f"{title} (input only, estimated)")
+    page.columns(rows, "<><")
+
+
+def _difference(bill: Decimal, as_logged: Decimal) -> Text:
+    share = abs(bill - as_logged) / as_logged
+    if share < _LEAST_SAVING:
+        return Text("the same")
+    return Text(f"{share:.0%} {'less' if bill < as_logged else 'more'}")
+
+
+def _notes(totals: Totals) -> Iterator[str]:
+    if "unexplained" in totals.summary.misses:
+        yield (
+            "A transcript holds no requests. A fuller log, from claude-trace or as a HAR file, "
+            "would name the field that changed in an unexplained miss."
+        )
+    if totals.never_cached:
+        yield f"{number_of(totals.never_cached, 'call')} could have used a cache and did not."
+    if unpriced := totals.unpriced:
+        names = [one_line(name, 60) for name, _ in unpriced.most_common(_MODELS_NAMED)]
+        more = f" and {len(unpriced) - len(names)} more" if len(unpriced) > len(names) else ""
+        yield (
+            f"There is no known price for {', '.join(names)}{more}. Prices come from "
+            "models.dev, or from vendors.VENDOR.models in the settings."
+        )
+    if totals.without_request and totals.summary.cost:
+        yield "A transcript may undercount output tokens, so the real cost may be higher."
+    if totals.without_usage:
+        yield f"The log holds no token counts for {number_of(totals.without_usage, 'call')}."
+    if failures := totals.failures:
+        kinds = ", ".join(f"{count:,} {kind}" for kind, count in failures.most_common())
+        yield f"{number_of(failures.total(), 'call')} failed: {kinds}."
