@@ -79,6 +79,8 @@ def _answered(result: Result) -> dict[str, Any]:
         "gen_ai.usage.input_tokens": usage.input_tokens,
         "gen_ai.usage.output_tokens": usage.output_tokens,
         "gen_ai.usage.cache_read.input_tokens": usage.cache_read_input_tokens,
+        "gen_ai.usage.cache_write.input_tokens": usage.cache_write_input_tokens,
+        # The conventions' earlier name for the same count, which dashboards may still use.
         "gen_ai.usage.cache_creation.input_tokens": usage.cache_write_input_tokens,
         "gen_ai.usage.reasoning.output_tokens": usage.reasoning_tokens,
         "warmwire.provider": result.provider,

@@ -154,9 +154,16 @@ class MalformedResponseError(ProviderError):
 
 
 class MalformedToolArgsError(ProviderError):
-    """The model called a tool with arguments that are cut off or no JSON object."""
+    """The model called a tool with arguments that are cut off or no JSON object.
+
+    `call_id`, `name` and `text` say which call it was and what the model wrote for it, so that
+    the model can be told. Each is `None` where the vendor held it back.
+    """
 
     kind = "malformed_tool_args"
+    call_id: str | None = None
+    name: str | None = None
+    text: str | None = None
 
 
 class InvalidOutputError(ProviderError):

@@ -9,7 +9,20 @@ from warmwire.domain.cache.report import CacheReport
 from warmwire.domain.messages import Assistant, Text, Thinking, ToolCall, parts_of
 from warmwire.domain.usage import Usage
 
-StopReason = Literal["stop", "tool_use", "max_tokens", "refusal", "unknown"]
+StopReason = Literal["stop", "tool_use", "max_tokens", "refusal", "paused", "unknown"]
+
+
+@dataclass(frozen=True, slots=True)
+class Citation:
+    """A web page that a reply rests on.
+
+    `text` is the passage that the vendor ties to the page: Anthropic quotes the page itself, and
+    the others give the words of the reply that cite it.
+    """
+
+    url: str
+    title: str
+    text: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +40,7 @@ class Result:
     provider: str = ""
     model: str = ""
     output: Any = None
+    citations: tuple[Citation, ...] = ()
     cache: CacheReport = field(default_factory=CacheReport, compare=False)
     attempts: int = field(default=1, compare=False)
     provider_metadata: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
@@ -45,6 +59,12 @@ class Result:
     def tool_calls(self) -> list[ToolCall]:
         """The tools that the model wants run, in order."""
         return [part for part in parts_of(self.message) if isinstance(part, ToolCall)]
+
+
+def is_empty_reply(result: Result) -> bool:
+    """Whether the vendor reported a normal stop although the model wrote nothing at all."""
+    wrote = result.message.content or result.usage.output_tokens
+    return result.stop_reason == "stop" and not wrote
 
 
 @dataclass(frozen=True, slots=True)

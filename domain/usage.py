@@ -1,7 +1,7 @@
 """Token counts that add up: non-cached + read + write = input, and reasoning <= output."""
 
 from dataclasses import dataclass, fields
-from typing import Self
+from typing import Any, Self
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -34,6 +34,20 @@ def count(value: object) -> int | None:
 def total(*values: object) -> int | None:
     counts = [known for value in values if (known := count(value)) is not None]
     return sum(counts) if counts else None
+
+
+def updated_counts(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
+    """A stream's usage report laid over its last one.
+
+    Counts only grow, and hosts fill the ones that they do not repeat with null or 0.
+    """
+    counts = dict(earlier)
+    for name, value in later.items():
+        if isinstance(value, dict) and isinstance(known := counts.get(name), dict):
+            counts[name] = updated_counts(known, value)
+        elif value or counts.get(name) is None:
+            counts[name] = value
+    return counts
 
 
 def reconcile(

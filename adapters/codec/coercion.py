@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from warmwire.adapters.codec.arguments import ToolSchemas
 from warmwire.adapters.codec.dialects.fields import arguments_text
 from warmwire.adapters.codec.limits import parse_json
 from warmwire.adapters.codec.output import as_object
@@ -33,12 +34,11 @@ def coerce_args(args: dict[str, Any], schema: Schema) -> dict[str, Any]:
     return coerced
 
 
-def coerce_part(part: Part, request: Request) -> Part:
+def coerce_part(part: Part, request: Request, schemas: ToolSchemas) -> Part:
     """A part of the reply to `request`, with its arguments or typed output mended."""
     if isinstance(part, ToolCall):
-        if tool := request.current_tools.get(part.name):
-            return replace(part, args=coerce_args(part.args, tool.parameters))
-    elif isinstance(part, Text) and request.output_schema is not None:
+        return replace(part, args=coerce_args(part.args, schemas.of(part.name)))
+    if isinstance(part, Text) and request.output_schema is not None:
         # By now, the call to the output tool has become text.
         with suppress(ValueError, ProviderError):
             args = parse_json(part.text)

@@ -1,17 +1,18 @@
 """Reads a vendor's response, a piece at a time, into deltas and then a result or a typed error."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from decimal import Decimal
 from typing import Any
 
+from warmwire.adapters.codec.arguments import ToolSchemas
+from warmwire.adapters.codec.assembly import name_the_call, partial_parts, whole_parts
 from warmwire.adapters.codec.coercion import coerce_part
 from warmwire.adapters.codec.encoding import Encoded
 from warmwire.adapters.codec.faults import VendorFault, classify, raise_if_fault, request_id
 from warmwire.adapters.codec.limits import MAX_EVENT_BYTES, MAX_STREAM_BYTES, parse_json, too_large
 from warmwire.adapters.codec.output import OUTPUT_TOOL
+from warmwire.adapters.codec.pricing import cost_of_reply
 from warmwire.adapters.codec.reply import Reply
-from warmwire.domain.cost import cost_of
 from warmwire.domain.errors import (
     MalformedResponseError,
     MalformedToolArgsError,
@@ -38,6 +39,10 @@ class Decoding:
         self._status, self._headers, self._now = status, headers, now
         self._reply = Reply(target.vendor.quirks, OUTPUT_TOOL if typed else None)
         self._decoder = target.dialect.decoder(self._reply)
+        # A decoder may offer a quicker way with the events that make up nearly all of a stream.
+        self._take_plain_delta: Callable[[bytes], bool] = getattr(
+            self._decoder, "take_plain_delta", lambda text: False
+        )
         streamed = not self.refused and _is_stream(headers, encoded.stream)
         self._splitter = target.dialect.splitter() if streamed else None
         self._body = bytearray()
@@ -53,14 +58,10 @@ class Decoding:
             return False
         if self._size > MAX_STREAM_BYTES:
             raise too_large("the stream", MAX_STREAM_BYTES)
-        reply, decode = self._reply, self._decoder.event
+        take_plain_delta = self._take_plain_delta
         try:
             for text in self._splitter.feed(data):
-                event = parse_json(text)
-                if "error" in event or "base_resp" in event or "code" in event:
-                    raise_if_fault(event)
-                decode(event)
-                if reply.finished and not reply.ends_at_close:
+                if not take_plain_delta(text) and self._take_event(text):
                     return True
         except (VendorFault, *_SHAPE_ERRORS) as error:
             raise self._typed(error) from None
@@ -73,43 +74,59 @@ class Decoding:
 
     def end(self) -> Result:
         """The result, now that the body has ended."""
-        reply = self._reply
         try:
-            if self._splitter is None:
-                self._decoder.body(self._whole_body())
-            elif not reply.finished or (reply.ends_at_close and self._splitter.mid_event):
-                raise TruncatedError("the stream was cut before its closing event")
-            if self._encoded.refresh:
-                # Only its usage matters, and its tiny token limit may cut a call anywhere.
-                return self._result(reply.partial_parts())
-            parts = reply.parts(streamed=self._splitter is not None)
+            self._read_end()
+            # Only a refresh's usage matters, and its tiny token limit may cut a call anywhere.
+            parts = partial_parts(self._reply) if self._encoded.refresh else self._parts()
         except (VendorFault, *_SHAPE_ERRORS) as error:
             raise self._typed(error) from None
-        except MalformedToolArgsError:
-            if not self._encoded.refresh:
-                raise
-            # Some vendors report the cut call as a failure; the prefix was read all the same.
-            parts = reply.partial_parts()
-        return self._result(parts)
+        return self._result(parts, output_may_be_uncounted=not parts)
 
     def partial(self) -> Result | None:
         """The text, usage and cost so far, or `None` if nothing has arrived.
 
         Its message holds no tool call and no vendor state, so any history can take it.
         """
-        parts = self._reply.partial_parts()
+        parts = partial_parts(self._reply)
         if not parts and self._reply.usage == Usage():
             return None
-        result = self._result(parts)
-        # The input is billed even though the output was never counted.
-        billed = replace(result.usage, output_tokens=result.usage.output_tokens or 0)
-        return replace(result, cost=self._cost(billed))
+        return self._result(parts, output_may_be_uncounted=True)
 
     def annotate(self, error: ProviderError) -> None:
         """Add what is known of this response to an error that ended it."""
         error.status = error.status or self._status
         error.request_id = error.request_id or request_id(self._headers)
         error.partial = self.partial()
+
+    def _take_event(self, text: bytes) -> bool:
+        """Read any event. True if it closed the stream."""
+        event = parse_json(text)
+        if "error" in event or "base_resp" in event or "code" in event:
+            raise_if_fault(event)
+        self._decoder.event(event)
+        return self._reply.finished and not self._reply.ends_at_close
+
+    def _read_end(self) -> None:
+        """Raises unless the reply is whole, and the vendor stands by it."""
+        reply, splitter = self._reply, self._splitter
+        if splitter is None:
+            self._decoder.body(self._whole_body())
+        if isinstance(reply.failure, MalformedToolArgsError):
+            if self._encoded.refresh:
+                return
+            name_the_call(reply.failure, reply)
+        if reply.failure:
+            raise reply.failure
+        if splitter and (not reply.finished or (reply.ends_at_close and splitter.mid_event)):
+            raise TruncatedError("the stream was cut before its closing event")
+
+    def _parts(self) -> list[Part]:
+        request = self._encoded.request
+        schemas = ToolSchemas(request)
+        parts = whole_parts(self._reply, schemas, streamed=self._splitter is not None)
+        if self._target.vendor.quirks.stringifies_args:
+            return [coerce_part(part, request, schemas) for part in parts]
+        return parts
 
     def _whole_body(self) -> Any:
         text = bytes(self._body)
@@ -130,7 +147,7 @@ class Decoding:
             " if this persists, check the vendor's base_url and dialect"
         )
 
-    def _result(self, parts: Sequence[Part]) -> Result:
+    def _result(self, parts: Sequence[Part], *, output_may_be_uncounted: bool) -> Result:
         target, reply, reported = self._target, self._reply, self._reply.usage
         # Once more here, so that the counts add up whoever wrote the dialect.
         usage = reconcile(
@@ -140,8 +157,9 @@ class Decoding:
             output=reported.output_tokens,
             reasoning=reported.reasoning_tokens,
         )
-        if target.vendor.quirks.stringifies_args:
-            parts = [coerce_part(part, self._encoded.request) for part in parts]
+        billed = usage
+        if output_may_be_uncounted and usage.output_tokens is None:
+            billed = replace(usage, output_tokens=0)
         called = any(isinstance(part, ToolCall) for part in parts)
         return Result(
             Assistant(
@@ -149,20 +167,12 @@ class Decoding:
             ),
             stop_reason="tool_use" if called else reply.stop_reason,
             usage=usage,
-            cost=self._cost(usage),
+            cost=cost_of_reply(reply, billed, self._encoded),
+            citations=tuple(reply.citations),
             provider=target.vendor.id,
             model=target.model,
             provider_metadata=reply.envelope,
         )
-
-    def _cost(self, usage: Usage) -> Decimal | None:
-        reply, rules = self._reply, self._target.vendor.cache
-        if reply.billed is not None:
-            return reply.billed
-        long_writes = reply.long_writes
-        if long_writes is None and self._encoded.cache == "long" and rules.long_ttl:
-            long_writes = usage.cache_write_input_tokens
-        return cost_of(usage, self._target.prices, long_writes or 0, rules.long_write_multiplier)
 
 
 def _is_stream(headers: Mapping[str, str], asked_for: bool) -> bool:

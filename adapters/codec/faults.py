@@ -12,52 +12,11 @@ from datetime import UTC
 from email.utils import parsedate_to_datetime
 from typing import Any
 
+from warmwire.adapters.codec.error_signs import is_final, kind_of
 from warmwire.adapters.codec.limits import parse_json
-from warmwire.domain.errors import ERROR_BY_KIND, ProviderError
+from warmwire.domain.errors import ERROR_BY_KIND, MalformedToolArgsError, ProviderError
 from warmwire.domain.text import one_line
 
-# Tried in order: the kind, a pattern for the error's codes, and one for its message.
-_SIGNS = (
-    (
-        "quota",
-        r"insufficient_quota|credit_balance|^billing_|spend_limit|usage_limit_exceeded"
-        r"|payment_required|arrearage|freeexceeded|perday",
-        r"credit balance is too low|api usage limits|insufficient balance"
-        r"|failed_precondition.*billing",
-    ),
-    ("rate_limit", r"rate_?limit|^throttling|resource_exhausted|modelnotready", None),
-    (
-        "context_overflow",
-        r"context_length_exceeded|exceed_context_size|request_too_large",
-        r"prompt (is )?too long|input is too long|input token count|number of tokens allowed"
-        r"|context window exceeds|maximum (context|prompt) length|range of input length"
-        r"|exceeds? (the )?(available )?context (window|size|limit)",
-    ),
-    (
-        "auth",
-        r"^authentication_|^permission_|api_key_invalid|invalid_api_key|unauthenticated"
-        r"|accessdenied|unrecognizedclient|expiredtoken",
-        None,
-    ),
-    ("overloaded", r"overloaded|^unavailable$|serviceunavailable", None),
-    ("not_found", r"not_?found", None),
-)
-_CALLERS_FAULT = r"^invalid_|validationexception|content_filter|policy"
-# Only a hint, so it counts where the vendor gave no status.
-_ABOUT_THE_INPUT = r"image|residency"
-_BY_STATUS = {
-    401: "auth",
-    402: "quota",
-    403: "auth",
-    404: "not_found",
-    408: "server",
-    413: "context_overflow",
-    424: "server",
-    429: "rate_limit",
-    503: "overloaded",
-    529: "overloaded",
-}
-_NEVER_RETRIED = ("quota", "context_overflow", "auth")
 # The most specific first.
 _CODE_FIELDS = (
     *("error_code", "reason", "code", "status_code"),
@@ -65,6 +24,8 @@ _CODE_FIELDS = (
 )
 _says_nothing = re.compile(r"|error|[0-5]\d\d|0").fullmatch
 _LONGEST_CODE = 200
+_MOST_CODES = 100
+_LONGEST_TEXT = 4000
 _REQUEST_ID_HEADERS = ("request-id", "x-request-id", "x-amzn-requestid")
 
 
@@ -91,31 +52,27 @@ def classify(
 ) -> ProviderError:
     """`payload` is the parsed body, or its text. `own_codes` maps a vendor's codes to kinds."""
     objects = _objects(payload)
-    codes = [str(o[name]) for name in _CODE_FIELDS for o in objects if o.get(name) is not None]
-    codes.append(headers.get("x-amzn-errortype", "").partition(":")[0])
     message = _message(payload, objects) or f"HTTP {status} with no explanation"
-    inner_status = (o.get(name) for o in objects for name in ("status_code", "code"))
-    effective = status
-    if status < 300:
-        guess = 400 if _coded(codes, _ABOUT_THE_INPUT) else 500
-        effective = next((s for s in inner_status if isinstance(s, int) and 400 <= s < 600), guess)
-    elif status < 400:
+    if 300 <= status < 400:
         message = f"HTTP {status}: a redirect is never followed; set base_url to its target"
-
+    codes = _codes(objects, headers)
+    signs = [*codes, *_numbered(objects, message)]
+    text = " ".join([*codes[:20], message])[:_LONGEST_TEXT]
     own = next((own_codes[code] for code in codes if code in own_codes), None)
-    kind = own or _kind(codes, message, effective)
+    kind = own or kind_of(signs, text, status if status >= 300 else _inner_status(objects))
     advice = {"true": True, "false": False}.get(headers.get("x-should-retry", "").lower())
-    if kind in _NEVER_RETRIED or (kind == "invalid_request" and _coded(codes, _CALLERS_FAULT)):
-        advice = None
-    return ERROR_BY_KIND[kind](
+    error = ERROR_BY_KIND[kind](
         message,
         status=status,
         request_id=request_id(headers) or _first(objects, "request_id"),
         retry_after=_retry_after(headers, objects, now),
-        retryable=advice,
+        retryable=None if advice and is_final(kind, signs, text) else advice,
         code=_short(next((code for code in codes if not _says_nothing(code)), None)),
         param=_short(_first(objects, "param")),
     )
+    if isinstance(error, MalformedToolArgsError):
+        error.text = _first(objects, "failed_generation")
+    return error
 
 
 def request_id(headers: Mapping[str, str]) -> str | None:
@@ -126,18 +83,24 @@ def _short(text: str | None) -> str | None:
     return text and one_line(text, _LONGEST_CODE)
 
 
-def _coded(codes: list[str], pattern: str) -> bool:
-    return any(re.search(pattern, code[:200], re.IGNORECASE) for code in codes)
+def _codes(objects: list[dict[str, Any]], headers: Mapping[str, str]) -> list[str]:
+    """Everything that may be a code, each once, the most specific first."""
+    values = [o[name] for name in _CODE_FIELDS for o in objects if o.get(name) is not None]
+    values.append(headers.get("x-amzn-errortype", "").partition(":")[0])
+    return list(dict.fromkeys(str(value)[:_LONGEST_CODE] for value in values))[:_MOST_CODES]
 
 
-def _kind(codes: list[str], message: str, status: int) -> str:
-    text = " ".join([*codes[:20], message])[:4000]
-    for kind, in_codes, in_text in _SIGNS:
-        if _coded(codes, in_codes) or (in_text and re.search(in_text, text, re.IGNORECASE)):
-            return kind
-    if status in _BY_STATUS:
-        return _BY_STATUS[status]
-    return "invalid_request" if status < 500 or _coded(codes, _CALLERS_FAULT) else "server"
+def _numbered(objects: list[dict[str, Any]], message: str) -> list[str]:
+    """The code of a `base_resp`, which other dialects of the same hosts append to the message."""
+    numbers = [o["status_code"] for o in objects if "status_msg" in o and "status_code" in o]
+    numbers += re.findall(r"\((\d{4})\)$", message[-6:])
+    return [f"numbered:{number}" for number in numbers[:1]]
+
+
+def _inner_status(objects: list[dict[str, Any]]) -> int | None:
+    values = (o.get(name) for o in objects for name in ("status_code", "code", "http_code"))
+    statuses = (str(value) for value in values if isinstance(value, int | str))
+    return next((int(text) for text in statuses if re.fullmatch(r"[45]\d\d", text)), None)
 
 
 def _objects(payload: Any) -> list[dict[str, Any]]:

@@ -13,6 +13,9 @@ MAX_STREAM_BYTES = 256 * MIB
 MAX_ERROR_BYTES = 1 * MIB
 MAX_JSON_DEPTH = 128
 
+# What a typed decoder raises for an event that is not of its type, or is no JSON at all.
+NOT_OF_THE_TYPE = (msgspec.DecodeError, ValueError, RecursionError)
+
 _decode = msgspec.json.Decoder().decode
 
 

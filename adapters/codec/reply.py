@@ -1,22 +1,29 @@
-"""The assembler in which every dialect's decoder ends, streamed or not."""
+"""A model's turn while it arrives. Every dialect's decoder fills one in, streamed or not."""
 
 import hashlib
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-from warmwire.adapters.codec.limits import parse_json
+from warmwire.adapters.codec.endings import meaning_of
+from warmwire.adapters.codec.think_tags import ThinkTags
 from warmwire.adapters.codec.vendors.quirks import Quirks
-from warmwire.domain.errors import MalformedToolArgsError, TruncatedError
-from warmwire.domain.messages import Opaque, Part, State, Text, Thinking, ToolCall
-from warmwire.domain.result import Delta, StopReason, TextDelta, ThinkingDelta, ToolCallDelta
-from warmwire.domain.text import mend_surrogates, one_line
+from warmwire.domain.errors import ProviderError
+from warmwire.domain.messages import State
+from warmwire.domain.result import (
+    Citation,
+    Delta,
+    StopReason,
+    TextDelta,
+    ThinkingDelta,
+    ToolCallDelta,
+)
+from warmwire.domain.text import mend_surrogates
 from warmwire.domain.usage import Usage
 
 Kind = Literal["text", "thinking", "call", "opaque"]
-
-_CUTS = {"max_tokens": "were cut off; raise max_tokens", "refusal": "were cut off by a refusal"}
 
 
 @dataclass(slots=True, eq=False)
@@ -31,6 +38,8 @@ class Block:
     # Arguments that came as a value; they count if no fragments do.
     args: Any = None
     half_character: str = ""
+    # Set where the text may open with thinking, which has to be kept out of a typed output.
+    tags: ThinkTags | None = None
 
     @property
     def text(self) -> str:
@@ -38,31 +47,58 @@ class Block:
         return "".join(self.pieces)
 
 
+class Step(NamedTuple):
+    """One billed run of a model. Without a `model`, it is the one that was asked."""
+
+    usage: Usage
+    long_writes: int | None = None
+    model: str | None = None
+
+
 class Reply:
     """A model's turn as it is being decoded. A dialect's decoder fills it in."""
 
-    def __init__(self, quirks: Quirks, output_tool: str | None = None) -> None:
-        """A call to `output_tool` is the reply's typed output, and is passed on as text."""
+    def __init__(
+        self,
+        quirks: Quirks,
+        output_tool: str | None = None,
+        tool_names: Mapping[str, str] | None = None,
+    ) -> None:
+        """A call to `output_tool` is the reply's typed output, and is passed on as text.
+
+        `tool_names` gives the caller's name for each tool that has another on the wire.
+        """
         self.quirks = quirks
+        self.output_tool = output_tool
+        self.tool_names = tool_names or {}
         self.blocks: list[Block] = []
         self.deltas: list[Delta] = []
-        self.stop_reason: StopReason = "unknown"
+        self.citations: list[Citation] = []
+        self.envelope: dict[str, Any] = {}
+
         self.usage = Usage()
         self.long_writes: int | None = None
+        # Runs that are billed but left out of `usage`, such as a compaction by the vendor.
+        self.extra_steps: list[Step] = []
+        self.searches = 0
         self.billed: Decimal | None = None
-        self.envelope: dict[str, Any] = {}
+
+        self.stop_reason: StopReason = "unknown"
+        # Raised once the body has ended, as the usage often follows the word of failure.
+        self.failure: ProviderError | None = None
         self.finished = False
         # Where the format has no closing event, more may follow until the connection closes.
         self.ends_at_close = False
         # Set where the arguments of a call that was cut off can still be valid JSON.
         self.cut_calls_parse = False
-        self._output_tool = output_tool
 
     def open(
         self, kind: Kind, state: State | None = None, *, id: str = "", name: str = ""
     ) -> Block:
         """Start the next block of the turn."""
         self.blocks.append(block := Block(kind, state, id, name))
+        if kind == "text" and self.output_tool:
+            block.tags = ThinkTags()
         return block
 
     def add(self, block: Block, text: str | None) -> None:
@@ -74,40 +110,41 @@ class Reply:
             block.half_character = text[-1] if "\ud800" <= text[-1] <= "\udbff" else ""
             text = mend_surrogates(text.removesuffix(block.half_character))
         block.pieces.append(text)
-        if block.kind == "text" or block.name == self._output_tool:
+        if block.tags:
+            self._show(*block.tags.feed(text))
+        elif block.kind == "text" or block.name == self.output_tool:
             self.deltas.append(TextDelta(text))
         elif block.kind == "call":
-            self.deltas.append(ToolCallDelta(block.id, block.name, text))
+            name = self.tool_names.get(block.name, block.name)
+            self.deltas.append(ToolCallDelta(block.id, name, text))
         elif block.kind == "thinking":
             self.deltas.append(ThinkingDelta(text))
 
-    def parts(self, *, streamed: bool) -> list[Part]:
-        """The whole turn. Raises if any call's arguments are unusable."""
-        parts: list[Part] = []
-        for block in self.blocks:
-            if block.half_character:
-                block.half_character = ""
-                self.add(block, "\ufffd")
-            if block.kind == "call" and block.args not in (None, {}) and not block.pieces:
-                self.add(block, json.dumps(block.args, ensure_ascii=False))
-            if block.kind == "opaque":
-                parts.append(Opaque(block.state or {}))
-            elif block.kind == "call" and block.name != self._output_tool:
-                parts.append(self._call(block, len(parts), streamed))
-            elif block.kind == "call":
-                parts.append(Text(block.text or "{}"))
-            elif block.pieces or block.state:
-                kind = Text if block.kind == "text" else Thinking
-                parts.append(kind(block.text, state=block.state or None))
-        return parts
+    def flush(self, block: Block) -> None:
+        """Give the deltas that a block held back, now that no more of it will come."""
+        if block.half_character:
+            block.half_character = ""
+            self.add(block, "\ufffd")
+        if block.kind == "call" and block.args not in (None, {}) and not block.pieces:
+            self.add(block, json.dumps(block.args, ensure_ascii=False))
+        if block.tags:
+            self._show(*block.tags.flush())
 
-    def partial_parts(self) -> list[Part]:
-        """The text and thinking so far, without state, which may be incomplete."""
-        return [
-            Thinking(block.text) if block.kind == "thinking" else Text(block.text)
-            for block in self.blocks
-            if block.pieces and block.kind in ("text", "thinking")
-        ]
+    def cite(self, url: object, title: object, text: object) -> None:
+        """Note a web page that the reply rests on. A source without a URL is none."""
+        if url and isinstance(url, str):
+            self.citations.append(mend_surrogates(Citation(url, str(title or ""), str(text or ""))))
+
+    def stop(self, word: str | None, explanation: str | None = None) -> None:
+        """Take the vendor's word for why the reply ended, which may report a failure."""
+        meaning = meaning_of(word) if word else "unknown"
+        if isinstance(meaning, str):
+            self.stop_reason = meaning
+        else:
+            self.failure = meaning(explanation or f"the reply ended with {word}", code=word)
+
+    def has_calls(self) -> bool:
+        return any(b.kind == "call" and b.name != self.output_tool for b in self.blocks)
 
     def mint_id(self, name: str, text: str, position: int) -> str:
         """An id for a call that came without one; the same reply always gets the same ids."""
@@ -115,22 +152,8 @@ class Reply:
         seed = json.dumps([reply_id, position, name, text])
         return "call_" + hashlib.sha256(seed.encode()).hexdigest()[:24]
 
-    def _call(self, block: Block, position: int, streamed: bool) -> ToolCall:
-        text = block.text
-        if not (isinstance(block.id, str) and isinstance(block.name, str) and block.name):
-            raise ValueError("a tool call has no usable name or id")
-        ending = self.stop_reason if block is self.blocks[-1] else "stop"
-        if not text.strip() and streamed and ending == "unknown":
-            raise TruncatedError(
-                "the stream ended at the start of a tool call, with no stop reason"
-            )
-        try:
-            args = parse_json(text) if text.strip() else {}
-        except ValueError:
-            args = None
-        cut = _CUTS.get(ending)
-        if not isinstance(args, dict) or (cut and (self.cut_calls_parse or not text.strip())):
-            fault = cut or "are not a JSON object"
-            raise MalformedToolArgsError(f"the arguments for {one_line(block.name, 64)} {fault}")
-        call_id = block.id or self.mint_id(block.name, text, position)
-        return ToolCall(call_id, block.name, args, state=block.state or None)
+    def _show(self, thought: str, answer: str) -> None:
+        if thought:
+            self.deltas.append(ThinkingDelta(thought))
+        if answer:
+            self.deltas.append(TextDelta(answer))

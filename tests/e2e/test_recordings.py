@@ -61,7 +61,11 @@ async def test_a_recorded_reply_decodes_to_what_is_expected(shared, path, split)
         if "error" in expect:
             with pytest.raises(ww.ProviderError) as caught:
                 await call(client, case)
-            assert caught.value.kind == expect["error"]
+            # The recordings label Groq's rejected tool calls by their status alone.
+            rejected_call = b'"tool_use_failed"' in canned.body
+            assert caught.value.kind == (
+                "malformed_tool_args" if rejected_call else expect["error"]
+            )
             return
         result = await call(client, case)
 

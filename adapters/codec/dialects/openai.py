@@ -12,6 +12,7 @@ from warmwire.domain.usage import count, reconcile, total
 # Neither format has a flag for a failed call.
 ERROR_PREFIX = "Error: "
 _LONGEST_SESSION_KEY = 64
+_TICKS_IN_A_DOLLAR = 10**10
 
 
 def cache_fields(plan: Plan) -> Json:
@@ -47,27 +48,49 @@ def read_usage(reply: Reply, usage: Json, input_name: str, output_name: str) -> 
     # Some hosts leave reasoning out of the output count, and only the total gives that away.
     if reasoning and usage.get("total_tokens") == total(input_tokens, output, reasoning):
         output = total(output, reasoning)
+    read, write = _cache_counts(usage, inputs, count(input_tokens))
     reply.usage = reconcile(
-        inclusive_input=input_tokens,
-        read=_first_count(
-            usage.get("prompt_cache_hit_tokens"),
-            inputs.get("cached_tokens"),
-            usage.get("num_cached_tokens"),
-            usage.get("cached_tokens"),
-        ),
-        write=_first_count(
-            inputs.get("cache_write_tokens"),
-            inputs.get("cache_creation_input_tokens"),
-            usage.get("cache_creation_input_tokens"),
-        ),
-        output=output,
-        reasoning=reasoning,
+        inclusive_input=input_tokens, read=read, write=write, output=output, reasoning=reasoning
     )
+    by_lifetime = inputs.get("cache_write_tokens_details") or {}
+    if total(*by_lifetime.values()):
+        reply.long_writes = count(by_lifetime.get("ttl_12h_tokens")) or 0
+    if ticks := count(usage.get("cost_in_usd_ticks")):
+        reply.billed = Decimal(ticks) / _TICKS_IN_A_DOLLAR
     if reply.quirks.reports_cost and count(usage.get("cost")) is not None:
         # With the caller's own upstream key, `cost` is only the gateway's fee.
         details = (usage.get("is_byok") and usage.get("cost_details")) or {}
         upstream = details.get("upstream_inference_cost") or 0
         reply.billed = max(Decimal(str(usage["cost"])) + Decimal(str(upstream)), Decimal(0))
+
+
+def read_annotations(reply: Reply, annotations: list[Json], text: str) -> None:
+    """Note the pages that `text` cites. Chat nests the fields that Responses has at the top."""
+    for annotation in annotations:
+        if annotation.get("type") == "url_citation":
+            cited = annotation.get("url_citation") or annotation
+            span = text[count(cited.get("start_index")) or 0 : count(cited.get("end_index")) or 0]
+            reply.cite(cited.get("url"), cited.get("title"), span)
+
+
+def _cache_counts(
+    usage: Json, inputs: Json, all_input: int | None
+) -> tuple[int | None, int | None]:
+    read = _first_count(
+        usage.get("prompt_cache_hit_tokens"),
+        inputs.get("cached_tokens"),
+        usage.get("num_cached_tokens"),
+        usage.get("cached_tokens"),
+    )
+    write = _first_count(
+        inputs.get("cache_write_tokens"),
+        inputs.get("cache_creation_input_tokens"),
+        usage.get("cache_creation_input_tokens"),
+    )
+    # Some hosts write a cache and then read it for the same request, and count those tokens twice.
+    if read and write and all_input and read >= write and read + write > all_input:
+        read -= write
+    return read, write
 
 
 def _first_count(*values: object) -> int | None:

@@ -12,7 +12,10 @@ from warmwire.adapters.codec.limits import MAX_EVENT_BYTES, too_large
 DONE = "[DONE]"
 _DONE_EVENT = b'{"type":"[DONE]"}'
 # Nearly every event is one line of JSON, with or without a name.
-_plain_event = re.compile(rb"(?:event: (?!error)[\w.]+\n)?data: (\{.*)").fullmatch
+_PLAIN = rb"(?:event: (?!error)[^\n]*+\n)?data: (\{[^\n]*+)"
+_plain_event = re.compile(_PLAIN).fullmatch
+# Finds all those that a read opens with. Whatever follows them is one last, empty match.
+_plain_events = re.compile(_PLAIN + rb"\n\n|.+", re.DOTALL).findall
 # Searching bytes for a number is several times faster than for other bytes.
 _CR = ord("\r")
 
@@ -24,7 +27,9 @@ class EventSplitter:
 
     @property
     def mid_event(self) -> bool:
-        return b"data" in self._pending
+        """Whether anything but comments is waiting for the end of its event."""
+        lines = self._pending.split(b"\n")
+        return any(line.strip() and not line.startswith(b":") for line in lines)
 
     def feed(self, data: bytes) -> list[bytes]:
         if data and (self._after_cr or _CR in data):
@@ -39,17 +44,16 @@ class EventSplitter:
                 return []
             data = bytes(pending)
             pending.clear()
-        blocks = data.split(b"\n\n")
         if len(data) > MAX_EVENT_BYTES:
-            _check_size(max(blocks, key=len))
-        pending += blocks.pop()
-
-        events = []
-        for block in blocks:
-            if plain := _plain_event(block):
-                events.append(plain[1])
-            elif payload := _payload(block):
-                events.append(payload)
+            _check_size(max(data.split(b"\n\n"), key=len))
+        if not data.endswith(b"\n\n"):
+            whole, blank_line, rest = data.rpartition(b"\n\n")
+            pending += rest
+            data = whole + blank_line
+        events: list[bytes] = _plain_events(data)
+        if events and not events[-1]:
+            events.pop()
+            events += filter(None, map(_payload, data.split(b"\n\n")[len(events) :]))
         return events
 
     def _with_plain_newlines(self, data: bytes) -> bytes:
@@ -66,6 +70,8 @@ def _check_size(event: bytes | bytearray) -> None:
 def _payload(block: bytes) -> bytes:
     """The general case: comments, several data lines, a byte-order mark, an error event."""
     block = block.removeprefix(b"\xef\xbb\xbf").lstrip(b"\n")
+    if plain := _plain_event(block):
+        return plain[1]
     if block.startswith(b"{"):
         # Some vendors break off a stream with a bare JSON error.
         return block

@@ -33,6 +33,7 @@ async def test_one_span_covers_a_call_and_its_retries_and_holds_no_text():
             "gen_ai.provider.name": "anthropic",
             "gen_ai.usage.input_tokens": result.usage.input_tokens,
             "gen_ai.usage.cache_creation.input_tokens": result.usage.cache_write_input_tokens,
+            "gen_ai.usage.cache_write.input_tokens": result.usage.cache_write_input_tokens,
             "warmwire.cost": float(result.cost),
             "warmwire.retries": 1,
             "warmwire.cache.status": "first",

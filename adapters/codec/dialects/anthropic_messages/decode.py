@@ -1,24 +1,45 @@
-from warmwire.adapters.codec.dialects.fields import Json, given
-from warmwire.adapters.codec.faults import raise_if_fault
-from warmwire.adapters.codec.limits import parse_json
-from warmwire.adapters.codec.reply import Block, Reply
-from warmwire.domain.result import StopReason
-from warmwire.domain.usage import count, total, with_cache_on_top
+"""Reads replies in Anthropic's Messages format."""
 
-_STOPS: dict[str | None, StopReason] = {
-    "end_turn": "stop",
-    "stop_sequence": "stop",
-    "tool_use": "stop",
-    "max_tokens": "max_tokens",
-    "model_context_window_exceeded": "max_tokens",
-    "refusal": "refusal",
-}
+from typing import Literal
+
+import msgspec
+
+from warmwire.adapters.codec.dialects.fields import Json
+from warmwire.adapters.codec.endings import SCHEMA_BROKEN
+from warmwire.adapters.codec.faults import raise_if_fault
+from warmwire.adapters.codec.limits import NOT_OF_THE_TYPE, parse_json
+from warmwire.adapters.codec.reply import Block, Reply, Step
+from warmwire.domain.errors import MalformedToolArgsError
+from warmwire.domain.usage import count, total, updated_counts, with_cache_on_top
+
 _TEXT_FIELDS = {
     "text_delta": "text",
     "thinking_delta": "thinking",
     "input_json_delta": "partial_json",
 }
 _KNOWN_FIELDS = ("type", "text", "id", "name", "input")
+_CACHE_COUNTS = ("cache_read_input_tokens", "cache_creation_input_tokens")
+
+
+class _Text(msgspec.Struct, tag="text_delta", gc=False):
+    text: str
+
+
+class _Thinking(msgspec.Struct, tag="thinking_delta", gc=False):
+    text: str = msgspec.field(name="thinking")
+
+
+class _Arguments(msgspec.Struct, tag="input_json_delta", gc=False):
+    text: str = msgspec.field(name="partial_json")
+
+
+class _PlainDelta(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    type: Literal["content_block_delta"]
+    index: int
+    delta: _Text | _Thinking | _Arguments
+
+
+_plain_delta = msgspec.json.Decoder(_PlainDelta).decode
 
 
 class MessagesDecoder:
@@ -34,6 +55,15 @@ class MessagesDecoder:
         self._reply.envelope = body
         self._finish()
 
+    def take_plain_delta(self, text: bytes) -> bool:
+        """Do what `event` would, if this event only extends a block. Otherwise do nothing."""
+        try:
+            event = _plain_delta(text)
+        except NOT_OF_THE_TYPE:
+            return False
+        self._reply.add(self._blocks[event.index], event.delta.text)
+        return True
+
     def event(self, event: Json) -> None:
         kind = event.get("type")
         if kind == "content_block_delta":
@@ -44,8 +74,7 @@ class MessagesDecoder:
             self._start(event["message"])
         elif kind == "message_delta":
             envelope = self._reply.envelope
-            # Later counts replace earlier ones; they are never added.
-            usage = (envelope.get("usage") or {}) | given(**event.get("usage") or {})
+            usage = _latest_usage(envelope.get("usage") or {}, event.get("usage") or {})
             envelope.update(event.get("delta") or {}, usage=usage)
             self._read_envelope()
         elif kind == "message_stop":
@@ -65,6 +94,8 @@ class MessagesDecoder:
         if kind == "text":
             block = reply.open("text", extras)
             reply.add(block, content.get("text"))
+            for citation in content.get("citations") or ():
+                self._cite(citation)
         elif kind == "thinking":
             block = reply.open("thinking", {"signature": content.get("signature") or ""})
             reply.add(block, content.get("thinking"))
@@ -83,8 +114,12 @@ class MessagesDecoder:
             block.state["signature"] += delta["signature"]
         elif block.state is not None and kind == "citations_delta":
             block.state.setdefault("citations", []).append(delta["citation"])
+            self._cite(delta["citation"])
         elif block.state and block.kind == "opaque":
             block.state.update({key: value for key, value in delta.items() if key != "type"})
+
+    def _cite(self, citation: Json) -> None:
+        self._reply.cite(citation.get("url"), citation.get("title"), citation.get("cited_text"))
 
     def _finish(self) -> None:
         reply = self._reply
@@ -93,19 +128,43 @@ class MessagesDecoder:
                 block.state["input"] = parse_json(block.text)
             elif reply.quirks.signs_thinking and block.state == {"signature": ""}:
                 block.state = None
+        if reply.envelope.get("stop_reason") == SCHEMA_BROKEN and reply.has_calls():
+            reply.failure = MalformedToolArgsError(
+                "the vendor could not hold a tool call to its schema", code=SCHEMA_BROKEN
+            )
         reply.finished = True
 
     def _read_envelope(self) -> None:
         reply = self._reply
         usage = reply.envelope.get("usage") or {}
-        reply.stop_reason = _STOPS.get(reply.envelope.get("stop_reason"), "unknown")
-        reply.usage = with_cache_on_top(
-            non_cached=usage.get("input_tokens"),
-            read=usage.get("cache_read_input_tokens"),
-            write=usage.get("cache_creation_input_tokens"),
-            output=usage.get("output_tokens"),
-            reasoning=(usage.get("output_tokens_details") or {}).get("thinking_tokens"),
-        )
-        by_lifetime = usage.get("cache_creation") or {}
-        if total(*by_lifetime.values()):
-            reply.long_writes = count(by_lifetime.get("ephemeral_1h_input_tokens")) or 0
+        reply.stop(reply.envelope.get("stop_reason"))
+        reply.usage, reply.long_writes, _ = _step(usage)
+        reply.searches = count((usage.get("server_tool_use") or {}).get("web_search_requests")) or 0
+        # The counts at the top are the sum of the `message` iterations alone.
+        iterations = usage.get("iterations") or ()
+        reply.extra_steps = [_step(run) for run in iterations if run.get("type") != "message"]
+
+
+def _latest_usage(earlier: Json, later: Json) -> Json:
+    """Later counts replace earlier ones; they are never added."""
+    usage = updated_counts(earlier, later)
+    # Input can truly fall to 0, but only when its tokens turn out to have been cached.
+    cached_before, cached_now = (total(0, *map(u.get, _CACHE_COUNTS)) for u in (earlier, usage))
+    if later.get("input_tokens") == 0 and cached_now != cached_before:
+        usage["input_tokens"] = 0
+    return usage
+
+
+def _step(counts: Json) -> Step:
+    usage = with_cache_on_top(
+        non_cached=counts.get("input_tokens"),
+        read=counts.get("cache_read_input_tokens"),
+        write=counts.get("cache_creation_input_tokens"),
+        output=counts.get("output_tokens"),
+        reasoning=(counts.get("output_tokens_details") or {}).get("thinking_tokens"),
+    )
+    by_lifetime = counts.get("cache_creation") or {}
+    long_writes = None
+    if total(*by_lifetime.values()):
+        long_writes = count(by_lifetime.get("ephemeral_1h_input_tokens")) or 0
+    return Step(usage, long_writes, counts.get("model"))

@@ -1,19 +1,9 @@
+"""Reads replies in Bedrock's Converse format."""
+
 from warmwire.adapters.codec.dialects.fields import Json
 from warmwire.adapters.codec.limits import parse_json
 from warmwire.adapters.codec.reply import Block, Kind, Reply
-from warmwire.domain.errors import MalformedResponseError, MalformedToolArgsError
-from warmwire.domain.result import StopReason
 from warmwire.domain.usage import total, with_cache_on_top
-
-_STOPS: dict[str, StopReason] = {
-    "end_turn": "stop",
-    "stop_sequence": "stop",
-    "tool_use": "stop",
-    "max_tokens": "max_tokens",
-    "model_context_window_exceeded": "max_tokens",
-    "guardrail_intervened": "refusal",
-    "content_filtered": "refusal",
-}
 
 
 class ConverseDecoder:
@@ -26,6 +16,11 @@ class ConverseDecoder:
         for index, content in enumerate(body["output"]["message"]["content"]):
             if "text" in content or "reasoningContent" in content:
                 self._delta(index, content)
+            elif cited := content.get("citationsContent"):
+                for piece in cited.get("content") or ():
+                    self._delta(index, piece)
+                for citation in cited.get("citations") or ():
+                    self._cite(citation)
             else:
                 self._start(index, content)
         self._reply.envelope = body
@@ -40,6 +35,7 @@ class ConverseDecoder:
                 self._start(start["contentBlockIndex"], start["start"])
         elif "messageStop" in event:
             envelope |= event["messageStop"]
+            self._reply.stop(envelope.get("stopReason"))
         elif "metadata" in event and "stopReason" in envelope:
             envelope |= event["metadata"]
             self._finish()
@@ -68,8 +64,15 @@ class ConverseDecoder:
                 state[name] = state.get(name, "") + reasoning[name]
             if not state and not reply.quirks.signs_thinking:
                 state["signature"] = ""
+        elif citation := delta.get("citation"):
+            self._cite(citation)
         elif "toolResult" in delta and (result := self._blocks[index].state):
             result["toolResult"].setdefault("content", []).extend(delta["toolResult"])
+
+    def _cite(self, citation: Json) -> None:
+        page = (citation.get("location") or {}).get("web") or {}
+        quoted = "".join(piece.get("text") or "" for piece in citation.get("sourceContent") or ())
+        self._reply.cite(page.get("url"), citation.get("title"), quoted)
 
     def _block(self, index: int, kind: Kind) -> Block:
         # Text and reasoning have no start event.
@@ -79,7 +82,7 @@ class ConverseDecoder:
 
     def _finish(self) -> None:
         reply = self._reply
-        usage, reason = reply.envelope.get("usage") or {}, reply.envelope.get("stopReason") or ""
+        usage = reply.envelope.get("usage") or {}
         reply.usage = with_cache_on_top(
             non_cached=usage.get("inputTokens"),
             read=usage.get("cacheReadInputTokens"),
@@ -89,10 +92,8 @@ class ConverseDecoder:
         if details := usage.get("cacheDetails"):
             long = (detail.get("inputTokens") for detail in details if detail.get("ttl") == "1h")
             reply.long_writes = total(0, *long)
-        if reason.startswith("malformed_"):
-            error = MalformedToolArgsError if "tool" in reason else MalformedResponseError
-            raise error(f"the model stopped with {reason}")
+        reply.stop(reply.envelope.get("stopReason"))
         for block in reply.blocks:
             if block.kind == "opaque" and block.state and "toolUse" in block.state:
                 block.state["toolUse"].setdefault("input", parse_json(block.text or "{}"))
-        reply.stop_reason, reply.finished = _STOPS.get(reason, "unknown"), True
+        reply.finished = True

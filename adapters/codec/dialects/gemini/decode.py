@@ -1,24 +1,19 @@
+"""Reads replies in Gemini's format."""
+
 import json
 
-from warmwire.adapters.codec.dialects.fields import Json, given
+from warmwire.adapters.codec.dialects.fields import Json
 from warmwire.adapters.codec.dialects.gemini.encode import MINTED, SIGNATURE
 from warmwire.adapters.codec.reply import Kind, Reply
-from warmwire.domain.errors import (
-    InvalidRequestError,
-    MalformedResponseError,
-    MalformedToolArgsError,
-)
-from warmwire.domain.result import StopReason
-from warmwire.domain.usage import reconcile, total
+from warmwire.domain.errors import MalformedToolArgsError
+from warmwire.domain.usage import reconcile, total, updated_counts
 
-_FILTERS = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII")
 _SUMMED = (
     "promptTokenCount",
     "toolUsePromptTokenCount",
     "candidatesTokenCount",
     "thoughtsTokenCount",
 )
-_STOPS: dict[str, StopReason] = {"STOP": "stop", "MAX_TOKENS": "max_tokens"}
 
 
 class GeminiDecoder:
@@ -27,6 +22,7 @@ class GeminiDecoder:
     def __init__(self, reply: Reply) -> None:
         self._reply = reply
         self._usage: Json = {}
+        self._grounding: Json = {}
         reply.ends_at_close = True
 
     def body(self, body: Json) -> None:
@@ -44,8 +40,10 @@ class GeminiDecoder:
         for candidate in (event.get("candidates") or ())[:1]:
             for part in (candidate.get("content") or {}).get("parts") or ():
                 self._read_part(part)
+            if grounding := candidate.get("groundingMetadata"):
+                self._read_grounding(grounding)
             if reason := candidate.get("finishReason"):
-                self._finish(reason, candidate.get("finishMessage") or reason)
+                self._finish(reason, candidate.get("finishMessage"))
 
     def _read_part(self, part: Json) -> None:
         reply = self._reply
@@ -67,12 +65,29 @@ class GeminiDecoder:
         else:
             reply.open("opaque", part)
 
+    def _read_grounding(self, latest: Json) -> None:
+        reply, grounding = self._reply, self._grounding
+        # Each field is whole, and stands for the entire reply.
+        grounding |= {name: value for name, value in latest.items() if value}
+        reply.searches = len(set(filter(None, grounding.get("webSearchQueries") or ())))
+        pages = dict(
+            enumerate(chunk.get("web") for chunk in grounding.get("groundingChunks") or ())
+        )
+        supports = grounding.get("groundingSupports") or [{"groundingChunkIndices": pages}]
+        reply.citations.clear()
+        for support in supports:
+            text = (support.get("segment") or {}).get("text")
+            for page in filter(None, map(pages.get, support.get("groundingChunkIndices") or ())):
+                reply.cite(page.get("uri"), page.get("title"), text)
+
     def _read_usage(self, latest: Json) -> None:
         # Counts are cumulative, and a later event may leave one out. But where its total is met
         # without the count, the vendor has withdrawn it.
-        whole = total(*map(latest.get, _SUMMED)) == latest.get("totalTokenCount", -1)
+        whole = total(*map(latest.get, _SUMMED)) == (latest.get("totalTokenCount") or -1)
         earlier = {k: v for k, v in self._usage.items() if not (whole and k in _SUMMED)}
-        usage = self._usage = self._reply.envelope["usageMetadata"] = earlier | given(**latest)
+        usage = self._usage = self._reply.envelope["usageMetadata"] = updated_counts(
+            earlier, latest
+        )
         self._reply.usage = reconcile(
             inclusive_input=total(
                 usage.get("promptTokenCount"), usage.get("toolUsePromptTokenCount")
@@ -82,16 +97,12 @@ class GeminiDecoder:
             reasoning=usage.get("thoughtsTokenCount"),
         )
 
-    def _finish(self, reason: str, message: str) -> None:
+    def _finish(self, reason: str, explanation: str | None) -> None:
         reply = self._reply
-        called = any(block.kind == "call" for block in reply.blocks)
-        if reason == "MALFORMED_FUNCTION_CALL" or (reason == "UNEXPECTED_TOOL_CALL" and not called):
-            raise MalformedToolArgsError(message)
-        if reason.startswith("MALFORMED_"):
-            raise MalformedResponseError(message)
-        if reason == "MISSING_THOUGHT_SIGNATURE":
-            raise InvalidRequestError(message)
-        reply.stop_reason = (
-            "refusal" if reason.endswith(_FILTERS) else _STOPS.get(reason, "unknown")
-        )
+        reply.stop(reason, explanation)
+        if reason == "UNEXPECTED_TOOL_CALL" and not any(b.kind == "call" for b in reply.blocks):
+            reply.failure = MalformedToolArgsError(explanation or reason, code=reason)
+        if isinstance(reply.failure, MalformedToolArgsError):
+            # The call itself is withheld, but the explanation quotes it.
+            reply.failure.text = explanation or ""
         reply.finished = True

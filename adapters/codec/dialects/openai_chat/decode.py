@@ -1,22 +1,17 @@
+"""Reads replies in the Chat Completions format, with the departures of its many hosts."""
+
 from itertools import groupby
 from typing import Any
 
 from warmwire.adapters.codec.dialects.fields import Json, given
-from warmwire.adapters.codec.dialects.openai import read_usage
+from warmwire.adapters.codec.dialects.openai import read_annotations, read_usage
+from warmwire.adapters.codec.dialects.openai_chat.plain_delta import parse_plain_delta
 from warmwire.adapters.codec.dialects.sse import DONE
 from warmwire.adapters.codec.faults import VendorFault, raise_if_fault
-from warmwire.adapters.codec.limits import parse_json
+from warmwire.adapters.codec.limits import NOT_OF_THE_TYPE, parse_json
 from warmwire.adapters.codec.reply import Block, Reply
-from warmwire.domain.errors import OverloadedError
-from warmwire.domain.result import StopReason
+from warmwire.domain.usage import updated_counts
 
-_STOPS: dict[str | None, StopReason] = {
-    "stop": "stop",
-    "tool_calls": "stop",
-    "length": "max_tokens",
-    "model_length": "max_tokens",
-    "content_filter": "refusal",
-}
 # The kinds of reasoning detail that arrive in pieces, and the field that each piece is in.
 _PIECEWISE = {"reasoning.text": "text", "reasoning.summary": "summary"}
 
@@ -30,6 +25,8 @@ class ChatDecoder:
         self._text = reply.open("text")
         self._calls: dict[object, Block] = {}
         self._details: list[Json] = []
+        self._annotations: list[Json] = []
+        self._usage: Json = {}
         self._refused = False
 
     def body(self, body: Json) -> None:
@@ -42,6 +39,26 @@ class ChatDecoder:
             self._fill_call(self._reply.open("call"), call)
         self._finish()
 
+    def take_plain_delta(self, text: bytes) -> bool:
+        """Do what `event` would, if this event only extends a block. Otherwise do nothing."""
+        reply = self._reply
+        if not reply.envelope:
+            return False
+        try:
+            delta = parse_plain_delta(text).choices[0].delta
+        except NOT_OF_THE_TYPE:
+            return False
+        if delta.reasoning_content or delta.reasoning:
+            self._think(delta.reasoning_content, delta.reasoning)
+        if delta.content:
+            reply.add(self._text, delta.content)
+        if delta.tool_calls:
+            (fragment,) = delta.tool_calls
+            block = self._calls.get(fragment.index) or self._call_for({"index": fragment.index})
+            self._calls[None] = block
+            reply.add(block, fragment.function.arguments)
+        return True
+
     def event(self, event: Json) -> None:
         choices = event.get("choices")
         if choices and not (choice := choices[0]).get("index"):
@@ -52,9 +69,14 @@ class ChatDecoder:
                 self._read_message(delta)
                 for call in delta.get("tool_calls") or ():
                     self._fill_call(self._call_for(call), call)
+            if choice.get("finish_reason"):
+                # Usage may follow, and some hosts then close the connection with no `[DONE]`.
+                self._reply.ends_at_close = True
+                self._finish()
         elif event.get("type") == DONE:
             if not self._reply.envelope:
                 raise ValueError("the stream holds no choice")
+            self._reply.ends_at_close = False
             self._finish()
         else:
             raise_if_fault(event)
@@ -62,29 +84,25 @@ class ChatDecoder:
             self._read_envelope(event)
 
     def _read_choice(self, choice: Json) -> None:
-        reason = choice.get("finish_reason")
-        if reason == "error" or choice.get("error"):
-            raise VendorFault(choice.get("error") or "the reply ended in an error")
-        if reason == "insufficient_system_resource":
-            raise OverloadedError("the vendor ran short of resources in the middle of the reply")
-        self._reply.stop_reason = _STOPS.get(reason, "unknown")
+        if choice.get("error"):
+            raise VendorFault(choice["error"])
+        self._reply.stop(choice.get("finish_reason"))
 
     def _read_envelope(self, event: Json) -> None:
         reply = self._reply
         reply.envelope |= {k: v for k, v in event.items() if v or k not in reply.envelope}
         if usage := event.get("usage") or (event.get("x_groq") or {}).get("usage"):
-            read_usage(reply, usage, "prompt_tokens", "completion_tokens")
+            self._usage = updated_counts(self._usage, usage)
+            read_usage(reply, self._usage, "prompt_tokens", "completion_tokens")
 
     def _read_message(self, message: Json) -> None:
         reply = self._reply
-        if thought := message.get("reasoning_content"):
-            # A host that uses this field wants it back.
-            self._thinking.state = {"field": "reasoning_content"}
-        details = message.get("reasoning_details")
-        if details:
-            self._details += details
-        if thought := thought or message.get("reasoning") or (details and _text_of(details)):
-            reply.add(self._thinking, thought)
+        details = message.get("reasoning_details") or ()
+        self._details += details
+        if message.get("reasoning_content") or message.get("reasoning"):
+            self._think(message.get("reasoning_content"), message.get("reasoning"))
+        elif details:
+            reply.add(self._thinking, _text_of(details))
         content = message.get("content")
         if type(content) is list:
             for part in content:
@@ -93,9 +111,17 @@ class ChatDecoder:
                 reply.add(self._text, part.get("text"))
         else:
             reply.add(self._text, content)
+        self._annotations += message.get("annotations") or ()
         if refusal := message.get("refusal"):
             self._refused = True
             reply.add(self._text, refusal)
+
+    def _think(self, reasoning_content: str | None, reasoning: str | None) -> None:
+        """Thinking remembers the field that it came in, as the host wants it back there."""
+        if self._thinking.state is None:
+            field = "reasoning_content" if reasoning_content else "reasoning"
+            self._thinking.state = {"field": field}
+        self._reply.add(self._thinking, reasoning_content or reasoning)
 
     def _call_for(self, fragment: Json) -> Block:
         """Fragments join by index, but hosts also reuse an index for a new call, or send none."""
@@ -124,9 +150,9 @@ class ChatDecoder:
     def _finish(self) -> None:
         if self._details:
             self._thinking.state = {"reasoning_details": _merged(self._details)}
-        # A host that repeats a whole call must not get it run twice.
-        blocks = self._reply.blocks
-        blocks[:] = {(b.id, b.name, b.text) if b.id else b: b for b in blocks}.values()
+        if self._annotations:
+            read_annotations(self._reply, self._annotations, self._text.text)
+            self._annotations = []
         if self._refused:
             self._reply.stop_reason = "refusal"
         self._reply.finished = True

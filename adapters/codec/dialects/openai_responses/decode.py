@@ -1,8 +1,12 @@
+"""Reads replies in OpenAI's Responses format."""
+
+import msgspec
+
 from warmwire.adapters.codec.dialects.fields import Json
-from warmwire.adapters.codec.dialects.openai import read_usage
+from warmwire.adapters.codec.dialects.openai import read_annotations, read_usage
 from warmwire.adapters.codec.faults import VendorFault, raise_if_fault
+from warmwire.adapters.codec.limits import NOT_OF_THE_TYPE
 from warmwire.adapters.codec.reply import Block, Kind, Reply
-from warmwire.domain.result import StopReason
 from warmwire.domain.text import mend_surrogates
 
 _DELTAS: dict[str | None, Kind] = {
@@ -13,11 +17,23 @@ _DELTAS: dict[str | None, Kind] = {
     "response.function_call_arguments.delta": "call",
 }
 _ITEMS: dict[str, Kind] = {"message": "text", "reasoning": "thinking", "function_call": "call"}
-_INCOMPLETE: dict[str | None, StopReason] = {
-    "max_output_tokens": "max_tokens",
-    "content_filter": "refusal",
-}
 _LONGEST_ITEM_ID = 64
+# What a `web_search_call` can do without searching, and so without a fee.
+_FREE_ACTIONS = ("open_page", "find", "find_in_page")
+
+
+class _PlainDelta(msgspec.Struct, gc=False):
+    type: str
+    delta: str
+    output_index: int | None = None
+    item_id: str | None = None
+    # An event that fills one of these may be a failure, and is read in full.
+    error: None = None
+    base_resp: None = None
+    code: None = None
+
+
+_plain_delta = msgspec.json.Decoder(_PlainDelta).decode
 
 
 class ResponsesDecoder:
@@ -33,28 +49,39 @@ class ResponsesDecoder:
 
     def body(self, body: Json) -> None:
         if body.get("status") == "failed":
-            raise VendorFault(body.get("error") or "the response failed")
+            self._fail(body)
         for index, item in enumerate(body["output"]):
             self._close(self._new(item, index), item)
         self._finish(body)
 
+    def take_plain_delta(self, text: bytes) -> bool:
+        """Do what `event` would, if this event only extends a block. Otherwise do nothing."""
+        try:
+            event = _plain_delta(text)
+        except NOT_OF_THE_TYPE:
+            return False
+        if kind := _DELTAS.get(event.type):
+            index = event.output_index
+            block = self._named.get((kind, index)) or self._find(kind, index, event.item_id)
+            self._reply.add(block, event.delta)
+        return kind is not None
+
     def event(self, event: Json) -> None:
         kind, index = event.get("type"), event.get("output_index")
         if part := _DELTAS.get(kind):
-            block = self._named.get((part, index)) or self._find(part, index, event.get("item_id"))
-            self._reply.add(block, event["delta"])
+            self._reply.add(self._find(part, index, event.get("item_id")), event["delta"])
         elif kind == "response.output_item.added":
             self._new(event["item"], index)
         elif kind == "response.output_item.done":
             self._take(event["item"], index)
-        elif kind in ("response.completed", "response.incomplete"):
+        elif kind in ("response.completed", "response.incomplete", "response.cancelled"):
             response = {"status": kind.removeprefix("response."), **event["response"]}
             if len(response.get("output") or ()) > len(self._closed):
                 for index, item in enumerate(response["output"]):
                     self._take(item, index)
             self._finish(response)
         elif kind == "response.failed":
-            raise VendorFault(event["response"].get("error") or "the response failed")
+            self._fail(event["response"])
         else:
             raise_if_fault(event)
 
@@ -89,37 +116,57 @@ class ResponsesDecoder:
         self._closed.add(block)
         if block.kind == "opaque":
             block.state = item
+            if _is_search(item):
+                self._reply.searches += 1
             return
-        if block.kind == "call":
-            block.id, block.name = item.get("call_id") or block.id, item.get("name") or block.name
-            text = item.get("arguments") or ""
-            block.state = _kept(item, "fc", "namespace", "caller")
-            self._reply.cut_calls_parse = item.get("status") == "incomplete"
-        else:
-            parts = [*(item.get("summary") or ()), *(item.get("content") or ())]
-            text = "".join(part.get("text") or part.get("refusal") or "" for part in parts)
-            self._refused |= any(part.get("type") == "refusal" for part in parts)
-            if block.kind == "text":
-                block.state = _kept(item, "msg", "phase", "status")
-            elif item.get("encrypted_content") or item.get("content"):
-                # With neither, the vendor would look its id up in a store that we do not use.
-                block.state = {key: value for key, value in item.items() if key != "status"}
+        text = self._close_call(block, item) if block.kind == "call" else self._read(block, item)
         if not block.pieces:
             self._reply.add(block, text)
         elif text:
             block.pieces, block.half_character = [mend_surrogates(text)], ""
 
+    def _close_call(self, block: Block, item: Json) -> str:
+        """Take a finished call's details, and give its arguments."""
+        block.id, block.name = item.get("call_id") or block.id, item.get("name") or block.name
+        block.state = _kept(item, "fc", "namespace", "caller")
+        self._reply.cut_calls_parse = item.get("status") == "incomplete"
+        if isinstance(arguments := item.get("arguments"), str):
+            return arguments
+        block.args = arguments
+        return ""
+
+    def _read(self, block: Block, item: Json) -> str:
+        """Take the details of a finished message or reasoning item, and give its text."""
+        parts = [*(item.get("summary") or ()), *(item.get("content") or ())]
+        self._refused |= any(part.get("type") == "refusal" for part in parts)
+        if block.kind == "text":
+            block.state = _kept(item, "msg", "phase", "status")
+            for part in parts:
+                read_annotations(self._reply, part.get("annotations") or [], part.get("text") or "")
+        elif item.get("encrypted_content") or item.get("content"):
+            # With neither, the vendor would look its id up in a store that we do not use.
+            block.state = {key: value for key, value in item.items() if key != "status"}
+        return "".join(part.get("text") or part.get("refusal") or "" for part in parts)
+
     def _finish(self, response: Json) -> None:
         reply = self._reply
         reply.envelope, reply.finished = response, True
         read_usage(reply, response.get("usage") or {}, "input_tokens", "output_tokens")
+        reason = (response.get("incomplete_details") or {}).get("reason")
+        status = response.get("status")
+        reply.stop(status if status == "completed" else reason or status)
         if self._refused:
             reply.stop_reason = "refusal"
-        elif response.get("status") == "completed":
-            reply.stop_reason = "stop"
-        else:
-            reason = (response.get("incomplete_details") or {}).get("reason")
-            reply.stop_reason = _INCOMPLETE.get(reason, "unknown")
+
+    def _fail(self, response: Json) -> None:
+        self._finish(response)
+        raise VendorFault(response.get("error") or "the response failed")
+
+
+def _is_search(item: Json) -> bool:
+    if item["type"] != "web_search_call":
+        return False
+    return (item.get("action") or {}).get("type") not in _FREE_ACTIONS
 
 
 def _kept(item: Json, id_prefix: str, *names: str) -> Json:
