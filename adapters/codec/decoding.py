@@ -37,7 +37,9 @@ class Decoding:
         self.refused = not 200 <= status < 300
         self._encoded, self._target = encoded, target
         self._status, self._headers, self._now = status, headers, now
-        self._reply = Reply(target.vendor.quirks, OUTPUT_TOOL if typed else None)
+        self._reply = Reply(
+            target.vendor.quirks, OUTPUT_TOOL if typed else None, encoded.tool_names
+        )
         self._decoder = target.dialect.decoder(self._reply)
         # A decoder may offer a quicker way with the events that make up nearly all of a stream.
         self._take_plain_delta: Callable[[bytes], bool] = getattr(

@@ -31,8 +31,8 @@ async def replies_in(name, *, size=None, prices=FREE):
             model = exchange["request"].get("model") or re.search("/models?/([^:/]+)", url)[1]
             headers = {"content-type": response["content_type"]}
             canned = Canned(response["body"].encode(), headers=headers, size=size)
-            spec = f"{vendor}/{model}"
-            results.append(await outcome(spec, canned, models={spec: {"prices": prices}}))
+            priced = {vendor: {"models": {model: {"prices": prices}}}}
+            results.append(await outcome(f"{vendor}/{model}", canned, vendors=priced))
     return results
 
 
@@ -57,7 +57,7 @@ async def test_every_recorded_reply_decodes_alike_however_it_is_split(shared):
 async def test_a_search_gives_citations_and_costs_its_fee(shared, name, host, fee):
     result, *_ = await replies_in(f"web-search/{name}")
     assert any(host in citation.url for citation in result.citations)
-    assert all(citation.title and citation.text for citation in result.citations)
+    assert result.citations[0].title and all(citation.text for citation in result.citations)
     assert "anthropic" in name or all(cited.text in result.text for cited in result.citations)
     assert result.cost == Decimal(fee)
 

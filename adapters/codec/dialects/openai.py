@@ -1,43 +1,12 @@
-"""What Responses and Chat Completions have in common."""
+"""What the replies of Responses and Chat Completions have in common."""
 
-import hashlib
 from decimal import Decimal
 
-from warmwire.adapters.codec.dialects.dialect import Plan
-from warmwire.adapters.codec.dialects.fields import Json, data_url, given
+from warmwire.adapters.codec.dialects.fields import Json
 from warmwire.adapters.codec.reply import Reply
-from warmwire.domain.messages import Document
 from warmwire.domain.usage import count, reconcile, total
 
-# Neither format has a flag for a failed call.
-ERROR_PREFIX = "Error: "
-_LONGEST_SESSION_KEY = 64
 _TICKS_IN_A_DOLLAR = 10**10
-
-
-def cache_fields(plan: Plan) -> Json:
-    fields: Json = {}
-    name, key = plan.vendor.quirks.session_field, plan.session_id
-    if name and key and plan.cache != "off":
-        too_long = len(key) > _LONGEST_SESSION_KEY
-        fields[name] = hashlib.sha256(key.encode()).hexdigest() if too_long else key
-    if plan.vendor.cache.markers == "breakpoint":
-        # Explicit mode frees the slot of the implicit breakpoint, and with no markers means "off".
-        fields["prompt_cache_options"] = given(mode="explicit", ttl=plan.ttl)
-    return fields
-
-
-def effort(plan: Plan) -> str | None:
-    omitted = plan.vendor.quirks.reasoning_off == "omit"
-    return "none" if plan.thought.mode == "off" and not omitted else plan.thought.effort
-
-
-def file_fields(document: Document) -> Json:
-    return {"filename": document.name or "document.pdf", "file_data": data_url(document)}
-
-
-def output_format(plan: Plan) -> Json:
-    return {"name": "output", "schema": plan.output_schema, "strict": plan.strict_output}
 
 
 def read_usage(reply: Reply, usage: Json, input_name: str, output_name: str) -> None:
@@ -48,7 +17,12 @@ def read_usage(reply: Reply, usage: Json, input_name: str, output_name: str) -> 
     # Some hosts leave reasoning out of the output count, and only the total gives that away.
     if reasoning and usage.get("total_tokens") == total(input_tokens, output, reasoning):
         output = total(output, reasoning)
-    read, write = _cache_counts(usage, inputs, count(input_tokens))
+    read, write = _cache_counts(usage, inputs)
+    # Some hosts write a cache, read it for the same request, and count those tokens twice.
+    if read and write and read >= write:
+        all_input = count(input_tokens)
+        if reply.quirks.reads_include_writes or (all_input and read + write > all_input):
+            read -= write
     reply.usage = reconcile(
         inclusive_input=input_tokens, read=read, write=write, output=output, reasoning=reasoning
     )
@@ -73,9 +47,7 @@ def read_annotations(reply: Reply, annotations: list[Json], text: str) -> None:
             reply.cite(cited.get("url"), cited.get("title"), span)
 
 
-def _cache_counts(
-    usage: Json, inputs: Json, all_input: int | None
-) -> tuple[int | None, int | None]:
+def _cache_counts(usage: Json, inputs: Json) -> tuple[int | None, int | None]:
     read = _first_count(
         usage.get("prompt_cache_hit_tokens"),
         inputs.get("cached_tokens"),
@@ -87,9 +59,6 @@ def _cache_counts(
         inputs.get("cache_creation_input_tokens"),
         usage.get("cache_creation_input_tokens"),
     )
-    # Some hosts write a cache and then read it for the same request, and count those tokens twice.
-    if read and write and all_input and read >= write and read + write > all_input:
-        read -= write
     return read, write
 
 

@@ -87,3 +87,11 @@ async def test_a_bill_in_ticks_is_taken_as_it_is():
     usage = {"prompt_tokens": 1, "completion_tokens": 1, "cost_in_usd_ticks": 1_497_500}
     result = await outcome("xai", Canned(sse({"choices": [], "usage": usage}, "[DONE]")))
     assert result.cost == Decimal("0.00014975")
+
+
+@pytest.mark.parametrize(("model", "read"), [("google/gemini-3.5-flash", 0), ("qwen/qwen3", 2000)])
+async def test_a_write_counts_once_where_the_host_also_reports_it_as_a_read(model, read):
+    details = {"cached_tokens": 2000, "cache_write_tokens": 2000}
+    event = {"choices": [], "usage": {"prompt_tokens": 9000, "prompt_tokens_details": details}}
+    usage = (await outcome(f"openrouter/{model}", Canned(sse(event, "[DONE]")))).usage
+    assert (usage.cache_read_input_tokens, usage.cache_write_input_tokens) == (read, 2000)

@@ -439,3 +439,23 @@ async def test_names_and_arguments_may_come_in_any_pieces(functions, call_id, ex
     assert [
         (c.name, c.args) for c in (await outcome("deepseek", Canned(events))).tool_calls
     ] == expected
+
+
+@pytest.mark.parametrize("vendor", ["anthropic", "openai", "deepseek"])
+async def test_a_tool_with_another_name_on_the_wire_is_called_by_its_own(vendor):
+    request = ww.Request("Hi", tools=[ww.Tool("notes/list", "", READ.parameters)])
+    (tool,) = find((await body_of(vendor, tools=request.tools))["tools"], "name")
+    body = stream_of(vendor, args=["{", "}"]).replace(b'"read"', json.dumps(tool["name"]).encode())
+    *deltas_and_call, _, _ = await chunks_from(vendor, Canned(body), request)
+    assert tool["name"] != "notes/list"
+    assert [chunk.name for chunk in deltas_and_call] == ["notes/list"] * 3
+
+
+async def test_stringified_arguments_are_mended_behind_a_reference():
+    point = {"type": "object", "properties": {"x": {"type": "integer"}}}
+    schema = {"type": "object", "properties": {"at": {"$ref": "#/$defs/P"}}, "$defs": {"P": point}}
+    canned = Canned(stream_of("anthropic", args=[json.dumps({"at": '{"x":"1"}'})]))
+    result = await outcome(
+        "zai/glm-5.3", canned, ww.Request("Hi", tools=[ww.Tool("read", "", schema)])
+    )
+    assert result.tool_calls[0].args == {"at": {"x": 1}}
