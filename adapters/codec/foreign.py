@@ -22,7 +22,7 @@ from warmwire.adapters.codec.encoding import Encoded
 from warmwire.adapters.codec.segments import Outline, segments_of
 from warmwire.adapters.codec.target import Target
 from warmwire.adapters.codec.vendors.hosts import compatible_host
-from warmwire.adapters.codec.vendors.record import Vendor
+from warmwire.adapters.codec.vendors.record import Vendor, serves
 from warmwire.domain.errors import InvalidRequestError
 from warmwire.domain.request import CacheMode, Request
 from warmwire.domain.text import mend_surrogates
@@ -38,6 +38,11 @@ _PATH_ENDS = {
     "anthropic-messages": rf"(?:^|/v\d[^/]*|/anthropic)/messages|{_MODEL_IN_PATH}",
     "openai-responses": "/responses",
     "openai-chat": "/chat/completions",
+}
+# Clouds that have a host for each customer or region.
+_HOSTS = {
+    "azure": r".+\.(?:openai|cognitiveservices)\.azure\.com",
+    "vertex": r"(?:.+-)?aiplatform\.(?:.+\.)?googleapis\.com",
 }
 # The makers whom an unknown gateway must be passing these models on to.
 _MAKERS = {
@@ -75,7 +80,7 @@ def vendor_at(
     """The vendor at this URL's host, or else the model's maker, or else a compatible host."""
     known = list(vendors.values() if isinstance(vendors, Mapping) else vendors)
     host = _host(url)
-    hosts = [vendor for vendor in known if _host(vendor.base_url) == host]
+    hosts = [vendor for vendor in known if _is_at(vendor, host) and serves(vendor, model)]
     # Several vendors can share a gateway, each under its own path.
     hosts.sort(key=lambda vendor: -_shared_path(vendor.base_url, url))
     makers = [v for v in known if v.id in _MAKERS and re.search(_MAKERS[v.id], model, re.I)]
@@ -172,6 +177,11 @@ def _host(url: str) -> str:
     """A URL's host and port, without credentials."""
     host = urlsplit(url).netloc.rpartition("@")[2].lower()
     return re.sub("^localhost(?=:|$)", "127.0.0.1", host.removesuffix(":443"))
+
+
+def _is_at(vendor: Vendor, host: str) -> bool:
+    pattern = _HOSTS.get(vendor.id)
+    return _host(vendor.base_url) == host or bool(pattern and re.fullmatch(pattern, host))
 
 
 def _shared_path(base_url: str, url: str) -> int:

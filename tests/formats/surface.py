@@ -12,11 +12,12 @@ from dependency_injector.containers import DeclarativeContainer
 from pydantic import BaseModel
 
 import warmwire
-from warmwire import extend, sync, testing
+from warmwire import extend, sync, tap, testing
 from warmwire.cli.main import app
 from warmwire.containers.connect import Overrides
 from warmwire.containers.settings import ModelSettings, PriceSettings, VendorSettings
 
+MODULES = (warmwire, sync, testing, extend, tap)
 # Users are handed these and do not construct them.
 HANDED_OUT = {
     "Client",
@@ -85,7 +86,7 @@ def members(name, kind):
 
 def surface():
     lines = set()
-    for module in (warmwire, sync, testing, extend):
+    for module in MODULES:
         for short in module.__all__:
             name, value = f"{module.__name__}.{short}", getattr(module, short)
             lines.add(name)
@@ -105,7 +106,7 @@ def surface():
 
 
 def undocumented():
-    for module in (warmwire, sync, testing, extend):
+    for module in MODULES:
         for name in module.__all__:
             value = getattr(module, name)
             if not (inspect.isclass(value) or inspect.isfunction(value)):

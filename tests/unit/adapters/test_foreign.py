@@ -86,6 +86,8 @@ def test_only_a_model_call_has_a_dialect(url, name):
     ("url", "model", "vendor"),
     [
         (CHAT, "gpt-5.5", "openai"),
+        ("https://mine.openai.azure.com/openai/v1/responses", "gpt-5.6", "azure"),
+        (f"{VERTEX}/claude-sonnet-5:rawPredict", "claude-sonnet-5", "vertex"),
         ("https://openrouter.ai/api/v1/chat/completions", "anthropic/claude-opus-5", "openrouter"),
         ("http://localhost:11434/v1/chat/completions", "qwen3", "ollama"),
         ("https://llm.example/v1/chat/completions", "claude-sonnet-5", "anthropic"),

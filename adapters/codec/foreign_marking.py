@@ -1,0 +1,42 @@
+"""Adds our cache markers to a request that another client wrote without any."""
+
+from warmwire.adapters.codec.dialects.fields import Json, given
+from warmwire.adapters.codec.dialects.reading import Slot
+from warmwire.adapters.codec.foreign import READERS
+from warmwire.adapters.codec.target import Target
+from warmwire.domain.cache.anchors import choose_markers
+from warmwire.domain.cache.rules import CacheRules
+from warmwire.domain.repair import Entry
+from warmwire.domain.request import CacheMode
+
+
+def add_markers(body: Json, target: Target, mode: CacheMode) -> bool:
+    """Mark `body` in place, where our own request would be marked. False if nothing could be."""
+    rules, reading = target.vendor.cache, READERS[target.dialect.name](body)
+    tools = [tool.wire for tool in reading.tools if not tool.wire.get("defer_loading")]
+    turns = reading.turns
+    # Left in its implicit mode, a vendor of breakpoints takes one of the slots itself.
+    taken = 1 if rules.markers == "breakpoint" else 0
+    chosen = choose_markers(
+        tools=len(tools) if rules.marks_tools else 0,
+        system=[reading.system_slot is not None],
+        entries=[
+            Entry(t.index, "assistant" if t.role == "assistant" else "user", ()) for t in turns
+        ],
+        markable=[turn.slot is not None for turn in turns],
+        answered_elsewhere=lambda entry: False,
+        limit=rules.max_markers - taken,
+    )
+    slots: list[Slot | None] = [turns[i].slot for i in chosen.entries]
+    slots += [reading.system_slot for _ in chosen.system]
+    blocks = [tools[i] for i in chosen.tools] + [slot.block() for slot in slots if slot]
+    for block in blocks:
+        block.update(_marker(rules, mode))
+    return bool(blocks)
+
+
+def _marker(rules: CacheRules, mode: CacheMode) -> Json:
+    if rules.markers == "breakpoint":
+        return {"prompt_cache_breakpoint": {"mode": "explicit"}}
+    ttl = rules.long_ttl if mode == "long" else None
+    return {"cache_control": given(type="ephemeral", ttl=ttl)}

@@ -1,0 +1,46 @@
+"""Cache verdicts and costs for calls that go through another SDK.
+
+tap = Tap()
+client = anthropic.AsyncAnthropic(http_client=tap.attach(anthropic.DefaultAsyncHttpxClient()))
+"""
+
+from typing import TypeVar
+
+from warmwire._hooks.client import Hooks
+from warmwire._hooks.guard import Guard
+from warmwire.containers.settings import Settings
+from warmwire.containers.tap import watcher
+from warmwire.domain.cache.summary import SessionSummary
+from warmwire.ports.events import EventSink
+
+__all__ = ["Tap"]
+
+_Client = TypeVar("_Client")
+
+
+class Tap:
+    """A listener on the HTTP clients of other SDKs, which sends the events of warmwire's own calls.
+
+    It changes no request, unless `mark` lets it add cache markers to those that have none.
+    One tap may serve any number of clients and threads, and needs no closing.
+    """
+
+    def __init__(
+        self,
+        settings: Settings | None = None,
+        *,
+        mark: bool = False,
+        events: EventSink | None = None,
+    ) -> None:
+        guard = Guard()
+        self._watcher = watcher(settings, events, guard.around)
+        self._hooks = Hooks(self._watcher, guard, mark=mark)
+
+    def attach(self, http_client: _Client) -> _Client:
+        """Listen on an httpx or httpx2 client, sync or async, and give the same client back."""
+        self._hooks.attach(http_client)
+        return http_client
+
+    def summaries(self) -> dict[str, SessionSummary]:
+        """The totals of each conversation by its session id, in the order in which they began."""
+        return self._hooks.summaries()
