@@ -5,11 +5,12 @@ import resource
 import sys
 from functools import partial
 from pathlib import Path
+from typing import get_args
 
 from platformdirs import user_cache_path
 
 from benchmarks.cpu import chart, conditions, processes, rounds, tables
-from benchmarks.cpu.contenders import contenders
+from benchmarks.cpu.contenders import Peers
 from benchmarks.cpu.environments import ROOT, Environments
 from benchmarks.cpu.workloads import MODELS, WORKLOADS
 
@@ -25,11 +26,13 @@ def _arguments() -> argparse.Namespace:
     add("--write", action="store_true", help="refresh the tables and the chart in docs/")
     add("--workload", action="append", choices=WORKLOADS, help="run only this; may be repeated")
     add("--dialect", action="append", choices=MODELS, help="run only this")
-    add("--no-skips", action="store_true", help="run the slow peers on every workload")
+    add("--peers", choices=get_args(Peers), default="usual", help="where the slower peers run")
+    add("--no-skips", dest="peers", action="store_const", const="all", help="as --peers all")
+    add("--tiny", action="store_true", help="only install, and check every row at a tiny size")
     add("--seconds", type=float, default=1, help="CPU for each contender on each workload")
     add("--cache", type=Path, default=user_cache_path("warmwire-benchmark"), help="environments")
     arguments = parser.parse_args()
-    if arguments.write and (arguments.workload or arguments.dialect):
+    if arguments.write and (arguments.workload or arguments.dialect or arguments.tiny):
         parser.error("--write needs a full run")
     if not arguments.seconds > 0:
         parser.error("--seconds must be more than 0")
@@ -51,16 +54,18 @@ def _write(report: str, rows: list[rounds.Row]) -> None:
 def main() -> None:
     arguments = _arguments()
     workloads = [WORKLOADS[key] for key in arguments.workload or WORKLOADS]
+    seconds = arguments.seconds
+    if arguments.tiny:
+        workloads, seconds = [workload.tiny() for workload in workloads], 0
     environments = Environments(arguments.cache)
     print(f"Installing into {arguments.cache}", file=sys.stderr)
     environments.install()
     _allow_many_sockets()
     rows: list[rounds.Row] = []
-    with processes.server() as url:
+    with processes.server() as server:
         for dialect in arguments.dialect or MODELS:
-            start = partial(processes.worker, environments, url, dialect)
-            field = contenders(dialect, skipping=not arguments.no_skips)
-            rows += rounds.run(dialect, workloads, field, start, arguments.seconds)
+            start = partial(processes.worker, environments, server, dialect)
+            rows += rounds.run(dialect, workloads, arguments.peers, start, seconds)
     report = f"{conditions.describe(environments)}\n\n{tables.markdown(rows)}"
     print(report)
     if arguments.write:

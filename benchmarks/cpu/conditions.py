@@ -11,7 +11,7 @@ from benchmarks.cpu.environments import Environments
 
 _SHOWN = {
     "warmwire": ("warmwire", "httpx", "httpcore", "msgspec"),
-    "warmwire-aiohttp": ("httpx-aiohttp", "aiohttp"),
+    "warmwire-aiohttp": ("aiohttp",),
     "sdk": ("anthropic", "openai", "httpx2"),
     "pydantic-ai": ("pydantic-ai-slim",),
     "litellm": ("litellm",),

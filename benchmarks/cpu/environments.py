@@ -25,5 +25,9 @@ class Environments:
             uv.run("build", "--out-dir", built, ROOT)
             (wheel,) = Path(built).glob("*.whl")
             for name, pins in ENVIRONMENTS.items():
-                ours = ("--reinstall", wheel) if name.startswith("warmwire") else ()
+                ours = (
+                    ("--reinstall-package", "warmwire", wheel)
+                    if name.startswith("warmwire")
+                    else ()
+                )
                 uv.install(self.python(name), *ours, *pins)

@@ -3,9 +3,11 @@
 import json
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from pathlib import Path
 
 from benchmarks.cpu.clients import POOL, Setup
 from benchmarks.cpu.contenders import Contender
@@ -34,27 +36,39 @@ class Sample:
 Measure = Callable[[Workload], Sample]
 
 
+@dataclass(frozen=True)
+class Server:
+    plain_url: str
+    tls_url: str
+    authorities: Path
+
+
 @contextmanager
-def server() -> Iterator[str]:
-    command = [sys.executable, "-m", "benchmarks.cpu.server"]
-    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as process:
-        assert process.stdout
-        try:
-            yield f"http://127.0.0.1:{int(process.stdout.readline())}"
-        finally:
-            process.kill()
+def server() -> Iterator[Server]:
+    with tempfile.TemporaryDirectory() as folder:
+        authorities = Path(folder, "authorities.pem")
+        command = [sys.executable, "-m", "benchmarks.cpu.server", str(authorities)]
+        with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as process:
+            assert process.stdout
+            try:
+                plain, tls = process.stdout.readline().split()
+                yield Server(f"http://127.0.0.1:{plain}", f"https://127.0.0.1:{tls}", authorities)
+            finally:
+                process.kill()
 
 
 @contextmanager
 def worker(
-    environments: Environments, url: str, dialect: Dialect, contender: Contender
+    environments: Environments, server: Server, dialect: Dialect, contender: Contender, tls: bool
 ) -> Iterator[Measure]:
+    url = server.tls_url if tls else server.plain_url
+    trust = {"SSL_CERT_FILE": str(server.authorities)} if tls else {}
     setup = json.dumps(asdict(Setup(url, dialect, contender.aiohttp)))
     python = environments.python(contender.environment)
     with subprocess.Popen(
         [python, "-m", "benchmarks.cpu.worker", contender.module, setup],
         cwd=environments.code,
-        env={**_VARIABLES, "HOME": str(environments.code)},
+        env={**_VARIABLES, **trust, "HOME": str(environments.code)},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,
@@ -62,7 +76,7 @@ def worker(
 
         def measure(workload: Workload) -> Sample:
             assert process.stdin and process.stdout
-            print(workload.key, file=process.stdin, flush=True)
+            print(json.dumps(asdict(workload)), file=process.stdin, flush=True)
             if not (line := process.stdout.readline()).startswith("{"):
                 raise SystemExit(f"{contender.name} failed on {workload.key}. {line}")
             sample = Sample(**json.loads(line))

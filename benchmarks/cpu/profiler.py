@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import os
 import signal
 from collections import Counter
 from types import FrameType
@@ -9,9 +10,10 @@ from types import FrameType
 from benchmarks.cpu import processes
 from benchmarks.cpu.clients import Setup
 from benchmarks.cpu.clients.with_warmwire import Client
+from benchmarks.cpu.worker import warmed_up
 from benchmarks.cpu.workloads import MODELS, WORKLOADS, Workload
 
-_OWNERS = ("h11", "httpcore", "httpx", "anyio", "asyncio", "warmwire", "benchmarks")
+_OWNERS = ("h11", "httpcore", "httpx", "anyio", "aiohttp", "asyncio", "warmwire", "benchmarks")
 _SAMPLES = 1000
 _INTERVAL = 0.001
 
@@ -27,20 +29,16 @@ def _owner(frame: FrameType | None) -> str:
 
 
 async def _sample(client: Client, workload: Workload) -> Counter[str]:
-    history = client.history(workload)
     owners: Counter[str] = Counter()
-
-    async def one_round() -> None:
-        sessions = (f"session-{n}" for n in range(workload.streams))
-        await asyncio.gather(*(client.turn(history, session, [""].append) for session in sessions))
-
+    signal.signal(signal.SIGPROF, lambda _, frame: owners.update([_owner(frame)]))
     async with client.connected():
-        await one_round()
-        signal.signal(signal.SIGPROF, lambda _, frame: owners.update([_owner(frame)]))
-        signal.setitimer(signal.ITIMER_PROF, _INTERVAL, _INTERVAL)
+        conversation = await warmed_up(client, workload)
         while owners.total() < _SAMPLES:
-            await one_round()
-        signal.setitimer(signal.ITIMER_PROF, 0)
+            conversation.prepare(workload)
+            signal.setitimer(signal.ITIMER_PROF, _INTERVAL, _INTERVAL)
+            await conversation.turn(workload.streams)
+            signal.setitimer(signal.ITIMER_PROF, 0)
+            workload = workload.later(1)
     return owners
 
 
@@ -48,10 +46,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.cpu.profiler", description=__doc__)
     parser.add_argument("workload", choices=[key for key, w in WORKLOADS.items() if not w.cold])
     parser.add_argument("--dialect", choices=MODELS, default="anthropic-messages")
+    parser.add_argument("--aiohttp", action="store_true", help='run with http="aiohttp"')
     arguments = parser.parse_args()
-    with processes.server() as url:
-        client = Client(Setup(url, arguments.dialect, aiohttp=False))
-        owners = asyncio.run(_sample(client, WORKLOADS[arguments.workload]))
+    workload = WORKLOADS[arguments.workload]
+    with processes.server() as server:
+        os.environ["SSL_CERT_FILE"] = str(server.authorities)
+        url = server.tls_url if workload.tls else server.plain_url
+        client = Client(Setup(url, arguments.dialect, arguments.aiohttp))
+        owners = asyncio.run(_sample(client, workload))
     for owner, count in owners.most_common(15):
         print(f"{count / owners.total():4.0%} {owner}")
 

@@ -5,9 +5,9 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
-from benchmarks.cpu.contenders import Contender
+from benchmarks.cpu.contenders import WARMWIRE, Contender, Peers, contenders
 from benchmarks.cpu.processes import Measure, Sample
 from benchmarks.cpu.workloads import Dialect, Workload
 
@@ -15,7 +15,8 @@ _FEWEST_ROUNDS, _MOST_ROUNDS = 3, 11
 # A round that takes this many times the allowance is not repeated.
 _TOO_SLOW = 4
 
-Start = Callable[[Contender], AbstractContextManager[Measure]]
+# Starts a contender's process, over TLS or not.
+Start = Callable[[Contender, bool], AbstractContextManager[Measure]]
 
 
 @dataclass(frozen=True)
@@ -31,41 +32,34 @@ class Row:
         """After the first round, as the peak would favour whoever ran fewer."""
         return self.samples[contender][0].peak_bytes
 
-    def fastest_peer(self, ours: Contender) -> Contender:
-        peers = [c for c in self.samples if c.module != ours.module and c.aiohttp == ours.aiohttp]
+    def fastest_peer(self, *, aiohttp: bool) -> Contender:
+        """Among the peers as installed, or else among those put on their aiohttp option."""
+        peers = [c for c in self.samples if c.module != WARMWIRE.module and c.aiohttp == aiohttp]
         return min(peers, key=self.cpu)
-
-    def ratio(self, ours: Contender) -> float:
-        return self.cpu(self.fastest_peer(ours)) / self.cpu(ours)
 
 
 def run(
-    dialect: Dialect,
-    workloads: Sequence[Workload],
-    contenders: Sequence[Contender],
-    start: Start,
-    seconds: float,
+    dialect: Dialect, workloads: Sequence[Workload], peers: Peers, start: Start, seconds: float
 ) -> Iterator[Row]:
     with ExitStack() as shared:
-        workers: dict[Contender, Measure] = {}
+        shared_worker = cache(lambda contender, tls: shared.enter_context(start(contender, tls)))
         for workload in workloads:
             print(f"{dialect}: {workload.title}", file=sys.stderr)
-            field = [c for c in contenders if workload.key not in c.skips]
+            field = contenders(dialect, peers, workload)
             with ExitStack() as own:
                 measures: dict[Contender, Measure]
                 if workload.cold:
                     measures = {c: partial(_in_new_process, start, c) for c in field}
                 elif workload.streams > 1:
                     # New processes, so that peak memory is this workload's alone.
-                    measures = {c: own.enter_context(start(c)) for c in field}
+                    measures = {c: own.enter_context(start(c, workload.tls)) for c in field}
                 else:
-                    workers = workers or {c: shared.enter_context(start(c)) for c in contenders}
-                    measures = {c: workers[c] for c in field}
+                    measures = {c: shared_worker(c, workload.tls) for c in field}
                 yield Row(dialect, workload, _interleave(measures, workload, seconds))
 
 
 def _in_new_process(start: Start, contender: Contender, workload: Workload) -> Sample:
-    with start(contender) as measure:
+    with start(contender, workload.tls) as measure:
         return measure(workload)
 
 
@@ -73,10 +67,10 @@ def _interleave(
     measures: dict[Contender, Measure], workload: Workload, seconds: float
 ) -> dict[Contender, list[Sample]]:
     samples: dict[Contender, list[Sample]] = {contender: [] for contender in measures}
-    for _ in range(_MOST_ROUNDS):
+    for turn in range(_MOST_ROUNDS):
         for contender, measure in measures.items():
             if _runs_again(samples[contender], seconds):
-                samples[contender].append(measure(workload))
+                samples[contender].append(measure(workload.later(turn)))
     return samples
 
 

@@ -13,44 +13,37 @@ def figure(row: Row, contender: Contender) -> str:
     seconds = row.cpu(contender) / (row.workload.deltas if row.workload.per_delta else 1)
     unit, scale = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-3 else ("µs", 1e6)
     value = seconds * scale
-    return f"{value:.{(value < 10) + (value < 100)}f} {unit}"
+    decimals = 2 if value < 10 else 1 if value < 100 else 0
+    return f"{value:.{decimals}f} {unit}"
 
 
-def ratio(row: Row, ours: Contender) -> str:
-    """Rounded down, so that a miss never reads as the target."""
-    return f"{int(row.ratio(ours) * 10) / 10}{TIMES}"
+def ratio(row: Row, ours: Contender, peer: Contender) -> str:
+    """The peer's CPU over ours, rounded down."""
+    return f"{int(row.cpu(peer) / row.cpu(ours) * 10) / 10}{TIMES}"
 
 
 def markdown(rows: Sequence[Row]) -> str:
-    sections = ["### Against the targets", _ratios(rows)]
+    sections = ["### The fastest peer's CPU over warmwire's", _ratios(rows)]
     for dialect, group in groupby(rows, lambda row: row.dialect):
         sections += [f"### CPU on `{dialect}`", _figures(list(group))]
     return "\n\n".join(sections)
 
 
 def _ratios(rows: Sequence[Row]) -> str:
-    def judged(row: Row, ours: Contender) -> str:
-        met = row.ratio(ours) >= row.workload.target
-        if row.workload.streams > 1:
-            peers = [c for c in row.samples if c.aiohttp == ours.aiohttp]
-            if met and min(peers, key=row.peak_bytes) != ours:
-                return f"{ratio(row, ours)}, **missed on memory**"
-        return ratio(row, ours) if met else f"{ratio(row, ours)}, **missed**"
+    def line(row: Row) -> list[str]:
+        installed, on_aiohttp = row.fastest_peer(aiohttp=False), row.fastest_peer(aiohttp=True)
+        return [
+            row.workload.title,
+            f"`{row.dialect}`",
+            ratio(row, WARMWIRE, installed),
+            ratio(row, WARMWIRE_AIOHTTP, installed),
+            ratio(row, WARMWIRE_AIOHTTP, on_aiohttp),
+        ]
 
+    workloads = dict.fromkeys(row.workload for row in rows)
     return _table(
-        ["Workload", "Dialect", "Target", "As installed", "Both on aiohttp"],
-        (
-            [
-                row.workload.title,
-                f"`{row.dialect}`",
-                f"{row.workload.target:g}{TIMES}",
-                judged(row, WARMWIRE),
-                ratio(row, WARMWIRE_AIOHTTP),
-            ]
-            for workload in dict.fromkeys(row.workload for row in rows)
-            for row in rows
-            if row.workload == workload
-        ),
+        ["Workload", "Dialect", "Both as installed", "warmwire on aiohttp", "Both on aiohttp"],
+        (line(row) for workload in workloads for row in rows if row.workload == workload),
     )
 
 

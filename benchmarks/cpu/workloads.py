@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 Dialect = Literal["anthropic-messages", "openai-chat"]
@@ -31,21 +31,38 @@ class ToolRound:
 
 @dataclass(frozen=True)
 class Workload:
+    """One row of the results: the request, and how the server answers it."""
+
     key: str
     title: str
-    target: float
     deltas: int = 20
     gap: float = 0.0
     tool_rounds: int = 0
+    # Whether the history is loaded from storage for each turn, rather than kept in memory.
+    rebuilt: bool = False
     tool_call: bool = False
     streams: int = 1
     per_delta: bool = False
     cold: bool = False
+    tls: bool = False
 
     @property
     def prompt(self) -> str:
         """Tells the server what to answer."""
-        return f"workload {self.key} with {self.deltas} deltas"
+        return f"workload {self.key} with {self.deltas} deltas for {self.streams} streams"
+
+    def later(self, turns: int) -> "Workload":
+        """The same conversation some turns on. A history gains one tool round on each."""
+        return replace(self, tool_rounds=self.tool_rounds + turns) if self.tool_rounds else self
+
+    def tiny(self) -> "Workload":
+        """A version that takes next to no time, to check that the benchmark works."""
+        return replace(
+            self,
+            deltas=min(self.deltas, 5),
+            tool_rounds=min(self.tool_rounds, 3),
+            streams=min(self.streams, 3),
+        )
 
     def history(self) -> list[ToolRound]:
         """About 4 KB a round on the wire."""
@@ -61,7 +78,8 @@ class Workload:
 
     def pieces(self) -> list[str]:
         if not self.tool_call:
-            return [f" word{n}" for n in range(self.deltas)]
+            # The server counts the results that it got, so a lost one shows in the reply.
+            return [f"Read {self.tool_rounds}.", *(f" word{n}" for n in range(1, self.deltas))]
         size = self.deltas * _FRAGMENT
         lines = (size - len('{"content": ""}')) // (len(json.dumps(_LINE)) - 2)
         text = json.dumps({"content": _LINE * lines}).rjust(size)
@@ -72,15 +90,19 @@ def digest(outputs: list[str]) -> str:
     return hashlib.sha256(json.dumps(outputs).encode()).hexdigest()
 
 
-WORKLOADS = {
-    workload.key: workload
-    for workload in (
-        Workload("burst", "5,000 deltas at once", 2.5, deltas=5000, per_delta=True),
-        Workload("paced", "One delta per read", 1.3, deltas=300, gap=0.001, per_delta=True),
-        Workload("history", "200 tool rounds (800 KB)", 3, tool_rounds=200),
-        Workload("history10", "2,000 tool rounds (8 MB)", 3, tool_rounds=2000),
-        Workload("call", "1 MB tool call", 2.5, deltas=50_000, tool_call=True),
-        Workload("crowd", "1,000 streams at once", 2, deltas=10, gap=0.05, streams=1000),
-        Workload("start", "Process start to first delta", 1.8, cold=True),
-    )
-}
+_PLAIN = (
+    Workload("burst", "5,000 deltas at once", deltas=5000, per_delta=True),
+    Workload("paced", "One delta per read", deltas=300, gap=0.001, per_delta=True),
+    Workload("call", "1 MB tool call", deltas=50_000, tool_call=True),
+    Workload("history", "800 KB history", tool_rounds=200),
+    Workload("history10", "8 MB history", tool_rounds=2000),
+    Workload("rebuilt", "8 MB history, rebuilt each turn", tool_rounds=2000, rebuilt=True),
+    Workload("crowd", "1,000 streams at once", deltas=10, gap=0.05, streams=1000),
+    Workload("start", "Process start to first delta", cold=True),
+)
+_OVER_TLS = tuple(
+    replace(workload, key=f"{workload.key}_tls", title=f"{workload.title}, TLS", tls=True)
+    for workload in _PLAIN
+    if workload.key in ("burst", "history10", "crowd", "start")
+)
+WORKLOADS = {workload.key: workload for workload in (*_PLAIN, *_OVER_TLS)}

@@ -1,5 +1,6 @@
 """One module for each library, imported only in that library's environment."""
 
+import json
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
@@ -18,6 +19,10 @@ POOL: dict[str, Any] = {
 Emit = Callable[[str], None]
 
 
+def through_json(history: list[Any]) -> list[Any]:
+    return list(json.loads(json.dumps(history)))
+
+
 @dataclass(frozen=True)
 class Setup:
     url: str
@@ -30,6 +35,9 @@ class Client(Protocol):
 
     def history(self, workload: Workload) -> list[Any]:
         """The conversation in the library's own types. This is not timed."""
+
+    def reloaded(self, history: list[Any]) -> list[Any]:
+        """The history after it was saved and loaded in the library's usual way. Not timed."""
 
     async def turn(self, history: list[Any], session_id: str, emit: Emit) -> None:
         """Stream one reply, and emit each piece of its text or tool arguments."""

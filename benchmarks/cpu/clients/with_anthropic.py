@@ -6,7 +6,7 @@ import anthropic
 import httpx2
 
 from benchmarks.cpu import workloads
-from benchmarks.cpu.clients import KEY, POOL, Emit, Setup
+from benchmarks.cpu.clients import KEY, POOL, Emit, Setup, through_json
 
 _TOOL = {
     "name": workloads.TOOL_NAME,
@@ -27,6 +27,8 @@ def sdk(setup: Setup) -> Any:
 
 
 class Client:
+    reloaded = staticmethod(through_json)
+
     def __init__(self, setup: Setup) -> None:
         self._sdk = sdk(setup)
 

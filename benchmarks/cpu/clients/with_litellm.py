@@ -5,12 +5,13 @@ from typing import Any
 
 import litellm
 
-from benchmarks.cpu.clients import KEY, Emit, Setup, chat_format
+from benchmarks.cpu.clients import KEY, Emit, Setup, chat_format, through_json
 from benchmarks.cpu.workloads import MODELS
 
 
 class Client:
     history = staticmethod(chat_format.history)
+    reloaded = staticmethod(through_json)
 
     def __init__(self, setup: Setup) -> None:
         vendor = setup.dialect.partition("-")[0]

@@ -5,7 +5,7 @@ from typing import Any
 import httpx2
 import openai
 
-from benchmarks.cpu.clients import KEY, POOL, Emit, Setup, chat_format
+from benchmarks.cpu.clients import KEY, POOL, Emit, Setup, chat_format, through_json
 from benchmarks.cpu.workloads import MODELS
 
 
@@ -22,6 +22,7 @@ def sdk(setup: Setup) -> Any:
 
 class Client:
     history = staticmethod(chat_format.history)
+    reloaded = staticmethod(through_json)
 
     def __init__(self, setup: Setup) -> None:
         self._sdk = sdk(setup)

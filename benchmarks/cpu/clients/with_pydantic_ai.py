@@ -54,6 +54,10 @@ class Client:
             ]
         return messages
 
+    def reloaded(self, history: list[Any]) -> list[Any]:
+        stored = m.ModelMessagesTypeAdapter.dump_json(history)
+        return list(m.ModelMessagesTypeAdapter.validate_json(stored))
+
     async def turn(self, history: list[Any], session_id: str, emit: Emit) -> None:
         async with model_request_stream(
             self._model,
@@ -63,9 +67,9 @@ class Client:
         ) as stream:
             async for event in stream:
                 if isinstance(event, m.PartDeltaEvent):
-                    delta = event.delta
+                    delta: Any = event.delta
                     is_text = isinstance(delta, m.TextPartDelta)
                     emit(delta.content_delta if is_text else delta.args_delta)
                 elif isinstance(event, m.PartStartEvent):
-                    part = event.part
+                    part: Any = event.part
                     emit(part.content if isinstance(part, m.TextPart) else part.args or "")

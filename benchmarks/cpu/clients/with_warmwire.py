@@ -1,11 +1,12 @@
 """warmwire through its public API, with cache verdicts on."""
 
+import sys
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import asynccontextmanager
 
 import warmwire as ww
 from benchmarks.cpu import workloads
-from benchmarks.cpu.clients import KEY, POOL, Emit, Setup
+from benchmarks.cpu.clients import KEY, Emit, Setup
 
 _TOOLS = [ww.Tool(workloads.TOOL_NAME, workloads.TOOL_DESCRIPTION, workloads.TOOL_SCHEMA)]
 _DELTAS = (ww.TextDelta, ww.ToolCallDelta)
@@ -20,16 +21,9 @@ class Client:
         setup = self._setup
         vendor = setup.dialect.partition("-")[0]
         record = {"dialect": setup.dialect, "base_url": f"{setup.url}/v1", "api_key": KEY}
-        settings = ww.Settings(vendors={vendor: record}, offline=True, max_attempts=1)
-        async with AsyncExitStack() as stack:
-            transport = None
-            if setup.aiohttp:
-                import httpx
-                from httpx_aiohttp import HttpxAiohttpClient
-
-                http = HttpxAiohttpClient(limits=httpx.Limits(**POOL))
-                transport = ww.HttpxTransport(await stack.enter_async_context(http))
-            client = await stack.enter_async_context(ww.connect(settings, transport=transport))
+        http = "aiohttp" if setup.aiohttp else "httpx"
+        settings = ww.Settings(vendors={vendor: record}, http=http, offline=True, max_attempts=1)
+        async with ww.connect(settings) as client:
             self._provider = client.provider(f"{vendor}/{workloads.MODELS[setup.dialect]}")
             yield
 
@@ -39,6 +33,9 @@ class Client:
             call = ww.ToolCall(step.call_id, workloads.TOOL_NAME, step.args)
             messages += [ww.Assistant([step.text, call]), ww.ToolResult(step.call_id, step.result)]
         return messages
+
+    def reloaded(self, history: list[ww.Message]) -> list[ww.Message]:
+        return list(ww.load_messages(ww.dump_messages(history)))
 
     async def turn(self, history: list[ww.Message], session_id: str, emit: Emit) -> None:
         request = ww.Request(
@@ -53,3 +50,4 @@ class Client:
                 if isinstance(chunk, _DELTAS):
                     emit(chunk.text)
         assert stream.result.cache.status in ("first", "hit"), stream.result.cache
+        assert ("aiohttp" in sys.modules) == self._setup.aiohttp
