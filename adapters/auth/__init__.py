@@ -6,7 +6,6 @@ from typing import Protocol
 from warmwire.adapters.auth.aws import AwsSigner
 from warmwire.adapters.auth.bearer import BearerSigner, TokenProvider
 from warmwire.adapters.auth.google import GoogleSigner
-from warmwire.adapters.clock import SystemClock
 from warmwire.adapters.codec.vendors.record import Vendor
 from warmwire.domain.errors import ConfigError
 from warmwire.ports.clock import Clock
@@ -55,7 +54,3 @@ class Signers:
     def _bearer(self, vendor: Vendor) -> BearerSigner:
         provider = self._token_providers.get(vendor.id)
         return BearerSigner(vendor, provider, self._environment, self._clock)
-
-
-def signer_for(vendor: Vendor) -> Signer | None:
-    return Signers({}, {}, SystemClock())(vendor)

@@ -23,8 +23,9 @@ _INSTALL = "install warmwire[vertex] to use Google's credentials"
 class GoogleSigner:
     """Signs in as Google's own libraries do: by key file, gcloud login or the machine's account."""
 
+    advice = f"{_LOG_IN} (on Google Cloud, the machine's account serves)"
+
     def __init__(self, clock: Clock) -> None:
-        self.advice = _LOG_IN
         self._token = RenewedToken(partial(asyncio.to_thread, _fetch_token), clock)
 
     def source(self) -> str | None:

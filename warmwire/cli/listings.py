@@ -1,3 +1,5 @@
+"""The commands that list what is known: `providers` and `models`."""
+
 import asyncio
 from dataclasses import asdict
 from decimal import Decimal
@@ -5,11 +7,15 @@ from typing import Annotated, Any
 
 import typer
 
+from warmwire.adapters.auth import LiveSigner
 from warmwire.adapters.auth.key_store import LayeredKeyStore
 from warmwire.adapters.catalog.models_dev import ModelsDevCatalog
+from warmwire.adapters.codec.vendors.record import Vendor, serves
 from warmwire.cli.display import note, print_json, print_table, tokens
 from warmwire.cli.options import AsJson, EnvFile, load_env_file
+from warmwire.containers.credentials import live_signers
 from warmwire.containers.live import Container
+from warmwire.domain.errors import AuthError, ConfigError
 from warmwire.domain.models import ModelFacts
 
 
@@ -20,8 +26,7 @@ def providers(env_file: EnvFile = None, as_json: AsJson = False) -> None:
     if as_json:
         print_json(vendors)
         return
-    rows = ([v["id"], v["dialect"], v["default_model"] or "-", _key_status(v)] for v in vendors)
-    print_table(("vendor", "dialect", "default model", "key"), rows)
+    print_table(("vendor", "dialect", "default model", "key"), map(_vendor_row, vendors))
 
 
 def models(
@@ -31,61 +36,105 @@ def models(
 ) -> None:
     """List models with their limits, and their prices in dollars per million tokens."""
     load_env_file(env_file)
-    found = asyncio.run(_list_models(text))
+    found, notice = asyncio.run(_list_models(text))
+    if not (found or as_json):
+        note("; ".join(filter(None, (f"warmwire: no known model matches {text!r}", notice))))
+        raise typer.Exit(1)
     if as_json:
         print_json([{"model": spec, **asdict(facts)} for spec, facts in found.items()])
-    elif not found:
-        note(f"warmwire: no known model matches {text!r}")
-        raise typer.Exit(1)
     else:
         columns = ("model", "window>", "output>", "vision", "in>", "out>", "read>", "write>")
         print_table(columns, (_model_row(spec, facts) for spec, facts in found.items()))
+    if notice:
+        note(f"warmwire: {notice}")
 
 
 def _list_vendors() -> list[dict[str, Any]]:
     container = Container()
     keys = container.keys()
     assert isinstance(keys, LayeredKeyStore)
-    return [
-        {
-            "id": vendor.id,
-            "name": vendor.name or vendor.id,
-            "dialect": vendor.dialect,
-            "default_model": vendor.default_model,
-            "key_variables": vendor.key_variables,
-            "has_key": (found := keys.find(vendor.id)) is not None,
-            "key_source": found.source if found else None,
-        }
-        for vendor in container.vendors().values()
-    ]
+    signers = live_signers(container.settings(), container.environment(), container.clock())
+    return [_describe(vendor, keys, signers(vendor)) for vendor in container.vendors().values()]
 
 
-async def _list_models(containing: str) -> dict[str, ModelFacts]:
+def _describe(vendor: Vendor, keys: LayeredKeyStore, signer: LiveSigner | None) -> dict[str, Any]:
+    """What can be told of a vendor without using the network."""
+    source, missing = _credentials(vendor, keys, signer)
+    problems = [missing] if missing else []
+    try:
+        vendor.with_full_url()
+    except ConfigError as error:
+        problems.append(str(error))
+    return {
+        "id": vendor.id,
+        "name": vendor.name or vendor.id,
+        "dialect": vendor.dialect,
+        "dialects": _dialects(vendor),
+        "default_model": vendor.default_model,
+        "key_variables": vendor.key_variables,
+        "has_key": source is not None,
+        "key_source": source,
+        "problems": problems,
+    }
+
+
+def _credentials(
+    vendor: Vendor, keys: LayeredKeyStore, signer: LiveSigner | None
+) -> tuple[str | None, str | None]:
+    """Where the vendor's credentials come from, or else what is missing."""
+    if found := keys.find(vendor.id):
+        return found.source, None
+    if not vendor.key_variables:
+        return None, None
+    try:
+        if signer and (source := signer.source()):
+            return source, None
+    except AuthError as error:
+        return None, f"missing: {error}"
+    other = f", or {signer.advice}" if signer else ""
+    return None, f"missing: set {' or '.join(vendor.key_variables)}{other}"
+
+
+def _dialects(vendor: Vendor) -> list[str]:
+    by_model = (change["dialect"] for _, change in vendor.generations if "dialect" in change)
+    return list(dict.fromkeys((vendor.dialect, *by_model)))
+
+
+def _vendor_row(vendor: dict[str, Any]) -> list[str]:
+    source = [f"from {vendor['key_source']}"] if vendor["key_source"] else []
+    status = "; ".join([*source, *vendor["problems"]]) or "none needed"
+    return [vendor["id"], ", ".join(vendor["dialects"]), vendor["default_model"] or "-", status]
+
+
+async def _list_models(containing: str) -> tuple[dict[str, ModelFacts], str | None]:
+    """The models that match, and a notice if the catalogue had no part in them."""
     container = Container()
     try:
         source, catalog = container.catalog(), container.client().catalog
         assert isinstance(source, ModelsDevCatalog)
-        known = {
-            (v, name) for v, given in container.settings().vendors.items() for name in given.models
+        settings, vendors = container.settings(), container.vendors().values()
+        listed = {
+            (v.id, name) for v in vendors for name in await source.names(v.id) if serves(v, name)
         }
-        for vendor in container.vendors().values():
-            names = [*await source.names(vendor.id), vendor.default_model]
-            known |= {(vendor.id, name) for name in names if name}
-        return {
+        declared = {(v, name) for v, given in settings.vendors.items() for name in given.models}
+        defaults = {(v.id, v.default_model) for v in vendors if v.default_model}
+        found = {
             f"{vendor}/{model}": facts
-            for vendor, model in sorted(known)
+            for vendor, model in sorted(listed | declared | defaults)
             if containing.lower() in f"{vendor}/{model}".lower()
             and (facts := await catalog.model(vendor, model))
         }
+        return found, None if listed else _without_catalogue(offline=settings.offline)
     finally:
         await container.aclose()
 
 
-def _key_status(vendor: dict[str, Any]) -> str:
-    if vendor["key_source"]:
-        return f"from {vendor['key_source']}"
-    names = " or ".join(vendor["key_variables"])
-    return f"missing: set {names}" if names else "none needed"
+def _without_catalogue(*, offline: bool) -> str:
+    reason = "the setting `offline` is on" if offline else "it could not be fetched"
+    return (
+        "only the built-in models and those in your settings are loaded: "
+        f"there is no copy of the catalogue, and {reason}"
+    )
 
 
 def _model_row(spec: str, facts: ModelFacts) -> list[str]:

@@ -179,3 +179,14 @@ async def test_bedrock_signs_with_the_aws_chain_unless_it_has_a_bearer_key(monke
     assert request.headers["x-amz-security-token"] == "token-example"
     monkeypatch.setenv("AWS_BEARER_TOKEN_BEDROCK", "bearer")
     assert (await sent("bedrock")).headers["authorization"] == "Bearer bearer"
+
+
+@pytest.mark.parametrize(
+    ("table", "misspelt", "meant"),
+    [("quirks", "prefil", "prefill"), ("cache", "minimum_token", "minimum_tokens")],
+)
+async def test_a_misspelt_quirk_or_cache_rule_gets_a_suggestion(table, misspelt, meant):
+    settings = ww.Settings(vendors={"openai": {table: {misspelt: 1}}})
+    with pytest.raises(ww.ConfigError, match=rf"openai\.{table}\.{misspelt} .*mean {meant}\?"):
+        async with ww.connect(settings):
+            pass
