@@ -44,8 +44,11 @@ class Client:
         return self._model.client
 
     def history(self, workload: workloads.Workload) -> list[Any]:
-        opening = [m.SystemPromptPart(workloads.SYSTEM), m.UserPromptPart(workload.prompt)]
-        messages = [m.ModelRequest(opening)]
+        opening: list[Any] = [
+            m.SystemPromptPart(workloads.SYSTEM),
+            m.UserPromptPart(workload.prompt),
+        ]
+        messages: list[Any] = [m.ModelRequest(opening)]
         for step in workload.history():
             call = m.ToolCallPart(_TOOL.name, step.args, step.call_id)
             messages += [
