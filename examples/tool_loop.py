@@ -16,6 +16,8 @@ GET_WEATHER = ww.Tool(
     "The weather in a city right now.",
     {"type": "object", "properties": {"city": {"enum": list(WEATHER)}}, "required": ["city"]},
 )
+# Each continuation of a paused turn is billed.
+MOST_PAUSES = 5
 
 
 def run_tool(call: ww.ToolCall) -> ww.ToolResult:
@@ -23,11 +25,9 @@ def run_tool(call: ww.ToolCall) -> ww.ToolResult:
     return ww.ToolResult(call.id, report or "Unknown city.", is_error=report is None)
 
 
-async def report_weather(provider: ww.StreamingProvider) -> list[ww.Result]:
-    history: list[ww.Message] = []
-    results = []
-    for city in WEATHER:
-        history.append(ww.User(f"What is the weather in {city}?"))
+async def take_turn(provider: ww.StreamingProvider, history: list[ww.Message]) -> ww.Result:
+    """Adds the model's reply to the history. A paused turn is sent back as it is."""
+    for _ in range(MOST_PAUSES + 1):
         request = ww.Request(
             history,
             system=SYSTEM,
@@ -37,8 +37,20 @@ async def report_weather(provider: ww.StreamingProvider) -> list[ww.Result]:
             session_id="weather",
         )
         result = await provider.stream(request).collect()
+        history.append(result.message)
+        if result.stop_reason != "paused":
+            break
+    return result
+
+
+async def report_weather(provider: ww.StreamingProvider) -> list[ww.Result]:
+    history: list[ww.Message] = []
+    results = []
+    for city in WEATHER:
+        history.append(ww.User(f"What is the weather in {city}?"))
+        result = await take_turn(provider, history)
         answers = [run_tool(call) for call in result.tool_calls]
-        history += [result.message, *answers]
+        history += answers
         results.append(result)
         print(f"{city}: {[answer.content for answer in answers]}. {result.cache}")
     return results
