@@ -12,6 +12,7 @@ from warmwire.domain.tools import Tool
 _NOT_IN_NAMES = re.compile(r"[^a-zA-Z0-9_-]")
 _LONGEST_NAME = 64
 _DIGEST_LENGTH = 8
+_LONGEST_STEM = _LONGEST_NAME - _DIGEST_LENGTH - 1
 
 
 @dataclass(slots=True)
@@ -94,8 +95,8 @@ class Toolset:
 
     def _new_name(self, given: str) -> str:
         """A digest keeps a changed name apart from its likes, whichever others are present."""
-        stem = plain_name(given)[: _LONGEST_NAME - _DIGEST_LENGTH - 1]
-        stem = stem if self._valid_name(stem) else f"_{stem[:-1]}"
+        stem = plain_name(given)[:_LONGEST_STEM]
+        stem = stem if self._valid_name(stem) else f"_{stem}"[:_LONGEST_STEM]
         name = digest = given
         while name in self._taken or (name == given and not self._valid_name(given)):
             digest = hashlib.sha256(digest.encode()).hexdigest()
