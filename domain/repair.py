@@ -40,6 +40,8 @@ INTERRUPTED = "The tool call was interrupted and gave no result."
 NO_OUTPUT = "(no output)"
 
 _SAID = (Text, ToolCall)
+_CONTAINERS = (dict, list, tuple)
+_ALWAYS_FINITE = frozenset({str, int, bool})
 
 
 def repair_history(
@@ -195,24 +197,38 @@ class _Pass:
     def _close_turn(self) -> None:
         if not (self._calls or self._results):
             return
+        calls, results = self._calls, self._results
+        self._calls, self._results = [], []
+        afterwards: list[Entry] = []
+        if [given_id for given_id, _, _ in calls] == [result.call_id for _, result in results]:
+            for (_, _, call), (index, result) in zip(calls, results, strict=True):
+                self._add_result(call, index, result, afterwards)
+        else:
+            self._match_results(calls, results, afterwards)
+        for entry in afterwards:
+            self._transcript.add_user(entry)
+        self._transcript.place_notices()
+
+    def _match_results(
+        self,
+        calls: Sequence[tuple[str, int, ToolCall]],
+        results: Sequence[tuple[int, ToolResult]],
+        afterwards: list[Entry],
+    ) -> None:
+        """For a turn whose results are out of order, missing or left over."""
         # Reversed, so that of several results with one id, `pop` gives the earliest.
         unclaimed: dict[str, list[tuple[int, ToolResult]]] = {}
-        for item in reversed(self._results):
+        for item in reversed(results):
             unclaimed.setdefault(item[1].call_id, []).append(item)
-        afterwards: list[Entry] = []
-        for given_id, index, call in self._calls:
-            if results := unclaimed.get(given_id):
-                self._add_result(call, *results.pop(), afterwards)
+        for given_id, index, call in calls:
+            if answers := unclaimed.get(given_id):
+                self._add_result(call, *answers.pop(), afterwards)
             else:
                 self._note("unanswered_call", index, f"call {call.id} was given an error result")
                 self._transcript.add_result(Entry(index, "result", [Text(INTERRUPTED)], call, True))
-        if afterwards or any(unclaimed.values()):
-            orphans = sorted(item for results in unclaimed.values() for item in results)
-            afterwards += [self._as_text(index, result) for index, result in orphans]
-            for entry in sorted(afterwards, key=lambda entry: entry.index):
-                self._transcript.add_user(entry)
-        self._calls, self._results = [], []
-        self._transcript.place_notices()
+        orphans = sorted(item for answers in unclaimed.values() for item in answers)
+        afterwards += [self._as_text(index, result) for index, result in orphans]
+        afterwards.sort(key=lambda entry: entry.index)
 
     def _add_result(
         self, call: ToolCall, index: int, result: ToolResult, afterwards: list[Entry]
@@ -250,8 +266,9 @@ def _is_empty(part: Part) -> bool:
 
 def _is_finite(value: object) -> bool:
     """Whether JSON can hold every number in `value`."""
-    if isinstance(value, dict | list | tuple):
-        for item in value.values() if isinstance(value, dict) else value:
-            if type(item) is not str and not _is_finite(item):
-                return False
-    return not isinstance(value, float) or math.isfinite(value)
+    if not isinstance(value, _CONTAINERS):
+        return not isinstance(value, float) or math.isfinite(value)
+    for item in value.values() if isinstance(value, dict) else value:
+        if type(item) not in _ALWAYS_FINITE and not _is_finite(item):
+            return False
+    return True

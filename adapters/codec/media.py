@@ -19,7 +19,7 @@ def fit_media(
 
     For a fallback, a note stands in for such media if a reply has already dealt with it.
     """
-    holders = [e for e in entries for part in e.parts if isinstance(part, _MEDIA)]
+    holders = [e for e in entries for part in e.parts if type(part) in _MEDIA]
     replies = (e.index for e in reversed(entries) if e.role == "assistant" and not e.is_filler)
     answered_before = next(replies, 0) if fallback else 0
     has_images = False

@@ -179,7 +179,10 @@ class _Planner:
             always_listed=[choice.name] if must_list and isinstance(choice, Tool) else (),
         )
         model = target.model if quirks.state_per_model else None
-        origin = Origin(target.vendor.id, target.dialect.name, model)
+        # No reply comes from a dialect with no name, so then all state is withheld, signatures too.
+        origin = Origin(
+            target.vendor.id, target.dialect.name if quirks.replays_thinking else "", model
+        )
         entries, repairs = repair_history(request.history, rules, origin, toolset)
         if not entries:
             raise InvalidRequestError("there is nothing to send: the messages are empty")
@@ -233,7 +236,7 @@ def _history_rules(target: Target, thought: Thought) -> HistoryRules:
         after_results=quirks.after_results or rules.after_results,
         ends_with_user=rules.ends_with_user or not quirks.prefill,
         trims_prefill=rules.trims_prefill or quirks.trims_prefill,
-        replays_thinking=quirks.replays_thinking and not risks_stale_thinking,
+        replays_thinking=not risks_stale_thinking,
         system_turns=rules.system_turns if takes_system else "never",
         tool_changes=form,
     )

@@ -42,7 +42,7 @@ def encode(plan: Plan) -> Draft:
             responseMimeType=plan.output_schema and "application/json",
             responseJsonSchema=plan.output_schema,
         ),
-        toolConfig=_tool_config(plan) if declarations else None,
+        toolConfig=_tool_config(plan, searches) if declarations else None,
         tools=tools or None,
         systemInstruction={"parts": [{"text": plan.system_text}]} if plan.system else None,
         contents=contents,
@@ -63,8 +63,8 @@ def _thinking(plan: Plan) -> Json | None:
     return given(includeThoughts=summary, thinkingBudget=thought.budget, thinkingLevel=level)
 
 
-def _tool_config(plan: Plan) -> Json | None:
-    shows_searches = plan.tooling.web_search and plan.vendor.quirks.shows_searches
+def _tool_config(plan: Plan, searches: bool) -> Json | None:
+    shows_searches = searches and plan.vendor.quirks.shows_searches
     config = given(
         functionCallingConfig=_function_calling(plan),
         includeServerSideToolInvocations=shows_searches or None,
