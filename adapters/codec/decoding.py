@@ -1,6 +1,6 @@
 """Reads a vendor's response, a piece at a time, into deltas and then a result or a typed error."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from warmwire.adapters.codec.faults import VendorFault, classify, raise_if_fault
 from warmwire.adapters.codec.limits import MAX_EVENT_BYTES, MAX_STREAM_BYTES, parse_json, too_large
 from warmwire.adapters.codec.output import OUTPUT_TOOL
 from warmwire.adapters.codec.pricing import cost_of_reply
-from warmwire.adapters.codec.reply import Reply
+from warmwire.adapters.codec.reply import Block, Piece, Reply
 from warmwire.domain.errors import (
     MalformedResponseError,
     MalformedToolArgsError,
@@ -42,8 +42,8 @@ class Decoding:
         )
         self._decoder = target.dialect.decoder(self._reply)
         # A decoder may offer a quicker way with the events that make up nearly all of a stream.
-        self._take_plain_delta: Callable[[bytes], bool] = getattr(
-            self._decoder, "take_plain_delta", lambda text: False
+        self._plain_delta: Callable[[bytes], Piece | None] = getattr(
+            self._decoder, "plain_delta", lambda text: None
         )
         streamed = not self.refused and _is_stream(headers, encoded.stream)
         self._splitter = target.dialect.splitter() if streamed else None
@@ -60,14 +60,10 @@ class Decoding:
             return False
         if self._size > MAX_STREAM_BYTES:
             raise too_large("the stream", MAX_STREAM_BYTES)
-        take_plain_delta = self._take_plain_delta
         try:
-            for text in self._splitter.feed(data):
-                if not take_plain_delta(text) and self._take_event(text):
-                    return True
+            return self._take_events(self._splitter.feed(data))
         except (VendorFault, *_SHAPE_ERRORS) as error:
             raise self._typed(error) from None
-        return False
 
     def take_deltas(self) -> list[Delta]:
         """The deltas that have been decoded since this was last asked."""
@@ -99,6 +95,31 @@ class Decoding:
         error.status = error.status or self._status
         error.request_id = error.request_id or request_id(self._headers)
         error.partial = self.partial()
+
+    def _take_events(self, texts: Iterable[bytes]) -> bool:
+        """Read one read's events, a run of plain deltas at a time. True if the stream closed."""
+        reply, plain_delta = self._reply, self._plain_delta
+        block: Block | None = None
+        run: list[str] = []
+        try:
+            for text in texts:
+                piece = plain_delta(text)
+                if piece and piece[0] is block:
+                    run.append(piece[1])
+                    continue
+                if run and block:
+                    reply.extend(block, run)
+                    run = []
+                if piece:
+                    block = piece[0]
+                    reply.add(block, piece[1])
+                elif self._take_event(text):
+                    return True
+        finally:
+            # What came before a fault is delivered, wherever the reads happened to end.
+            if run and block:
+                reply.extend(block, run)
+        return False
 
     def _take_event(self, text: bytes) -> bool:
         """Read any event. True if it closed the stream."""

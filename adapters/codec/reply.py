@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, Literal, NamedTuple
 
+from warmwire.adapters.codec.deltas import deltas_of
 from warmwire.adapters.codec.endings import meaning_of
 from warmwire.adapters.codec.think_tags import ThinkTags
 from warmwire.adapters.codec.vendors.quirks import Quirks
@@ -20,10 +21,14 @@ from warmwire.domain.result import (
     ThinkingDelta,
     ToolCallDelta,
 )
-from warmwire.domain.text import mend_surrogates
+from warmwire.domain.text import mend_surrogates, one_line
 from warmwire.domain.usage import Usage
 
 Kind = Literal["text", "thinking", "call", "opaque"]
+
+# Fewer pieces than this are quicker to add one at a time.
+_SHORTEST_RUN = 8
+_LONGEST_WORD = 200
 
 
 @dataclass(slots=True, eq=False)
@@ -45,6 +50,10 @@ class Block:
     def text(self) -> str:
         """All the text that has arrived."""
         return "".join(self.pieces)
+
+
+# The block that an event extends, and the text that it adds.
+Piece = tuple[Block, str]
 
 
 class Step(NamedTuple):
@@ -120,6 +129,22 @@ class Reply:
         elif block.kind == "thinking":
             self.deltas.append(ThinkingDelta(text))
 
+    def extend(self, block: Block, texts: list[str]) -> None:
+        """`add` each of `texts`, which hold whole characters only."""
+        if len(texts) < _SHORTEST_RUN or block.half_character or block.tags:
+            for text in texts:
+                self.add(block, text)
+            return
+        texts = list(filter(None, texts))
+        block.pieces += texts
+        if block.kind == "text" or block.name == self.output_tool:
+            self.deltas += deltas_of(TextDelta, texts)
+        elif block.kind == "call":
+            name = self.tool_names.get(block.name, block.name)
+            self.deltas += deltas_of(ToolCallDelta, texts, id=block.id, name=name)
+        elif block.kind == "thinking":
+            self.deltas += deltas_of(ThinkingDelta, texts)
+
     def flush(self, block: Block) -> None:
         """Give the deltas that a block held back, now that no more of it will come."""
         if block.half_character:
@@ -137,6 +162,7 @@ class Reply:
 
     def stop(self, word: str | None, explanation: str | None = None) -> None:
         """Take the vendor's word for why the reply ended, which may report a failure."""
+        word = one_line(str(word or ""), _LONGEST_WORD)
         meaning = meaning_of(word) if word else "unknown"
         if isinstance(meaning, str):
             self.stop_reason = meaning

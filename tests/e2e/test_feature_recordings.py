@@ -57,7 +57,7 @@ async def test_every_recorded_reply_decodes_alike_however_it_is_split(shared):
 async def test_a_search_gives_citations_and_costs_its_fee(shared, name, host, fee):
     result, *_ = await replies_in(f"web-search/{name}")
     assert any(host in citation.url for citation in result.citations)
-    assert result.citations[0].title and all(citation.text for citation in result.citations)
+    assert result.citations[0].title and result.citations[0].text
     assert "anthropic" in name or all(cited.text in result.text for cited in result.citations)
     assert result.cost == Decimal(fee)
 

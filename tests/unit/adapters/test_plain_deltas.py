@@ -21,6 +21,7 @@ def call(index, name):
     return chat_delta(tool_calls=[{"index": index, "id": name, "function": {"name": name}}])
 
 
+RUN = ["", *"a long run of pieces", "", "é"]
 CHAT = [
     [chat_delta(reasoning="a"), chat_delta(reasoning="b", content="é"), chat_delta(content=None)],
     [call(0, "a"), call(1, "b"), fragment('{"n":', index=0), fragment("1}", id="")],
@@ -28,11 +29,14 @@ CHAT = [
     [chat_delta(content="a") | {"usage": {"prompt_tokens": 1}}, chat_delta(refusal="No")],
     [chat_delta(content="a"), chat_delta(content="b") | {"error": {"code": 429}}],
     [{"choices": [{"index": 1, "delta": {"content": "other"}}]}, chat_delta(content=5)],
+    [chat_delta(**{field: text}) for field in ("reasoning", "content") for text in RUN],
+    [*(chat_delta(content=text) for text in RUN), {"error": {"code": 500}}],
+    ['{"choices":[{"delta":{"content":"\\ud83d"}}]}', *(chat_delta(content=text) for text in RUN)],
 ]
 STREAMS = [
     *(("deepseek", sse(chat_delta(role="assistant"), *events, "[DONE]")) for events in CHAT),
     *(
-        (vendor, stream_of(vendor, "é😀", thinking="Hm", args=['{"path"', ':"a"}']))
+        (vendor, stream_of(vendor, "é😀", thinking="Hm", args=['{"path":"', *RUN, '"}']))
         for vendor in ("anthropic", "openai", "deepseek")
     ),
 ]

@@ -59,6 +59,7 @@ async def test_the_tier_that_was_asked_for_counts_unless_the_reply_names_another
     ("opening", "closing"),
     [
         ({"input_tokens": 5000}, {"input_tokens": 0}),
+        ({"input_tokens": 5000}, {"input_tokens": 0, "cache_read_input_tokens": 4000}),
         ({"input_tokens": 0}, {"input_tokens": 5000}),
         ({"input_tokens": 5000}, {"input_tokens": 0, "cache_read_input_tokens": 5000}),
         ({"input_tokens": 5000}, {"input_tokens": 0, "cache_read_input_tokens": 0}),

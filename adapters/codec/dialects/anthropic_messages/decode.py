@@ -8,7 +8,7 @@ from warmwire.adapters.codec.dialects.fields import Json
 from warmwire.adapters.codec.endings import SCHEMA_BROKEN
 from warmwire.adapters.codec.faults import raise_if_fault
 from warmwire.adapters.codec.limits import NOT_OF_THE_TYPE, parse_json
-from warmwire.adapters.codec.reply import Block, Reply, Step
+from warmwire.adapters.codec.reply import Block, Piece, Reply, Step
 from warmwire.domain.errors import MalformedToolArgsError
 from warmwire.domain.usage import count, total, updated_counts, with_cache_on_top
 
@@ -39,7 +39,7 @@ class _PlainDelta(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     delta: _Text | _Thinking | _Arguments
 
 
-_plain_delta = msgspec.json.Decoder(_PlainDelta).decode
+_parse_plain_delta = msgspec.json.Decoder(_PlainDelta).decode
 
 
 class MessagesDecoder:
@@ -55,14 +55,13 @@ class MessagesDecoder:
         self._reply.envelope = body
         self._finish()
 
-    def take_plain_delta(self, text: bytes) -> bool:
-        """Do what `event` would, if this event only extends a block. Otherwise do nothing."""
+    def plain_delta(self, text: bytes) -> Piece | None:
+        """What an event adds to an open block, if that is all it does."""
         try:
-            event = _plain_delta(text)
+            event = _parse_plain_delta(text)
         except NOT_OF_THE_TYPE:
-            return False
-        self._reply.add(self._blocks[event.index], event.delta.text)
-        return True
+            return None
+        return self._blocks[event.index], event.delta.text
 
     def event(self, event: Json) -> None:
         kind = event.get("type")
@@ -148,11 +147,15 @@ class MessagesDecoder:
 def _latest_usage(earlier: Json, later: Json) -> Json:
     """Later counts replace earlier ones; they are never added."""
     usage = updated_counts(earlier, later)
-    # Input can truly fall to 0, but only when its tokens turn out to have been cached.
-    cached_before, cached_now = (total(0, *map(u.get, _CACHE_COUNTS)) for u in (earlier, usage))
-    if later.get("input_tokens") == 0 and cached_now != cached_before:
-        usage["input_tokens"] = 0
+    if later.get("input_tokens") == 0:
+        # A 0 is believed only for as many tokens as have turned out to be cached.
+        newly_cached = _cached(usage) - _cached(earlier)
+        usage["input_tokens"] = max((count(usage["input_tokens"]) or 0) - newly_cached, 0)
     return usage
+
+
+def _cached(counts: Json) -> int:
+    return total(*map(counts.get, _CACHE_COUNTS)) or 0
 
 
 def _step(counts: Json) -> Step:

@@ -9,7 +9,7 @@ from warmwire.adapters.codec.dialects.openai_chat.plain_delta import parse_plain
 from warmwire.adapters.codec.dialects.sse import DONE
 from warmwire.adapters.codec.faults import VendorFault, raise_if_fault
 from warmwire.adapters.codec.limits import NOT_OF_THE_TYPE, parse_json
-from warmwire.adapters.codec.reply import Block, Reply
+from warmwire.adapters.codec.reply import Block, Piece, Reply
 from warmwire.domain.usage import updated_counts
 
 # The kinds of reasoning detail that arrive in pieces, and the field that each piece is in.
@@ -39,25 +39,25 @@ class ChatDecoder:
             self._fill_call(self._reply.open("call"), call)
         self._finish()
 
-    def take_plain_delta(self, text: bytes) -> bool:
-        """Do what `event` would, if this event only extends a block. Otherwise do nothing."""
-        reply = self._reply
-        if not reply.envelope:
-            return False
+    def plain_delta(self, text: bytes) -> Piece | None:
+        """What an event adds to an open block, if that is all it does."""
+        if not self._reply.envelope:
+            return None
         try:
             delta = parse_plain_delta(text).choices[0].delta
         except NOT_OF_THE_TYPE:
-            return False
-        if delta.reasoning_content or delta.reasoning:
-            self._think(delta.reasoning_content, delta.reasoning)
-        if delta.content:
-            reply.add(self._text, delta.content)
-        if delta.tool_calls:
-            (fragment,) = delta.tool_calls
-            block = self._calls.get(fragment.index) or self._call_for({"index": fragment.index})
-            self._calls[None] = block
-            reply.add(block, fragment.function.arguments)
-        return True
+            return None
+        if thought := delta.reasoning_content or delta.reasoning:
+            alone = not (delta.content or delta.tool_calls)
+            return (self._thinking, thought) if alone and self._thinking.state else None
+        if not delta.tool_calls:
+            return self._text, delta.content or ""
+        (fragment,) = delta.tool_calls
+        block = self._calls.get(fragment.index)
+        if delta.content or block is None:
+            return None
+        self._calls[None] = block
+        return block, fragment.function.arguments
 
     def event(self, event: Json) -> None:
         choices = event.get("choices")

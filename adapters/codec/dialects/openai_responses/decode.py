@@ -6,7 +6,7 @@ from warmwire.adapters.codec.dialects.fields import Json
 from warmwire.adapters.codec.dialects.openai import read_annotations, read_usage
 from warmwire.adapters.codec.faults import VendorFault, raise_if_fault
 from warmwire.adapters.codec.limits import NOT_OF_THE_TYPE
-from warmwire.adapters.codec.reply import Block, Kind, Reply
+from warmwire.adapters.codec.reply import Block, Kind, Piece, Reply
 from warmwire.domain.text import mend_surrogates
 
 _DELTAS: dict[str | None, Kind] = {
@@ -26,14 +26,13 @@ class _PlainDelta(msgspec.Struct, gc=False):
     type: str
     delta: str
     output_index: int | None = None
-    item_id: str | None = None
     # An event that fills one of these may be a failure, and is read in full.
     error: None = None
     base_resp: None = None
     code: None = None
 
 
-_plain_delta = msgspec.json.Decoder(_PlainDelta).decode
+_parse_plain_delta = msgspec.json.Decoder(_PlainDelta).decode
 
 
 class ResponsesDecoder:
@@ -54,17 +53,15 @@ class ResponsesDecoder:
             self._close(self._new(item, index), item)
         self._finish(body)
 
-    def take_plain_delta(self, text: bytes) -> bool:
-        """Do what `event` would, if this event only extends a block. Otherwise do nothing."""
+    def plain_delta(self, text: bytes) -> Piece | None:
+        """What an event adds to an open block, if that is all it does."""
         try:
-            event = _plain_delta(text)
+            event = _parse_plain_delta(text)
         except NOT_OF_THE_TYPE:
-            return False
-        if kind := _DELTAS.get(event.type):
-            index = event.output_index
-            block = self._named.get((kind, index)) or self._find(kind, index, event.item_id)
-            self._reply.add(block, event.delta)
-        return kind is not None
+            return None
+        kind = _DELTAS.get(event.type)
+        block = self._named.get((kind, event.output_index)) if kind else None
+        return block and (block, event.delta)
 
     def event(self, event: Json) -> None:
         kind, index = event.get("type"), event.get("output_index")
