@@ -166,10 +166,7 @@ def _outline(reading: Reading, target: Target) -> Outline:
         system=[(f"system[{i}]", t) for i, t in enumerate(texts) if not t.startswith(unseen)],
         settings={name: settings[name] for name in target.vendor.cache.depends_on}
         | dict(reading.others),
-        messages=[
-            (turn.index, "user" if turn.role == "system" else turn.role, plain(turn.wire))
-            for turn in reading.turns
-        ],
+        messages=[(turn.index, turn.role, plain(turn.wire)) for turn in reading.turns],
     )
 
 

@@ -12,12 +12,12 @@ from dependency_injector.containers import DeclarativeContainer
 from pydantic import BaseModel
 
 import warmwire
-from warmwire import extend, sync, tap, testing
+from warmwire import convert, extend, sync, tap, testing
 from warmwire.cli.main import app
 from warmwire.containers.connect import Overrides
 from warmwire.containers.settings import ModelSettings, PriceSettings, VendorSettings
 
-MODULES = (warmwire, sync, testing, extend, tap)
+MODULES = (warmwire, sync, testing, extend, tap, convert)
 # Users are handed these and do not construct them.
 HANDED_OUT = {
     "Client",

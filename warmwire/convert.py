@@ -1,0 +1,40 @@
+"""Histories in the role/content form of other libraries, turned into messages and back.
+
+Whatever has no equivalent on the other side raises a `ValueError` that names its index.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+from warmwire.adapters.codec.histories import anthropic, openai
+from warmwire.adapters.codec.vendors.makers import ANTHROPIC
+from warmwire.domain.messages import Message
+
+__all__ = ["from_anthropic", "from_openai", "to_anthropic", "to_openai"]
+
+
+def from_openai(dicts: Iterable[Any]) -> list[Message]:
+    """The messages in a Chat Completions or Responses history, of dicts or the SDK's objects."""
+    return openai.read_history(dicts)
+
+
+def from_anthropic(dicts: Iterable[Any], *, model: str | None = None) -> list[Message]:
+    """The messages in a Messages history, of dicts or the SDK's objects.
+
+    `model` is the one that wrote the replies, and lets their signed thinking go back to Anthropic.
+    For Claude at another host, give a spec such as `vertex/claude-sonnet-5`.
+    """
+    vendor, slash, name = (model or "").partition("/")
+    if slash:
+        return anthropic.read_history(dicts, vendor, name)
+    return anthropic.read_history(dicts, ANTHROPIC.id, model)
+
+
+def to_openai(messages: Iterable[Message]) -> list[dict[str, Any]]:
+    """The messages as a Chat Completions history, in plain JSON values."""
+    return openai.write_history(messages)
+
+
+def to_anthropic(messages: Iterable[Message]) -> list[dict[str, Any]]:
+    """The messages as a Messages history, in plain JSON values."""
+    return anthropic.write_history(messages)
