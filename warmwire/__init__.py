@@ -70,6 +70,7 @@ from warmwire.domain.repair import Repair
 from warmwire.domain.request import CacheMode, Reasoning, Request, SystemBlock, Tool
 from warmwire.domain.result import (
     Chunk,
+    Citation,
     Done,
     Result,
     StopReason,
@@ -123,6 +124,7 @@ __all__ = [
     "Catalog",
     "CatalogUnavailable",
     "Chunk",
+    "Citation",
     "Client",
     "Clock",
     "ColdCache",

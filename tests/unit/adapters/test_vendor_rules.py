@@ -9,7 +9,7 @@ from decimal import Decimal
 import pytest
 
 import warmwire as ww
-from tests.traffic import BASH, PDF, PNG, READ, VENDORS, find
+from tests.traffic import BASH, PDF, PNG, READ, VENDORS, find, prepared
 from tests.wire import encoded, roles
 from warmwire import testing
 from warmwire.adapters.catalog.document import CatalogDocument
@@ -411,3 +411,11 @@ def test_a_position_on_the_wire_leads_back_to_what_the_caller_wrote(spec, positi
     history = [HI, calls, ww.ToolResult("b", "2"), RESULT, ww.User(" "), MORE]
     tools = [READ, ww.Tool("notes/list", "", ANSWER), BASH]
     assert encoded(spec, history, system="S", tools=tools).origin_of(*position) == origin
+
+
+@pytest.mark.parametrize("replays", [True, False])
+async def test_a_model_can_be_sent_none_of_its_state(replays):
+    call = ww.ToolCall("a", "read", {}, state={"thoughtSignature": "c2ln"})
+    history = [HI, ww.Assistant([call], provider="gemini", dialect="gemini"), RESULT]
+    settings = ww.Settings(vendors={"gemini": {"quirks": {"replays_thinking": replays}}})
+    assert (b"c2ln" in (await prepared("gemini", history, settings=settings)).body) == replays
