@@ -104,6 +104,7 @@ class Container(containers.DeclarativeContainer):
         keys=keys,
         signer_for=_signers,
         events=_sink,
+        clock=clock,
         chosen_defaults=Callable(chosen_defaults, settings),
     )
     # Made after the transport and the store, so that it is closed before them.
@@ -128,6 +129,7 @@ class Container(containers.DeclarativeContainer):
                 stall=settings.provided.stall_timeout,
                 total=settings.provided.total_timeout,
             ),
+            keep_warm=settings.provided.keep_warm,
             default_cache=Callable(lambda s: "long" if s.cache_ttl == "1h" else "short", settings),
         ),
     )

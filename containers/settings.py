@@ -74,6 +74,8 @@ class ModelSettings(_Table):
     supports_temperature: bool | None = None
     efforts: _Names | None = None
     prices: PriceSettings | None = None
+    cache: dict[str, Any] = {}
+    quirks: dict[str, Any] = {}
 
 
 class VendorSettings(_Table):

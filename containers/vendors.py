@@ -1,5 +1,6 @@
 """The vendors in force: the records, with the environment and the settings laid over them."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -15,7 +16,8 @@ from warmwire.domain.errors import ConfigError
 from warmwire.domain.merging import merged
 from warmwire.domain.text import suggestion
 
-_NOT_IN_THE_RECORD = {"api_key", "markers", "cache", "quirks", "models"}
+_RULE_TABLES = {"cache", "quirks"}
+_NOT_IN_THE_RECORD = {"api_key", "markers", "models", *_RULE_TABLES}
 
 
 def resolve_vendors(
@@ -37,7 +39,7 @@ def chosen_defaults(settings: Settings) -> list[str]:
 
 def declared_models(settings: Settings) -> dict[tuple[str, str], dict[str, Any]]:
     return {
-        (vendor_id, name.lower()): model.model_dump(exclude_none=True)
+        (vendor_id, name.lower()): model.model_dump(exclude_none=True, exclude=_RULE_TABLES)
         | ({"prices": Prices(**model.prices.model_dump())} if model.prices else {})
         for vendor_id, vendor in settings.vendors.items()
         for name, model in vendor.models.items()
@@ -86,5 +88,12 @@ def _with_settings(
     if given.token_provider and not changes.get("key_variables", record.key_variables):
         # A vendor that names no variable for its key would be called without credentials.
         changes["key_variables"] = (f"{PREFIX}VENDORS__{record.id.upper()}__API_KEY",)
-    changes["generations"] = (*record.generations, ("", own))
+    by_model = [
+        (f"^{re.escape(name)}$", model.model_dump(include=_RULE_TABLES))
+        for name, model in given.models.items()
+        if model.cache or model.quirks
+    ]
+    for _, tables in by_model:
+        record.changed(tables)  # A mistake in them is reported now, not at the model's first call.
+    changes["generations"] = (*record.generations, ("", own), *by_model)
     return record.changed(changes | own)

@@ -23,7 +23,7 @@ class RetryPolicy:
         if not error.retryable or len(failures) >= self.max_attempts:
             return None
         group, attempts, first_delay = _allowance(error)
-        spent = [_allowance(failure)[0] for failure in failures].count(group)
+        spent = [_allowance(failure)[0] for failure in failures if failure.retryable].count(group)
         if spent >= attempts:
             return None
         if error.retry_after is not None:

@@ -1,24 +1,38 @@
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable
+from itertools import groupby
 from typing import Self
 
 from warmwire.domain.errors import TruncatedError
-from warmwire.domain.result import Chunk, Done, Result
+from warmwire.domain.messages import Assistant, Text, Thinking
+from warmwire.domain.result import Chunk, Done, Result, TextDelta, ThinkingDelta
+from warmwire.domain.usage import Usage
 
 
 class Stream:
     """The chunks of one turn. Nothing is sent until the first one is asked for."""
 
     def __init__(self, chunks: AsyncGenerator[Chunk, None]) -> None:
-        self._results: list[Result] = []
+        self._seen: list[Chunk] = []
         # The generator holds no reference to the stream, so dropping the stream closes it.
-        self._chunks = _noting_results(chunks, self._results)
+        self._chunks = _noting(chunks, self._seen)
 
     @property
     def result(self) -> Result:
         """The finished reply. Raises `RuntimeError` before the stream's end."""
-        if not self._results:
+        if (result := self._result_if_any()) is None:
             raise RuntimeError("the stream has no result, as it was not read to its end")
-        return self._results[0]
+        return result
+
+    @property
+    def partial(self) -> Result | None:
+        """The reply so far, without tool calls, or `None`. Its message is safe to append."""
+        deltas = [chunk for chunk in self._seen if isinstance(chunk, TextDelta | ThinkingDelta)]
+        parts = [
+            (Text if kind is TextDelta else Thinking)("".join(delta.text for delta in run))
+            for kind, run in groupby(deltas, type)
+        ]
+        usage = sum((chunk for chunk in self._seen if isinstance(chunk, Usage)), Usage())
+        return Result(Assistant(parts), stop_reason="unknown", usage=usage) if self._seen else None
 
     def __aiter__(self) -> AsyncIterator[Chunk]:
         return self._chunks
@@ -42,18 +56,18 @@ class Stream:
     async def __aexit__(self, *exc_info: object) -> None:
         await self.aclose()
 
+    def _result_if_any(self) -> Result | None:
+        return next((chunk.result for chunk in self._seen if type(chunk) is Done), None)
 
-async def _noting_results(
-    chunks: AsyncGenerator[Chunk, None], results: list[Result]
+
+async def _noting(
+    chunks: AsyncGenerator[Chunk, None], seen: list[Chunk]
 ) -> AsyncGenerator[Chunk, None]:
     try:
         async for chunk in chunks:
-            if type(chunk) is Done:
-                results.append(chunk.result)
+            seen.append(chunk)
             yield chunk
-        if not results:
-            raise TruncatedError(
-                "the stream ended with no result; was its client closed?", retryable=False
-            )
+        if not any(type(chunk) is Done for chunk in seen):
+            raise TruncatedError("the stream ended with no result", retryable=False)
     finally:
         await chunks.aclose()

@@ -1,7 +1,7 @@
 """The same client for code that is not async."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from concurrent.futures import CancelledError
 from contextlib import AbstractContextManager, AsyncExitStack, suppress
 from decimal import Decimal
@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any, Self, TypeVar, Unpack
 
 import warmwire as ww
-from warmwire._bridge import Bridge
+from warmwire._bridge import Bridge, BridgeClosed
 from warmwire.containers.connect import Overrides
 
 __all__ = ["Catalog", "Client", "ManagedProvider", "Registry", "Sessions", "Stream", "connect"]
@@ -29,6 +29,11 @@ class Stream:
     def result(self) -> ww.Result:
         """The finished reply. Raises `RuntimeError` before the stream's end."""
         return self._stream.result
+
+    @property
+    def partial(self) -> ww.Result | None:
+        """The reply so far, without tool calls, or `None`. Its message is safe to append."""
+        return self._stream.partial
 
     def __iter__(self) -> Self:
         return self
@@ -56,7 +61,7 @@ class Stream:
                 await asyncio.wait([self._reader])
             await self._stream.aclose()
 
-        if not self._bridge.closed:
+        with suppress(BridgeClosed):  # Closing the client has closed its streams.
             self._bridge.run(close)
 
     def __enter__(self) -> Self:
@@ -93,6 +98,10 @@ class ManagedProvider:
         """What would be sent for this request. Nothing is sent."""
         return self._bridge.run(lambda: self._provider.prepare(request, stream=stream))
 
+    def count_tokens(self, request: ww.Request) -> int | None:
+        """The vendor's own count of the request's input tokens, or `None` if it offers none."""
+        return self._bridge.run(lambda: self._provider.count_tokens(request))
+
     def keep_warm(
         self, request: ww.Request, *, budget: float | Decimal
     ) -> AbstractContextManager[ww.KeepWarmStatus]:
@@ -107,6 +116,7 @@ class Sessions:
         self.record_invalidation = bridge.blocking(sessions.record_invalidation)
         self.compacted = bridge.blocking(sessions.compacted)
         self.summary = bridge.blocking(sessions.summary)
+        self.end = bridge.blocking(sessions.end)
         self.forget = bridge.blocking(sessions.forget)
 
 
@@ -132,7 +142,7 @@ class Registry:
 class Client:
     """The blocking form of `warmwire.Client`. Several threads may share it."""
 
-    def __init__(self, client: ww.Client, closer: AsyncExitStack, bridge: Bridge) -> None:
+    def __init__(self, client: ww.Client, closer: AsyncExitStack | None, bridge: Bridge) -> None:
         self.registry = Registry(client.registry, self)
         self.sessions = Sessions(client.sessions, bridge)
         self.catalog = Catalog(client.catalog, bridge)
@@ -147,13 +157,16 @@ class Client:
         """The provider for `vendor` or `vendor/model`. `fallback` replaces the configured list."""
         return self._wrap(self._client.provider(spec, fallback=fallback))
 
+    def for_tenant(
+        self, name: str, *, keys: Mapping[str, str] | ww.KeyStore | None = None
+    ) -> "Client":
+        """A view of this client for one customer. Closing the view leaves the client open."""
+        return Client(self._client.for_tenant(name, keys=keys), None, self._bridge)
+
     def close(self) -> None:
         """Close the connections and the store, and stop the background thread."""
-        if not self._bridge.closed:
-            try:
-                self._bridge.run(self._closer.aclose)
-            finally:
-                self._bridge.close()
+        if self._closer:
+            self._bridge.close(self._closer.aclose)
 
     def __enter__(self) -> Self:
         return self

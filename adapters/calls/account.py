@@ -1,20 +1,29 @@
 """A client's standing with each vendor: its credentials, and what is known of its models."""
 
+import logging
 from collections.abc import Callable, Collection, Mapping
+from copy import copy
+from dataclasses import replace
 
+import msgspec
 from cachetools import LRUCache
 
-from warmwire.adapters.calls.credentials import Credentials
+from warmwire.adapters.calls.credentials import KEY_HEADERS, Credentials
 from warmwire.adapters.codec.dialects.dialect import Dialect
-from warmwire.adapters.codec.target import Target, model_for, target_for
+from warmwire.adapters.codec.lessons import Learnt, Lesson
+from warmwire.adapters.codec.target import Target, model_for, priced_at, target_for
 from warmwire.adapters.codec.vendors.record import Vendor
+from warmwire.domain.errors import AuthError
 from warmwire.domain.events import DefaultModelUsed
 from warmwire.domain.request import Request
 from warmwire.ports.catalog import ModelCatalog
+from warmwire.ports.clock import Clock
 from warmwire.ports.events import EventSink
 from warmwire.ports.keys import KeyStore, Signer
 
 _MODELS_PINNED = 1000
+_MODELS_LEARNT = 10_000
+_NOTHING_LEARNT = Learnt()
 
 
 class Accounts:
@@ -28,20 +37,35 @@ class Accounts:
         catalog: ModelCatalog,
         keys: KeyStore,
         signer_for: Callable[[Vendor], Signer | None],
+        clock: Clock,
         events: EventSink,
         chosen_defaults: Collection[str],
     ) -> None:
         """`chosen_defaults` names the vendors whose default model the user set."""
         self.vendors = vendors
+        # False for a tenant that brought its own keys.
+        self.operator_pays = True
+        self._tenant: str | None = None
         self._dialects = dialects
         self._catalog = catalog
         self._keys = keys
         self._signer_for = signer_for
+        self._clock = clock
         self._events = events
         # A default that the user set needs no warning, and any other needs only one.
         self._known_defaults = set(chosen_defaults)
         self._targets: LRUCache[tuple[str, str], Target] = LRUCache(_MODELS_PINNED)
-        self._credentials: dict[str, Credentials] = {}
+        self._learnt: LRUCache[tuple[str | None, str], Learnt] = LRUCache(_MODELS_LEARNT)
+        self._credentials: dict[tuple[str, str], Credentials] = {}
+        self._keys_checked: set[str] = set()
+
+    def for_tenant(self, tenant: str, keys: KeyStore | None) -> "Accounts":
+        """A view that learns its own lessons and, given `keys`, uses no other credentials."""
+        view = copy(self)
+        view._tenant = tenant
+        if keys is not None:
+            view.operator_pays, view._keys, view._credentials = False, keys, {}
+        return view
 
     async def target(self, vendor: Vendor, model: str | None, request: Request) -> Target:
         """Facts are pinned once known, so that a catalogue update never moves a prefix."""
@@ -58,12 +82,45 @@ class Accounts:
             if target is None or (facts and facts != target.facts):
                 target = target_for(vendor, self._dialects, name, facts)
                 self._targets[vendor.id, name] = target
-        return target
+        target = priced_at(target, self._clock.now())
+        return target if self.operator_pays else _without_key_headers(target)
+
+    def learnt(self, target: Target) -> Learnt:
+        return self._learnt.get((self._tenant, str(target)), _NOTHING_LEARNT)
+
+    def remember(self, target: Target, lesson: Lesson) -> None:
+        self._learnt[self._tenant, str(target)] = self.learnt(target).and_also(lesson)
 
     def credentials(self, target: Target) -> Credentials:
-        vendor = target.vendor
-        if vendor.id not in self._credentials:
-            header = (vendor.key_header or target.dialect.key_header).lower()
-            signer = self._signer_for(vendor)
-            self._credentials[vendor.id] = Credentials(vendor, header, self._keys, signer)
-        return self._credentials[vendor.id]
+        return self._credentials_for(target.vendor, target.dialect)
+
+    async def warn_if_keyless(self, fallback: Vendor) -> None:
+        """A call that works is a better time to learn of a missing key than an outage."""
+        if fallback.id in self._keys_checked or not self.operator_pays:
+            return
+        self._keys_checked.add(fallback.id)
+        try:
+            await self._credentials_for(fallback, self._dialects[fallback.dialect]).check()
+        except AuthError as error:
+            logger = logging.getLogger("warmwire")
+            logger.warning("The fallback %s cannot be used: %s.", fallback.id, error.message)
+
+    def _credentials_for(self, vendor: Vendor, dialect: Dialect) -> Credentials:
+        header = (vendor.key_header or dialect.key_header).lower()
+        if (vendor.id, header) not in self._credentials:
+            self._credentials[vendor.id, header] = (
+                Credentials(vendor, header, self._keys, self._signer_for(vendor))
+                if self.operator_pays
+                else Credentials(vendor, header, self._keys, tenant=self._tenant)
+            )
+        return self._credentials[vendor.id, header]
+
+
+def _without_key_headers(target: Target) -> Target:
+    """A key among the vendor's configured headers is the operator's, and would win."""
+    vendor = target.vendor
+    carry_keys = (*KEY_HEADERS, (vendor.key_header or "").lower())
+    kept = {name: text for name, text in vendor.headers.items() if name.lower() not in carry_keys}
+    if len(kept) == len(vendor.headers):
+        return target
+    return replace(target, vendor=msgspec.structs.replace(vendor, headers=kept))

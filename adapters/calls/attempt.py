@@ -1,21 +1,33 @@
 """One attempt: a request is encoded, signed, sent and decoded, and the ledger is told."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from decimal import Decimal
+from typing import NamedTuple
 
 from warmwire.adapters.calls.account import Accounts
 from warmwire.adapters.calls.runtime import Runtime
+from warmwire.adapters.calls.tally import Tally
+from warmwire.adapters.calls.tracking import TrackedSend
+from warmwire.adapters.codec.counting import read_count
 from warmwire.adapters.codec.decoding import Decoding
 from warmwire.adapters.codec.encoding import Encoded, encode
 from warmwire.adapters.codec.limits import MAX_ERROR_BYTES
+from warmwire.adapters.codec.mending import lesson_from
+from warmwire.adapters.codec.positions import restated
 from warmwire.adapters.codec.vendors.record import Vendor
-from warmwire.domain.cache.ledger import Status, ending_of
-from warmwire.domain.errors import AuthError, ProviderError
+from warmwire.domain.cache.send import Status, ending_of
+from warmwire.domain.errors import (
+    AuthError,
+    MalformedResponseError,
+    MalformedToolArgsError,
+    ProviderError,
+)
 from warmwire.domain.events import Repaired
 from warmwire.domain.request import Request
-from warmwire.domain.result import Chunk, closing_chunks
+from warmwire.domain.result import Chunk, Result, closing_chunks, is_empty_reply
 from warmwire.domain.secrets import redact, secrets_in
 from warmwire.domain.text import one_line
 from warmwire.ports.keys import Grant
@@ -30,6 +42,10 @@ _CLOSING_READS = 8
 Batches = AsyncGenerator[Sequence[Chunk], None]
 
 
+class EmptyReply(MalformedResponseError):
+    """The model stopped without a word, which is worth one more attempt."""
+
+
 class VendorModel:
     """A model at a vendor, or the vendor's default one, on which attempts can be made."""
 
@@ -39,89 +55,162 @@ class VendorModel:
         self.info = ProviderInfo(
             id=vendor.id, name=vendor.name or vendor.id, default_model=model or vendor.default_model
         )
+        self.operator_pays = accounts.operator_pays
         self._vendor = vendor.with_full_url()
         self._model = model
         self._accounts = accounts
         self._runtime = runtime
 
-    async def encode(self, request: Request, *, stream: bool, refresh: bool = False) -> Encoded:
+    async def encode(
+        self, request: Request, *, stream: bool, refresh: bool = False, fallback: bool = False
+    ) -> Encoded:
         target = await self._accounts.target(self._vendor, self._model, request)
-        default = self._runtime.default_cache
-        return encode(request, target, stream=stream, default_cache=default, refresh=refresh)
+        learnt = self._accounts.learnt(target)
+        encoded = encode(
+            learnt.without_stale_reasoning(request),
+            learnt.applied_to(target),
+            stream=stream,
+            default_cache=self._runtime.default_cache,
+            refresh=refresh,
+            fallback=fallback,
+        )
+        return learnt.reported_in(encoded)
 
-    async def attempt(self, request: Request, *, stream: bool) -> Batches:
-        encoded = await self.encode(request, stream=stream)
-        if encoded.repairs:
-            self._runtime.events(Repaired(provider=self.info.id, repairs=encoded.repairs))
-        return self.send(encoded)
+    def learn(self, error: ProviderError, refused: Encoded, used: Collection[str]) -> str | None:
+        """Remember what a refusal teaches, if anything, and name the rule that understood it."""
+        lesson = lesson_from(error, refused, used)
+        if lesson:
+            self._accounts.remember(refused.target, lesson)
+        return lesson.rule if lesson else None
 
-    async def send(self, encoded: Encoded) -> Batches:
+    async def warn_if_keyless(self) -> None:
+        await self._accounts.warn_if_keyless(self._vendor)
+
+    async def send(self, encoded: Encoded, tally: Tally, *, accept_empty: bool = True) -> Batches:
         """Deltas, then the closing chunks. The connection is free before those or an error."""
-        runtime, tracked = self._runtime, self._runtime.tracker.track(encoded)
-        grant = decoding = result = failure = None
+        runtime, tracked = self._runtime, self._track(encoded, tally)
+        http = decoding = result = failure = None
         status: Status = "left"
         try:
-            encoded = replace(encoded, declared=await tracked.begin())
-            grant = await self._accounts.credentials(encoded.target).grant(
-                encoded.url, encoded.body
-            )
-            async with runtime.transport.send(self._http(encoded, grant)) as response:
+            if declared := await tracked.begin():
+                encoded = replace(encoded, declared=declared)
+            http = await self._signed(encoded)
+            tally.attempts += 1
+            async with runtime.transport.send(http.request) as response:
                 decoding = Decoding(encoded, response.status, response.headers, runtime.clock.now())
+                tally.partial = decoding.partial
                 if decoding.refused:
-                    decoding.feed(await _error_body(response.body))
+                    decoding.feed(await _short_body(response.body))
                 else:
                     async for data in response.body:
-                        finished = decoding.feed(data)
-                        yield decoding.take_deltas()
-                        if finished:
+                        if decoding.feed(data):
                             await _drain(response.body)
                             break
-            result, status = decoding.end(), "done"
-        except ProviderError as error:
-            failure, status = error, "failed"
+                        if deltas := decoding.take_deltas():
+                            yield deltas
+            result = _unless_empty(decoding.end(), accept_empty)
+            status = "done"
+        except Exception as error:
+            status = "failed"
+            if not isinstance(error, ProviderError):
+                raise
+            failure = error
         finally:
-            so_far = result or (decoding.partial() if decoding else None)
-            report = await tracked.end(ending_of(status, so_far))
-        if decoding:
-            # What was decoded before a fault is delivered, so how bytes were split never matters.
-            yield decoding.take_deltas()
-        if failure:
-            raise await self._explained(failure, encoded, grant, decoding)
-        assert result
-        yield list(closing_chunks(replace(result, cache=report or result.cache)))
+            ending = ending_of(status, result or (decoding.partial() if decoding else None))
+            if http is None or (decoding and decoding.refused):
+                ending = replace(ending, cost=Decimal(0))  # It is known that nothing was billed.
+            tally.add(ending)
+            report = await tracked.end(ending)
+        # What was decoded before a fault is delivered, so how bytes were split never matters.
+        deltas = decoding.take_deltas() if decoding else []
+        if result:
+            yield [*deltas, *closing_chunks(replace(result, cache=report or result.cache))]
+            return
+        if deltas:
+            yield deltas
+        assert failure
+        raise await self._explained(failure, encoded, http, decoding)
 
-    def _http(self, encoded: Encoded, grant: Grant) -> HttpRequest:
-        return HttpRequest(
+    async def count(self, encoded: Encoded) -> int | None:
+        """Send a request to the vendor's endpoint for counting tokens."""
+        http, decoding = await self._signed(encoded), None
+        try:
+            async with self._runtime.transport.send(http.request) as response:
+                body = await _short_body(response.body)
+            if 200 <= response.status < 300:
+                return read_count(body)
+            now = self._runtime.clock.now()
+            decoding = Decoding(encoded, response.status, response.headers, now)
+            decoding.feed(body)
+            decoding.end()
+        except ProviderError as error:
+            failure = error
+        raise await self._explained(failure, encoded, http, decoding)
+
+    def _track(self, encoded: Encoded, tally: Tally) -> TrackedSend:
+        runtime, wanted = self._runtime, encoded.request.keep_warm
+        tally.encoded, tally.partial = encoded, lambda: None
+        if encoded.repairs and not encoded.refresh:
+            runtime.events(Repaired(provider=self.info.id, repairs=encoded.repairs))
+        return runtime.tracker.track(encoded, runtime.keep_warm if wanted is None else wanted)
+
+    async def _signed(self, encoded: Encoded) -> "_Signed":
+        grant = await self._accounts.credentials(encoded.target).grant(encoded.url, encoded.body)
+        self._runtime.under_way.check_open()
+        request = HttpRequest(
             encoded.url,
             headers={**grant.headers, **encoded.headers},
             body=encoded.body,
             timeouts=self._runtime.timeouts,
             context=encoded,
         )
+        return _Signed(request, grant)
 
     async def _explained(
-        self, error: ProviderError, encoded: Encoded, grant: Grant | None, decoding: Decoding | None
+        self,
+        error: ProviderError,
+        encoded: Encoded,
+        http: "_Signed | None",
+        decoding: Decoding | None,
     ) -> ProviderError:
         if decoding:
             decoding.annotate(error)
-        if grant is None:
+        if http is None:
             return error
-        # Vendors quote rejected keys, and their words end up in logs and terminals.
-        secrets = (*grant.secrets, *secrets_in({**grant.headers, **encoded.headers}))
-        error.args = (one_line(redact(error.message, secrets)),)
-        error.request_id = error.request_id and one_line(redact(error.request_id, secrets))
+        # Vendors quote rejected keys and whole URLs, and their words end up in logs and terminals.
+        secrets = (
+            *http.grant.secrets,
+            *secrets_in(http.request.headers),
+        )
+        error.args = (one_line(redact(restated(error, encoded), secrets)),)
+        for name in ("request_id", "code", "param"):
+            if said := getattr(error, name):
+                setattr(error, name, one_line(redact(said, secrets)))
+        if isinstance(error, MalformedToolArgsError) and error.text:
+            error.text = redact(error.text, secrets)
         error.__context__ = error.__cause__ = None
         if isinstance(error, AuthError):
             with suppress(AuthError):
                 credentials = self._accounts.credentials(encoded.target)
                 fresh = await credentials.grant(encoded.url, encoded.body, refresh=True)
-                if fresh.secrets != grant.secrets:
+                if fresh.secrets != http.grant.secrets:
                     error.retryable, error.retry_after = True, 0.0
         return error
 
 
-async def _error_body(body: AsyncIterator[bytes]) -> bytes:
-    """As much as comes quickly. The status is enough to act on."""
+class _Signed(NamedTuple):
+    request: HttpRequest
+    grant: Grant
+
+
+def _unless_empty(result: Result, accept_empty: bool) -> Result:
+    if not accept_empty and is_empty_reply(result):
+        raise EmptyReply("the reply was empty")
+    return result
+
+
+async def _short_body(body: AsyncIterator[bytes]) -> bytes:
+    """As much of an error or a count as comes quickly. A status is enough to act on."""
     received = bytearray()
     with suppress(ProviderError, TimeoutError):
         async with asyncio.timeout(_ERROR_BODY_WAIT):

@@ -1,12 +1,16 @@
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from warmwire.adapters.calls.catalog import Catalog
+from warmwire.adapters.calls.credentials import GivenKeys
 from warmwire.adapters.calls.provider import ManagedProvider
 from warmwire.adapters.calls.registered import RegisteredModel
 from warmwire.adapters.calls.registry import Registry
 from warmwire.adapters.calls.runtime import Runtime
 from warmwire.domain.cache import journal
+from warmwire.domain.cache.state import Session
 from warmwire.domain.cache.summary import SessionSummary, summarize
+from warmwire.ports.keys import KeyStore
 from warmwire.ports.provider import ProviderRegistry
 
 
@@ -27,11 +31,32 @@ class Client:
         specs = [fallback] if isinstance(fallback, str) else fallback
         if isinstance(registry, Registry):
             return registry.get(spec, fallback=specs)
+        tracker = self._runtime.tracker
         return ManagedProvider(
-            RegisteredModel(registry.get(spec)),
-            lambda: [RegisteredModel(registry.get(other)) for other in specs or ()],
+            RegisteredModel(registry.get(spec), None, tracker),
+            lambda: [RegisteredModel(registry.get(other), None, tracker) for other in specs or ()],
             self._runtime,
         )
+
+    def for_tenant(
+        self, name: str, *, keys: Mapping[str, str] | KeyStore | None = None
+    ) -> "Client":
+        """A view of this client for one customer, with sessions of its own.
+
+        With `keys`, no other key is ever used. A view is cheap to make, and needs no closing.
+        """
+        if not (isinstance(name, str) and name):
+            raise ValueError("a tenant's name must be a string that is not empty")
+        if self._runtime.tracker.tenant is not None:
+            raise ValueError("this is already a tenant's view; call for_tenant on the client")
+        store = GivenKeys(keys) if isinstance(keys, Mapping) else keys
+        if not (store is None or hasattr(store, "key")):
+            raise TypeError("keys must be a mapping of vendor to key, or a KeyStore")
+        registry = self.registry
+        runtime = replace(self._runtime, tracker=self._runtime.tracker.for_tenant(name))
+        if isinstance(registry, Registry):
+            registry = registry.for_tenant(store, runtime)
+        return Client(registry, self.catalog, runtime)
 
 
 class Sessions:
@@ -40,6 +65,7 @@ class Sessions:
     def __init__(self, runtime: Runtime) -> None:
         self._tracker = runtime.tracker
         self._clock = runtime.clock
+        self._under_way = runtime.under_way
 
     async def record_invalidation(self, session_id: str, source: str, detail: str = "") -> None:
         """Declare that requests in the next 60 s change the prefix on purpose."""
@@ -53,9 +79,20 @@ class Sessions:
 
     async def summary(self, session_id: str) -> SessionSummary:
         """The conversation's totals so far. Raises `StoreError` if the store is down."""
-        return summarize(await self._tracker.store.read(session_id))
+        return summarize(await self._tracker.store.read(self._tracker.key_of(session_id)))
+
+    async def end(self, session_id: str) -> None:
+        """Say that the conversation is over: keep-warm stops, in any worker, and totals stay."""
+
+        def end(session: Session) -> None:
+            session.ended = True
+
+        self._under_way.end_pause(self._tracker.key_of(session_id))
+        await self._tracker.update(session_id, end)
 
     async def forget(self, session_id: str) -> None:
         """Drop all that is known of the conversation, its totals included."""
-        self._tracker.recent.pop(session_id, None)
-        await self._tracker.store.delete(session_id)
+        key = self._tracker.key_of(session_id)
+        self._under_way.end_pause(key)
+        self._tracker.recent.pop(key, None)
+        await self._tracker.store.delete(key)

@@ -1,17 +1,25 @@
-"""Refreshes a cache entry in the background while the conversation is paused."""
+"""Refreshes a cache entry in the background while the conversation is paused.
+
+One `Warmer` serves both ways of asking for that: a `keep_warm` block, and `keep_warm=True`.
+"""
 
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
+from contextvars import Context
 from dataclasses import dataclass
 from decimal import Decimal
 
 from warmwire.adapters.calls.attempt import VendorModel
-from warmwire.adapters.calls.registered import RegisteredModel
+from warmwire.adapters.calls.retries import Model
 from warmwire.adapters.calls.runtime import Runtime
+from warmwire.adapters.calls.tally import Tally
 from warmwire.adapters.calls.tracking import NO_SESSION
 from warmwire.adapters.codec.encoding import Encoded
+from warmwire.domain.cache.advice import AUTOMATIC_SHARE
+from warmwire.domain.cache.fingerprint import fingerprint
 from warmwire.domain.cache.refresh import RefreshPlan, Stop, plan_refreshes
+from warmwire.domain.cache.send import Send
 from warmwire.domain.cache.state import Session
 from warmwire.domain.errors import ProviderError
 from warmwire.domain.events import KeepWarmStopped, KeptWarm
@@ -21,6 +29,8 @@ from warmwire.ports.sessions import StoreError
 
 # A refresh that is on its way is already paid for, so leaving waits this long to count it.
 _LANDING_WAIT = 2.0
+# What a waiting task and its plan take, beside the request.
+_OVERHEAD_BYTES = 8192
 
 
 @dataclass(slots=True, kw_only=True)
@@ -32,96 +42,172 @@ class KeepWarmStatus:
     stopped: KeepWarmStopped | None = None
 
 
+@asynccontextmanager
+async def warm_block(
+    model: Model, request: Request, budget: Decimal, runtime: Runtime
+) -> AsyncIterator[KeepWarmStatus]:
+    warmer = Warmer(model, request, runtime, budget)
+    try:
+        runtime.under_way.check_open()
+        warmer.start(await warmer.plan())
+    except (Stop, ProviderError, StoreError) as why:
+        warmer.report(why)
+    try:
+        yield warmer.status
+        warmer.stop()
+        await warmer.wait(_LANDING_WAIT)
+    finally:
+        await warmer.interrupt()
+
+
+def warm_after(model: Model, sent: Encoded, runtime: Runtime) -> None:
+    """Begin the pause that follows a good call, if its request or the settings ask for that."""
+    request, under_way = sent.request, runtime.under_way
+    wanted = runtime.keep_warm if request.keep_warm is None else request.keep_warm
+    if not (wanted and request.session_id) or sent.cache == "off" or under_way.closed:
+        return
+    warmer = Warmer(model, request, runtime, size=len(sent.body) + _OVERHEAD_BYTES)
+    warmer.start(runtime.tracker.send_of(sent))
+    for dropped in under_way.begin_pause(runtime.tracker.key_of(request.session_id), warmer):
+        assert isinstance(dropped, Warmer)
+        dropped.report(Stop("unable", "too many sessions are being kept warm to hold this one"))
+
+
 class Warmer:
-    """Keeps one request's cache entry alive through one pause."""
+    """Keeps one request's cache entry alive through one pause; with no `budget`, automatically."""
 
     def __init__(
         self,
-        model: VendorModel | RegisteredModel,
+        model: Model,
         request: Request,
-        budget: Decimal,
         runtime: Runtime,
+        budget: Decimal | None = None,
+        size: int = 0,
     ) -> None:
+        self.status = KeepWarmStatus()
+        self.size = size
         self._model = model
         self._request = request
         self._session_id = request.session_id or ""
-        self._budget = budget
+        self._key = runtime.tracker.key_of(self._session_id)
         self._runtime = runtime
-        self._status = KeepWarmStatus()
-        self._sending = self._leaving = False
+        self._automatic = budget is None
+        self._budget = Decimal("Infinity") if budget is None else budget
+        self._task: asyncio.Task[None] | None = None
+        self._refresh: Encoded | None = None
+        self._sending = self._stopped = False
 
-    @asynccontextmanager
-    async def running(self) -> AsyncIterator[KeepWarmStatus]:
-        task = None
-        try:
-            task = await self._start()
-        except (Stop, ProviderError, StoreError) as why:
-            self._stopped(why)
-        try:
-            yield self._status
-            self._leaving = True
-            if task and self._sending:
-                await asyncio.wait([task], timeout=_LANDING_WAIT)
-        finally:
-            if task:
-                task.cancel()
-                await asyncio.wait([task])
-
-    async def _start(self) -> asyncio.Task[None]:
-        model, tracker = self._model, self._runtime.tracker
-        if not isinstance(model, VendorModel):
-            raise Stop("unable", "a registered provider has no known cache")
-        if not self._session_id:
-            raise Stop("unable", NO_SESSION)
-        encoded = await model.encode(self._request, stream=False, refresh=True)
+    async def plan(self, sent: Send | None = None) -> RefreshPlan:
+        """Given what was `sent`, the refresh itself is encoded only if the pause lasts."""
+        tracker = self._runtime.tracker
+        send = sent or tracker.send_of(await self._encoded())
         session = await tracker.read_quickly(self._session_id)
-        plan = plan_refreshes(session, tracker.send_of(encoded))
+        if self._automatic and session.in_flight:
+            raise Stop("request", "a real request arrived")
+        plan = plan_refreshes(session, send, AUTOMATIC_SHARE if self._automatic else Decimal(1))
         plan.check_spending(session, self._budget)
-        return asyncio.create_task(self._refresh_until_stopped(model, encoded, plan))
+        return plan
 
-    async def _refresh_until_stopped(
-        self, model: VendorModel, encoded: Encoded, plan: RefreshPlan
-    ) -> None:
-        clock = self._runtime.clock
+    def start(self, plan: RefreshPlan | Send) -> None:
+        self._plan = plan
+        # A refresh belongs to no call, so it takes none of the caller's context along.
+        self._task = asyncio.create_task(self._run(), context=Context())
+        self._runtime.under_way.work.add(self)
+        self._task.add_done_callback(lambda _: self._forget())
+
+    def stop(self) -> None:
+        """Send no more refreshes. One that is on its way may land, as it is already paid for."""
+        self._stopped = True
+        if self._task and not self._sending:
+            self._task.cancel()
+
+    async def wait(self, timeout: float | None = None) -> None:
+        if self._task:
+            await asyncio.wait([self._task], timeout=timeout)
+
+    async def interrupt(self) -> None:
+        self._stopped = True
+        if self._task:
+            self._task.cancel()
+        await self.wait()
+
+    def report(self, why: Exception) -> None:
+        cause = why.cause if isinstance(why, Stop) else "error"
+        self.status.stopped = KeepWarmStopped(
+            provider=self._model.info.id,
+            session_id=self._request.session_id,
+            cause=cause,
+            reason=str(why),
+            spent=self.status.spent,
+        )
+        if not (self._automatic and self._is_old_news(cause, str(why))):
+            self._runtime.events(self.status.stopped)
+
+    def _is_old_news(self, cause: str, reason: str) -> bool:
+        """An automatic pause follows every call, so what would repeat each time is said once."""
+        if cause != "unable":
+            return cause in ("request", "ended")
+        reported, news = self._runtime.under_way.reported, (self._model.info.id, reason[:32])
+        known = news in reported
+        reported.add(news)
+        return known
+
+    def _forget(self) -> None:
+        self._runtime.under_way.work.discard(self)
+        self._runtime.under_way.end_pause(self._key, only=self)
+
+    async def _run(self) -> None:
+        clock, store = self._runtime.clock, self._runtime.tracker.store
 
         def claim(session: Session) -> Stop | float | None:
             try:
-                return plan.claim(session, clock.now(), self._budget - self._status.spent)
+                return plan.claim(session, clock.now(), self._budget - self.status.spent)
             except Stop as stop:
                 return stop  # Raised in here, it would count as a failure of the store.
 
         try:
-            while not self._leaving:
-                due = await self._runtime.tracker.store.update(self._session_id, claim)
+            if isinstance(self._plan, Send):
+                self._plan = await self.plan(self._plan)
+            plan = self._plan
+            while not self._stopped:
+                due = await store.update(self._key, claim)
                 if isinstance(due, Stop):
                     raise due
-                if due:
-                    await clock.sleep(due - clock.now())
-                else:
-                    await self._refresh(model, encoded, plan)
+                await (clock.sleep(due - clock.now()) if due else self._send(plan))
         except Exception as why:
             # Nobody awaits this task, so any failure has to leave as an event.
-            self._stopped(why)
+            self.report(why)
 
-    async def _refresh(self, model: VendorModel, encoded: Encoded, plan: RefreshPlan) -> None:
+    async def _encoded(self) -> Encoded:
+        if not isinstance(self._model, VendorModel):
+            raise Stop("unable", "a registered provider has no known cache")
+        if not self._session_id:
+            raise Stop("unable", NO_SESSION)
+        # An automatic pause holds only the request, which is what its size accounts for.
+        encoded = self._refresh or await self._model.encode(
+            self._request, stream=False, refresh=True
+        )
+        self._refresh = None if self._automatic else encoded
+        return encoded
+
+    async def _send(self, plan: RefreshPlan) -> None:
+        encoded, model, runtime = await self._encoded(), self._model, self._runtime
+        assert isinstance(model, VendorModel)
+        plan.check_unchanged(fingerprint(encoded.segments), encoded.segments)
         self._sending = True
-        async with aclosing(model.send(encoded)) as batches:
+        async with aclosing(model.send(encoded, Tally())) as batches:
             (result,) = [c.result async for batch in batches for c in batch if type(c) is Done]
         self._sending = False
-        usage, cost = result.usage, plan.cost if result.cost is None else result.cost
-        self._status.refreshes += 1
-        self._status.spent += cost
-        self._runtime.events(
-            KeptWarm(provider=result.provider, session_id=self._session_id, usage=usage, cost=cost)
+        cost = plan.cost if result.cost is None else result.cost
+        self.status.refreshes += 1
+        self.status.spent += cost
+        runtime.events(
+            KeptWarm(
+                provider=result.provider,
+                session_id=self._session_id,
+                usage=result.usage,
+                cost=cost,
+                tenant=runtime.tracker.tenant,
+            )
         )
-        plan.check_hit(usage)
-
-    def _stopped(self, why: Exception) -> None:
-        self._status.stopped = KeepWarmStopped(
-            provider=self._model.info.id,
-            session_id=self._request.session_id,
-            cause=why.cause if isinstance(why, Stop) else "error",
-            reason=str(why),
-            spent=self._status.spent,
-        )
-        self._runtime.events(self._status.stopped)
+        plan.check_hit(result.usage)

@@ -1,15 +1,18 @@
 """Turns a spec such as `anthropic/claude-sonnet-5` into a provider, with its fallbacks."""
 
+from collections import ChainMap
 from collections.abc import Sequence
 
 from warmwire.adapters.calls.account import Accounts
 from warmwire.adapters.calls.attempt import VendorModel
-from warmwire.adapters.calls.provider import ManagedProvider, Model
+from warmwire.adapters.calls.provider import ManagedProvider
 from warmwire.adapters.calls.registered import RegisteredModel
+from warmwire.adapters.calls.retries import Model
 from warmwire.adapters.calls.runtime import Runtime
 from warmwire.adapters.codec.target import split_spec
 from warmwire.domain.errors import ConfigError
 from warmwire.domain.text import suggestion
+from warmwire.ports.keys import KeyStore
 from warmwire.ports.provider import Provider
 
 
@@ -27,9 +30,17 @@ class Registry:
         self._runtime = runtime
         self._default_spec = default_spec
         self._default_fallback = tuple(default_fallback)
-        self._registered: dict[str, Provider] = {}
-        self._models: dict[str, Model] = {}
-        self._providers: dict[tuple[str, tuple[str, ...]], ManagedProvider] = {}
+        self._registered: ChainMap[str, Provider] = ChainMap()
+        # Both are kept for each spec and for whatever was registered under its vendor's id.
+        self._models: dict[tuple[str, int], Model] = {}
+        self._providers: dict[tuple[Model, tuple[str, ...]], ManagedProvider] = {}
+
+    def for_tenant(self, keys: KeyStore | None, runtime: Runtime) -> "Registry":
+        """A tenant's registry. It sees what is registered here, and keeps its own to itself."""
+        accounts = self._accounts.for_tenant(runtime.tracker.tenant or "", keys)
+        view = Registry(accounts, runtime, self._default_spec, self._default_fallback)
+        view._registered = self._registered.new_child()
+        return view
 
     def get(
         self, spec: str | None = None, *, fallback: Sequence[str] | None = None
@@ -40,18 +51,16 @@ class Registry:
             own = vendor.fallback if vendor else None
             fallback = self._default_fallback if own is None else own
         others = tuple(other for other in fallback if other != spec)
-        if (spec, others) not in self._providers:
+        first = self._model(spec)
+        if (first, others) not in self._providers:
             # Fallbacks are looked up for each call, so they may be registered later.
-            self._providers[spec, others] = ManagedProvider(
-                self._model(spec), lambda: [self._fallback(o) for o in others], self._runtime
+            self._providers[first, others] = ManagedProvider(
+                first, lambda: [self._fallback(other) for other in others], self._runtime
             )
-        return self._providers[spec, others]
+        return self._providers[first, others]
 
     def register(self, provider: Provider) -> None:
-        replaced = provider.info.id
-        self._registered[replaced] = provider
-        self._models = {s: m for s, m in self._models.items() if m.info.id != replaced}
-        self._providers = {s: p for s, p in self._providers.items() if p.info.id != replaced}
+        self._registered[provider.info.id] = provider
 
     def ids(self) -> list[str]:
         return sorted({*self._accounts.vendors, *self._registered})
@@ -66,16 +75,17 @@ class Registry:
         return model
 
     def _model(self, spec: str) -> Model:
-        if spec not in self._models:
-            vendor, name = split_spec(spec)
-            if vendor in self._registered:
-                self._models[spec] = RegisteredModel(self._registered[vendor], name)
-            elif vendor in self._accounts.vendors:
-                record = self._accounts.vendors[vendor]
-                self._models[spec] = VendorModel(record, name, self._accounts, self._runtime)
-            else:
-                raise ConfigError(
-                    f"unknown vendor {vendor!r}{suggestion(vendor, self.ids())}; a spec is "
-                    f"'vendor' or 'vendor/model', and the vendors are {', '.join(self.ids())}"
-                )
-        return self._models[spec]
+        vendor, name = split_spec(spec)
+        registered = self._registered.get(vendor)
+        if (key := (spec, id(registered))) in self._models:
+            return self._models[key]
+        if registered is not None:
+            self._models[key] = RegisteredModel(registered, name, self._runtime.tracker)
+        elif record := self._accounts.vendors.get(vendor):
+            self._models[key] = VendorModel(record, name, self._accounts, self._runtime)
+        else:
+            raise ConfigError(
+                f"unknown vendor {vendor!r}{suggestion(vendor, self.ids())}; a spec is "
+                f"'vendor' or 'vendor/model', and the vendors are {', '.join(self.ids())}"
+            )
+        return self._models[key]

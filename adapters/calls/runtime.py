@@ -1,24 +1,85 @@
-"""What all the calls of one client share."""
+"""What all the calls of one client share, and how they are brought to an end together."""
 
-from collections.abc import AsyncGenerator
-from contextlib import suppress
+import asyncio
 from dataclasses import dataclass, field
-from weakref import WeakKeyDictionary
+from typing import Protocol
 
 from warmwire.adapters.calls.tracking import CacheTracker
 from warmwire.domain.request import CacheMode
-from warmwire.domain.result import Chunk
 from warmwire.domain.retry import RetryPolicy
 from warmwire.ports.clock import Clock
 from warmwire.ports.events import EventSink
-from warmwire.ports.stream import Stream
 from warmwire.ports.tracer import Tracer
 from warmwire.ports.transport import Timeouts, Transport
+
+CLOSED = "the client is closed"
+_UNWINDING_WAIT = 2.0
+# What automatic keep-warm may hold of requests, over all sessions and tenants.
+_WARM_BYTES = 256 << 20
+
+
+class Work(Protocol):
+    """A call or a keep-warm that is under way."""
+
+    async def interrupt(self) -> None:
+        """End it now, with what it has used counted."""
+
+
+class Pause(Protocol):
+    """An automatic keep-warm, which holds `size` bytes of its request."""
+
+    size: int
+
+    def stop(self) -> None:
+        """Send no more refreshes."""
+
+
+class UnderWay:
+    """All the work that a client has begun and not finished."""
+
+    def __init__(self) -> None:
+        self.closed = False
+        self.work: set[Work] = set()
+        # Things that need saying only once, such as why a model cannot be kept warm.
+        self.reported: set[tuple[str, str]] = set()
+        self._pauses: dict[str, Pause] = {}
+        self._held = 0
+
+    def check_open(self) -> None:
+        if self.closed:
+            raise RuntimeError(CLOSED)
+
+    def begin_pause(self, session_key: str, pause: Pause) -> list[Pause]:
+        """Gives the oldest pauses, if they had to go to make room."""
+        self.end_pause(session_key)
+        self._pauses[session_key] = pause
+        self._held += pause.size
+        dropped = []
+        while self._held > _WARM_BYTES:
+            oldest = next(iter(self._pauses))
+            dropped.append(self._pauses[oldest])
+            self.end_pause(oldest)
+        return dropped
+
+    def end_pause(self, session_key: str, only: Pause | None = None) -> None:
+        pause = self._pauses.get(session_key)
+        if pause and only in (None, pause):
+            del self._pauses[session_key]
+            self._held -= pause.size
+            pause.stop()
+
+    async def aclose(self) -> None:
+        self.closed = True
+        if endings := [asyncio.create_task(work.interrupt()) for work in self.work]:
+            # A provider of the application's own may take no notice of being cancelled.
+            _, late = await asyncio.wait(endings, timeout=_UNWINDING_WAIT)
+            for ending in late:
+                ending.cancel()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Runtime:
-    """A client's ports and policies, and the streams that it has open."""
+    """A client's ports and policies. A tenant's copy differs only in its `tracker`."""
 
     transport: Transport
     tracker: CacheTracker
@@ -28,12 +89,8 @@ class Runtime:
     retries: RetryPolicy
     timeouts: Timeouts
     default_cache: CacheMode
-    open_streams: WeakKeyDictionary[Stream, AsyncGenerator[Chunk, None]] = field(
-        default_factory=WeakKeyDictionary
-    )
+    keep_warm: bool = False
+    under_way: UnderWay = field(default_factory=UnderWay)
 
     async def aclose(self) -> None:
-        # Left to the loop's own shutdown, a stream's layers would all be closed at once.
-        for chunks in list(self.open_streams.values()):
-            with suppress(RuntimeError):  # Another task is reading it, and ends it itself.
-                await chunks.aclose()
+        await self.under_way.aclose()

@@ -2,10 +2,13 @@
 
 import asyncio
 import itertools
+import json
 import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from copy import copy
+from dataclasses import replace
 from typing import TypeVar
 
 from cachetools import TTLCache
@@ -13,9 +16,10 @@ from cachetools import TTLCache
 from warmwire.adapters.codec.encoding import Encoded
 from warmwire.domain.cache import ledger
 from warmwire.domain.cache.baselines import look_ahead
-from warmwire.domain.cache.ledger import NO_STORE, Ending, Send
+from warmwire.domain.cache.ledger import NO_STORE
 from warmwire.domain.cache.report import CacheReport, Forecast
-from warmwire.domain.cache.state import Invalidation, Session
+from warmwire.domain.cache.send import Ending, Send
+from warmwire.domain.cache.state import Baseline, Invalidation, Session
 from warmwire.domain.cache.verdict import Comparison, forecast, unjudged
 from warmwire.domain.events import CacheMiss, cold_cache
 from warmwire.domain.text import printable
@@ -32,11 +36,12 @@ _SEGMENT_OVERHEAD = 400
 
 
 class CacheTracker:
-    """A client's view of its sessions. `patience` is how long a call waits for the store."""
+    """A client's or a tenant's sessions. `patience` is how long a call waits for the store."""
 
     def __init__(
         self, store: SessionStore, clock: Clock, events: EventSink, *, debug: bool, patience: float
     ) -> None:
+        self.tenant: str | None = None
         self.store = store
         self.events = events
         self.running: set[str] = set()
@@ -50,6 +55,18 @@ class CacheTracker:
         self._worker = os.urandom(6).hex()
         self._numbers = itertools.count()
 
+    def for_tenant(self, tenant: str) -> "CacheTracker":
+        """A tracker that shares this one's store and memory, and none of its sessions."""
+        tracker = copy(self)
+        tracker.tenant = tenant
+        return tracker
+
+    def key_of(self, session_id: str) -> str:
+        """The session's name in the store. No choice of ids gives two owners the same one."""
+        if self.tenant is None and not session_id.startswith("\0"):
+            return session_id
+        return "\0" + json.dumps([self.tenant, session_id])
+
     @property
     def id_prefix(self) -> str:
         # The process id tells apart workers that were forked from one parent.
@@ -58,35 +75,41 @@ class CacheTracker:
     def send_of(self, encoded: Encoded) -> Send:
         return encoded.as_send(f"{self.id_prefix}{next(self._numbers)}", self._clock.now())
 
-    def track(self, encoded: Encoded) -> "TrackedSend":
+    def track(self, encoded: Encoded, keep_warm: bool) -> "TrackedSend":
         if self._debug and not encoded.refresh:
             lines = (f"warmwire cache {encoded.target} {part!r}\n" for part in encoded.segments)
             sys.stderr.write(printable("".join(lines)))
-        return TrackedSend(self, encoded)
+        return TrackedSend(self, encoded, keep_warm)
 
-    async def forecast(self, encoded: Encoded) -> Forecast:
+    async def forecast(self, encoded: Encoded) -> tuple[Forecast, Baseline | None]:
+        """What the cache should do for this request, and the baseline that says so."""
         session_id = encoded.request.session_id
         if not session_id or encoded.cache == "off":
-            return Forecast(reason="caching is off" if session_id else NO_SESSION)
+            return Forecast(reason="caching is off" if session_id else NO_SESSION), None
         try:
             session = await self.read_quickly(session_id)
         except StoreError:
-            return Forecast(reason=NO_STORE)
-        last = self.recent.get(session_id)
-        return forecast(look_ahead(session, self.send_of(encoded), last))
+            return Forecast(reason=NO_STORE), None
+        last = self.recent.get(self.key_of(session_id))
+        comparison = look_ahead(session, self.send_of(encoded), last)
+        return forecast(comparison), comparison.baseline
+
+    async def count(self, session_id: str | None, ending: Ending) -> None:
+        if session_id:
+            await self.update(session_id, lambda session: ledger.count(session, ending))
 
     async def read_quickly(self, session_id: str) -> Session:
         """A session's state, without keeping the agent waiting for a slow store."""
         try:
             async with asyncio.timeout(self._patience):
-                return await self.store.read(session_id)
+                return await self.store.read(self.key_of(session_id))
         except TimeoutError:
             raise StoreError(NO_STORE) from None
 
     async def update(self, session_id: str, change: Callable[[Session], T]) -> T | None:
         """What `change` gave, or `None` in an outage, which the store has reported itself."""
         try:
-            return await self.store.update(session_id, change)
+            return await self.store.update(self.key_of(session_id), change)
         except StoreError:
             return None
 
@@ -94,11 +117,12 @@ class CacheTracker:
 class TrackedSend:
     """One request in the ledger, from its `begin` to its `end`."""
 
-    def __init__(self, tracker: CacheTracker, encoded: Encoded) -> None:
+    def __init__(self, tracker: CacheTracker, encoded: Encoded, keep_warm: bool) -> None:
         self._tracker = tracker
         self._vendor = encoded.target.vendor.id
         self._session_id = encoded.request.session_id or ""
-        self._send = tracker.send_of(encoded)
+        self._key = tracker.key_of(self._session_id)
+        self._send = replace(tracker.send_of(encoded), keep_warm=keep_warm)
         # A slow store fills this in late, but before it takes the request's end.
         self._comparison: Comparison | None = None
 
@@ -107,7 +131,7 @@ class TrackedSend:
         tracker, session_id = self._tracker, self._session_id
         if not session_id or self._send.refresh:
             return ()
-        last = tracker.recent.get(session_id)
+        last = tracker.recent.get(self._key)
 
         def begin(session: Session) -> None:
             # This process knows which of its own calls have ended, even if the store missed it.
@@ -134,11 +158,11 @@ class TrackedSend:
         if ending.status != "done" or send.refresh:
             return None
         with suppress(ValueError):  # Too large to keep, so the next miss has no excerpt.
-            tracker.recent[session_id] = send
+            tracker.recent[self._key] = send
         if report and report.status == "miss":
             tracker.events(CacheMiss(provider=self._vendor, session_id=session_id, report=report))
         return report or unjudged(NO_STORE, ending.usage)
 
 
 def _size(send: Send) -> int:
-    return sum([len(s.data) for s in send.segments]) + _SEGMENT_OVERHEAD * len(send.segments)
+    return send.size + _SEGMENT_OVERHEAD * len(send.segments)

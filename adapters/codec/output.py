@@ -83,8 +83,9 @@ def _check_schema(schema: Mapping[str, Any]) -> None:
 
 
 def with_output(result: Result, schema: Schema | None) -> Result:
-    """`result` with its validated value. A turn that calls tools has none yet."""
-    if schema is None or result.tool_calls or result.output is not None:
+    """`result` with its validated value. A turn that calls tools, or is paused, has none yet."""
+    unfinished = result.tool_calls or result.stop_reason == "paused"
+    if schema is None or unfinished or result.output is not None:
         return result
     try:
         value = _value_in(result)

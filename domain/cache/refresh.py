@@ -1,10 +1,11 @@
 """When a pause may be bridged with refreshes, and when that has to stop."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
 from warmwire.domain.cache.advice import refresh_cost, refresh_interval
-from warmwire.domain.cache.fingerprint import compare, messages_in
+from warmwire.domain.cache.fingerprint import Fingerprint, Segment, compare, messages_in
 from warmwire.domain.cache.report import dollars
 from warmwire.domain.cache.rules import CacheRules
 from warmwire.domain.cache.send import Send
@@ -31,6 +32,7 @@ class RefreshPlan:
 
     target: str
     rules: CacheRules
+    cached: Fingerprint
     tokens: int
     requests: int
     lifetime: float
@@ -64,6 +66,10 @@ class RefreshPlan:
         baseline.refresh_spend += self.cost
         return None
 
+    def check_unchanged(self, request: Fingerprint, segments: Sequence[Segment]) -> None:
+        if change := compare(self.cached, request, segments):
+            raise Stop("unable", f"the request differs from the cached one at {change.path}")
+
     def check_hit(self, usage: Usage) -> None:
         if not self.rules.covers(usage.cache_read_input_tokens or 0, self.tokens):
             raise Stop("miss", "a refresh did not read the cache")
@@ -81,17 +87,18 @@ def plan_refreshes(session: Session, send: Send, share: Decimal = Decimal(1)) ->
         raise Stop("unable", "this model has no known price for a cache read")
     if not baseline or not baseline.tokens or not baseline.lifetime:
         raise Stop("unable", "nothing is known to be cached for this session")
-    if change := compare(baseline.fingerprint, send.fingerprint, send.segments):
-        raise Stop("unable", f"the request differs from the cached one at {change.path}")
-    return RefreshPlan(
+    plan = RefreshPlan(
         target=send.target,
         rules=send.rules,
+        cached=baseline.fingerprint,
         tokens=baseline.tokens,
         requests=session.requests,
         lifetime=baseline.lifetime,
         cost=expected_refresh_cost(send, baseline) or Decimal(0),
         worthwhile=share * baseline.tokens * rates.rewrite,
     )
+    plan.check_unchanged(send.fingerprint, send.segments)
+    return plan
 
 
 def expected_refresh_cost(send: Send, baseline: Baseline | None) -> Decimal | None:

@@ -67,12 +67,15 @@ class Prepared:
 
     provider: str
     model: str
-    url: str
+    url: str = field(repr=False)
     body: bytes = field(repr=False)
     segments: dict[str, bytes] = field(repr=False)
     markers: tuple[str, ...]
     repairs: tuple[Repair, ...]
     forecast: Forecast
+    # The request's size, found without a network call, and the most input that fits.
+    estimated_input_tokens: int = 0
+    input_budget: int | None = None
 
 
 _HEADLINES = {

@@ -66,7 +66,7 @@ class Plan:
     @property
     def ttl(self) -> str | None:
         """The lifetime for markers to ask for, or `None` for the vendor's usual one."""
-        return self.vendor.cache.long_ttl if self.cache == "long" else None
+        return (self.vendor.cache.long_ttl or None) if self.cache == "long" else None
 
 
 @dataclass(slots=True, kw_only=True)

@@ -40,7 +40,7 @@ async def test_a_twenty_minute_pause_ends_in_a_hit_that_cost_less_than_the_rewri
         ("anthropic", {}, "max_tokens", 0),
         ("anthropic", {"tool_choice": "required"}, "max_tokens", 1),
         ("anthropic/claude-sonnet-4-5", {"reasoning": 1024}, "max_tokens", 1025),
-        ("minimax", {}, "max_tokens", 1),
+        ("alibaba", {}, "max_tokens", 1),
         ("openai/gpt-5.6", {}, "prompt_cache_options", {"mode": "explicit", "prewarm": True}),
     ],
 )
@@ -71,7 +71,7 @@ async def test_it_stops_before_the_money_runs_out_or_is_wasted(budget, cause, re
 
 
 async def test_it_stops_on_an_error_without_raising_or_retrying():
-    async with agent("minimax") as a:
+    async with agent("alibaba") as a:
         await a.turn()
         a.vendor.script(testing.Fault("overloaded"))
         warm = await pause(a, 20 * MINUTE)

@@ -26,8 +26,11 @@ NUMBERS = count()
 
 
 def send(at=0, *, system="Rules", tools=("read",), said=("Hi",), rules=PROMISED, **fields):
-    def segment(section, path, text, from_assistant=False):
-        return Segment(path, text.encode(), hash(text), section, from_assistant)
+    def segment(section, path, text, replied=False):
+        from_user = section == "messages" and not replied and text != "result"
+        return Segment(
+            path, text.encode(), hash(text), section, replied, from_user, text == "think"
+        )
 
     segments = [
         *(segment("tools", f"tools[{name}].description", name) for name in tools),
@@ -92,6 +95,84 @@ def verdict(report):
 )
 def test_the_first_row_that_applies_decides(second, usage, expected):
     assert verdict(run(warm(), second, usage)) == expected
+
+
+@pytest.mark.parametrize(
+    ("second", "words"),
+    [
+        (
+            send(1, target="v/other"),
+            "switched from v/m, and each model has its own cache, so 2,000",
+        ),
+        (send(1, system="Other"), "System message"),
+        (send(1, tools=()), "ToolChange"),
+        (send(301), "consider keep_warm=True"),
+    ],
+)
+def test_the_reason_says_what_happened_or_what_to_do(second, words):
+    assert words in run(warm(), second, WRITTEN).reason
+
+
+def test_a_change_in_the_order_of_tools_counts():
+    run(session := Session(), send(tools=("a", "b")), WRITTEN)
+    report = run(session, send(tools=("b", "a")), WRITTEN)
+    assert (verdict(report), report.path) == ("miss changed alarm", "tools[b]")
+
+
+@pytest.mark.parametrize(("tools", "alarms"), [("abcd", "..!!"), ("abbcd", ".....")])
+def test_the_third_change_of_tools_in_a_row_is_an_alarm(tools, alarms):
+    session, last, seen = warm(), None, ""
+    for name in tools:
+        report = run(session, send(tools=(name,)), READ if name == last else WRITTEN)
+        last, seen = name, seen + ("!" if report.alarm else ".")
+    assert seen == alarms
+
+
+@pytest.mark.parametrize("read", [0, 9000])
+def test_hashes_show_a_change_where_server_side_tools_left_no_count(read):
+    session, usage = warm(ran_server_tools=True), used(read, 500, total=9500)
+    report = run(session, send(1, system="10:05"), usage, ran_server_tools=True)
+    assert (verdict(report), report.path) == ("miss changed alarm", "system[0]")
+
+
+@pytest.mark.parametrize(
+    ("later", "expected"), [("B", "miss declared"), ("C", "miss changed alarm")]
+)
+def test_a_declaration_that_a_failed_call_used_covers_only_that_calls_change(later, expected):
+    journal.record(session := warm(), "memory", "", 10)
+    run(session, send(11, system="B"), Usage(), "failed", answered=False)
+    assert verdict(run(session, send(100, system=later), WRITTEN)) == expected
+
+
+@pytest.mark.parametrize(
+    ("drops", "reply", "then", "read", "alarm"),
+    [
+        (True, "think", "Next", 2000, False),
+        (False, "think", "Next", 2000, True),
+        (True, "call", "Next", 2000, True),
+        (True, "think", "result", 2000, True),
+        (True, "think", "Next", 1500, True),
+    ],
+)
+def test_thinking_that_the_model_drops_at_a_user_turn_is_no_alarm(drops, reply, then, read, alarm):
+    rules, session = CacheRules(promises_hits=True, drops_old_thinking=drops), Session()
+    said = ("Hi", reply, "result", "Done", then)
+    run(session, send(said=said[:1], rules=rules), WRITTEN)
+    run(session, send(said=said[:3], rules=rules), used(2000, 1000, total=3000))
+    report = run(session, send(said=said, rules=rules), used(read, 3500 - read, total=3500))
+    assert (report.cause, report.alarm, "thinking" in report.reason) == ("vendor", alarm, not alarm)
+
+
+@pytest.mark.parametrize(
+    ("at", "read", "expected"),
+    [(1, 1996, "hit"), (1, 900, "miss unexplained"), (301, 0, "miss expired")],
+)
+def test_counts_alone_can_be_judged(at, read, expected):
+    def counts_only(at):
+        return replace(send(at, marked=False), segments=(), fingerprint=fingerprint(()))
+
+    run(session := Session(), counts_only(0), WRITTEN)
+    assert verdict(run(session, counts_only(at), used(read, 2000 - read))) == expected
 
 
 def test_going_back_is_no_alarm():

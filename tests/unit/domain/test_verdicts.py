@@ -50,7 +50,8 @@ async def test_logs_hold_prompt_text_only_under_debug_cache(debug, caplog, capsy
             await provider.execute(ww.Request("Hi", system=system, session_id="s"))
         await client.sessions.compacted("s")
         await provider.execute(ww.Request("Hi", system="B" + LONG, session_id="s"))
-    assert [record.levelname for record in caplog.records] == ["WARNING", "DEBUG"]
+    misses = [record for record in caplog.records if "Cache miss" in record.message]
+    assert [record.levelname for record in misses] == ["WARNING", "DEBUG"]
     assert "system[0]" in caplog.text and ("Tuesday" in caplog.text) == debug
     out, err = capsys.readouterr()
     assert out == "" and (f"system[0] {len(LONG)} bytes" in err) == debug
@@ -146,10 +147,11 @@ async def test_a_first_image_is_named_as_the_reason():
         await a.turn()
         await a.turn()
         a.history.append(ww.User([PNG]))
-        assert (await a.turn()).path == "settings.images"
+        report = await a.turn()
+    assert (report.status, report.path, report.alarm) == ("miss", "settings.images", False)
 
 
-@pytest.mark.parametrize("spec", ["anthropic", "minimax", "zai"])
+@pytest.mark.parametrize("spec", ["anthropic", "alibaba", "minimax/MiniMax-M2"])
 @pytest.mark.parametrize(("cache", "gap"), [("short", 299), ("short", 301), ("long", 301)])
 async def test_a_cold_cache_is_announced_before_the_send(spec, cache, gap):
     async with agent(spec) as a:
@@ -209,11 +211,10 @@ async def test_the_memory_store_drops_the_oldest_sessions():
 )
 async def test_advice_prices_the_real_gaps_as_each_strategy_would_be_billed(gaps, recommended):
     async def run(cache, warm=False):
-        async with agent() as a:
+        async with agent(keep_warm=warm) as a:
             await a.turn(cache=cache)
             for gap in gaps:
-                async with a.provider.keep_warm(a.sent, budget=9 * warm):
-                    await a.clock.sleep(gap)
+                await a.clock.sleep(gap)
                 await a.turn(cache=cache)
             return await a.summary()
 
@@ -224,6 +225,7 @@ async def test_advice_prices_the_real_gaps_as_each_strategy_would_be_billed(gaps
     }
     for summary in billed.values():
         assert summary.advice.recommended == recommended
+        assert ("already in use" in str(summary.advice)) == (summary is billed[recommended])
         for name, actual in billed.items():
             assert float(getattr(summary.advice, name)) == pytest.approx(
                 float(actual.cost), rel=0.04
@@ -270,7 +272,7 @@ async def test_a_stream_that_was_left_early_still_renewed_the_entry():
 
 
 async def test_advice_does_not_recommend_refreshes_that_would_think_at_length():
-    async with agent("zai") as a:
+    async with agent("alibaba") as a:
         for _ in range(3):
             await a.turn(reasoning="high")
             a.clock.advance(600)

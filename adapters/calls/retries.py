@@ -1,0 +1,118 @@
+"""The one place where a request is sent again: as it was, mended, or to another model."""
+
+import logging
+import random
+from collections.abc import Sequence
+from dataclasses import replace
+
+from warmwire.adapters.calls.attempt import Batches, EmptyReply, VendorModel
+from warmwire.adapters.calls.credentials import KEY_HEADERS
+from warmwire.adapters.calls.registered import RegisteredModel
+from warmwire.adapters.calls.runtime import Runtime
+from warmwire.adapters.calls.tally import Tally
+from warmwire.domain.errors import ProviderError
+from warmwire.domain.events import FallingBack, Retrying
+from warmwire.domain.request import Request
+from warmwire.domain.retry import calls_for_fallback
+
+# What a call can be tried on.
+Model = VendorModel | RegisteredModel
+
+_MOST_MENDS = 3
+
+
+class Attempts:
+    """The attempts of one call: which model is being tried, and what to do when it fails."""
+
+    def __init__(
+        self, models: Sequence[Model], request: Request, runtime: Runtime, tally: Tally
+    ) -> None:
+        first, *fallbacks = models
+        # One model, however often and under whatever spec it is listed, gets one set of attempts.
+        by_name = {(first.info.id, request.model or first.info.default_model): first}
+        for other in fallbacks:
+            by_name.setdefault((other.info.id, other.info.default_model), other)
+        self.model, *self._untried = by_name.values()
+        self.request = request
+        self._asked, self._first_vendor = request, first.info.id
+        self._runtime = runtime
+        self._tally = tally
+        self._given_up: list[ProviderError] = []
+        self._failures: list[ProviderError] = []
+        self._mends: list[tuple[Model, str]] = []
+
+    async def start(self, *, stream: bool) -> Batches:
+        """Begin the next attempt."""
+        model, tally = self.model, self._tally
+        tally.encoded, tally.inner = None, []
+        for fallback in self._untried:
+            if isinstance(fallback, VendorModel):
+                await fallback.warn_if_keyless()
+        if isinstance(model, RegisteredModel):
+            return model.send(self.request, tally, stream=stream)
+        encoded = await model.encode(self.request, stream=stream, fallback=bool(self._given_up))
+        is_last = len(self._failures) + 1 >= self._runtime.retries.max_attempts
+        was_empty = any(isinstance(failure, EmptyReply) for failure in self._failures)
+        return model.send(encoded, tally, accept_empty=is_last or was_empty)
+
+    async def recover(self, error: ProviderError, *, delivered: bool = False) -> None:
+        """Get ready for the next attempt, or raise `error` if there is none to make."""
+        vendor = self.model.info.id
+        error.provider, error.attempts = vendor, max(self._tally.attempts, 1)
+        error.earlier = tuple(other for other in self._given_up if other is not error)
+        if delivered:
+            raise error
+        self._failures.append(error)
+        delay = self._delay_after(error)
+        if delay is None:
+            self._fall_back(error)
+            return
+        attempt, kind, reason = len(self._failures), error.kind, error.message
+        self._runtime.events(
+            Retrying(provider=vendor, attempt=attempt, delay=delay, kind=kind, reason=reason)
+        )
+        if delay:
+            await self._runtime.clock.sleep(delay)
+
+    def _delay_after(self, error: ProviderError) -> float | None:
+        """Seconds to wait before trying this model again, or `None` to give it up."""
+        policy = self._runtime.retries
+        if self._tally.inner:
+            return None  # A provider of ours inside a registered one has done the retrying.
+        if self._mended(error) or isinstance(error, EmptyReply):
+            return 0.0 if len(self._failures) < policy.max_attempts else None
+        return policy.delay(self._failures, random.random())
+
+    def _mended(self, error: ProviderError) -> bool:
+        model, refused = self.model, self._tally.encoded
+        if not (isinstance(model, VendorModel) and refused) or len(self._mends) == _MOST_MENDS:
+            return False
+        used = [rule for mended, rule in self._mends if mended is model]
+        if rule := model.learn(error, refused, used):
+            self._mends.append((model, rule))
+        return rule is not None
+
+    def _fall_back(self, error: ProviderError) -> None:
+        # Once the first choice is out, whatever ails a fallback, the next may work.
+        if not (self._untried and (self._given_up or calls_for_fallback(error))):
+            raise error
+        failed, self.model = self.model.info.id, self._untried.pop(0)
+        successor = self.model.info.id
+        self._given_up.append(error)
+        self._failures = []
+        self.request = replace(self._asked, model=None)
+        if successor != self._first_vendor:
+            self.request = replace(self.request, extra_body=None, extra_headers=None)
+            self._warn_if_the_payer_changes()
+        self._runtime.events(
+            FallingBack(provider=failed, to=successor, kind=error.kind, reason=error.message)
+        )
+
+    def _warn_if_the_payer_changes(self) -> None:
+        brought_a_key = any(name.lower() in KEY_HEADERS for name in self._asked.extra_headers or ())
+        if brought_a_key and isinstance(self.model, VendorModel) and self.model.operator_pays:
+            logging.getLogger("warmwire").warning(
+                "A request that brought its own key in extra_headers is falling back to %s on this "
+                "client's key. For a customer's own keys, use client.for_tenant(name, keys=…).",
+                self.model.info.id,
+            )
