@@ -19,7 +19,7 @@ def restated(error: ProviderError, encoded: Encoded) -> str:
     """The error's message, with each position in the body replaced by the caller's own path."""
 
     def origin(position: re.Match[str]) -> str | None:
-        field = "tools" if position[1].startswith("function") else position[1]
+        field = position[1]
         return encoded.origin_of(field, int(position[2]), int(position[3]) if position[3] else None)
 
     message = error.message

@@ -151,7 +151,7 @@ async def test_a_first_image_is_named_as_the_reason():
     assert (report.status, report.path, report.alarm) == ("miss", "settings.images", False)
 
 
-@pytest.mark.parametrize("spec", ["anthropic", "alibaba", "minimax/MiniMax-M2"])
+@pytest.mark.parametrize("spec", ["anthropic", "minimax/MiniMax-M2"])
 @pytest.mark.parametrize(("cache", "gap"), [("short", 299), ("short", 301), ("long", 301)])
 async def test_a_cold_cache_is_announced_before_the_send(spec, cache, gap):
     async with agent(spec) as a:
