@@ -169,9 +169,6 @@ class Reply:
         else:
             self.failure = meaning(explanation or f"the reply ended with {word}", code=word)
 
-    def has_calls(self) -> bool:
-        return any(b.kind == "call" and b.name != self.output_tool for b in self.blocks)
-
     def mint_id(self, name: str, text: str, position: int) -> str:
         """An id for a call that came without one; the same reply always gets the same ids."""
         reply_id = self.envelope.get("id") or self.envelope.get("responseId")

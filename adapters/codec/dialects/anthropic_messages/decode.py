@@ -127,7 +127,8 @@ class MessagesDecoder:
                 block.state["input"] = parse_json(block.text)
             elif reply.quirks.signs_thinking and block.state == {"signature": ""}:
                 block.state = None
-        if reply.envelope.get("stop_reason") == SCHEMA_BROKEN and reply.has_calls():
+        calls = (b for b in reply.blocks if b.kind == "call" and b.name != reply.output_tool)
+        if reply.envelope.get("stop_reason") == SCHEMA_BROKEN and any(calls):
             reply.failure = MalformedToolArgsError(
                 "the vendor could not hold a tool call to its schema", code=SCHEMA_BROKEN
             )

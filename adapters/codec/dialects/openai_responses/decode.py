@@ -61,7 +61,7 @@ class ResponsesDecoder:
             return None
         kind = _DELTAS.get(event.type)
         block = self._named.get((kind, event.output_index)) if kind else None
-        return block and (block, event.delta)
+        return (block, event.delta) if block else None
 
     def event(self, event: Json) -> None:
         kind, index = event.get("type"), event.get("output_index")
