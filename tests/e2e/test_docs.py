@@ -41,13 +41,24 @@ def blocks(name, language):
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
 
 
-@pytest.mark.parametrize("name", [name for name in PAGES if blocks(name, "python")])
+def pages_with_python():
+    for name in PAGES:
+        if code := "".join(blocks(name, "python")):
+            # A vendor's SDK takes seconds to import.
+            yield pytest.param(name, marks=[pytest.mark.long] if "import anthropic" in code else [])
+
+
+@pytest.mark.parametrize("name", list(pages_with_python()))
 async def test_the_python_on_each_page_runs(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     async with serving(relay_to(testing.SimulatedVendor(REPLIES.get(name, ())))) as server:
         host = {"base_url": server.url, "api_key": "key"}
         env = {
-            "WARMWIRE_VENDORS": json.dumps(dict.fromkeys(("anthropic", "openai", "deepseek"), host))
+            "WARMWIRE_VENDORS": json.dumps(
+                dict.fromkeys(("anthropic", "openai", "deepseek"), host)
+            ),
+            "ANTHROPIC_BASE_URL": server.url.removesuffix("/v1"),
+            "ANTHROPIC_API_KEY": "key",
         }
         run = await python("-c", RUNNER, piped=json.dumps(blocks(name, "python")).encode(), env=env)
     assert run.returncode == 0, run.stderr

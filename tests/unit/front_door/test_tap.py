@@ -222,6 +222,23 @@ async def test_a_call_that_is_cancelled_before_its_response_still_finishes():
     assert [call.outcome for call in events] == ["failed"]
 
 
+@pytest.mark.parametrize("library", [httpx, httpx2])
+async def test_a_connection_that_breaks_fails_the_call_with_the_clients_own_error(library):
+    start = {"type": "message_start", "message": {"usage": {"input_tokens": 9}}}
+
+    async def break_off(peer):
+        await peer.start(headers={"content-type": "text/event-stream"})
+        await peer.send(b"data: %b\n\n" % json.dumps(start).encode())
+        peer.close()
+
+    events = testing.EventLog()
+    client = Tap(events=events).attach(library.AsyncClient(verify=False))
+    async with serving(break_off) as server, client:
+        with pytest.raises(library.RemoteProtocolError):
+            await client.post(f"{server.url}/messages", json=marked("a", stream=True))
+    assert [(call.outcome, call.usage.input_tokens) for call in events] == [("failed", 9)]
+
+
 def test_a_redirect_is_one_call_and_keeps_its_name():
     host = Host()
 
