@@ -5,7 +5,8 @@ otherwise a hit here would prove nothing about a hit there.
 """
 
 from warmwire.adapters.simulator.cache import SimulatedCache
+from warmwire.adapters.simulator.described import SimulatedModel
 from warmwire.adapters.simulator.script import Fault, ScriptedReply
 from warmwire.adapters.simulator.vendor import SimulatedVendor
 
-__all__ = ["Fault", "ScriptedReply", "SimulatedCache", "SimulatedVendor"]
+__all__ = ["Fault", "ScriptedReply", "SimulatedCache", "SimulatedModel", "SimulatedVendor"]

@@ -2,6 +2,7 @@
 
 import hashlib
 import heapq
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -101,15 +102,16 @@ class PrefixCache:
             self._keep(hit.key, self._entries[hit.key].lifetime, now)
         read = covered = longest.tokens if longest else 0
         written: Counter[float] = Counter()
+        # Tokens keep the lifetime they were written with, and an entry needs all of its tokens.
+        shortest = self._entries[longest.key].lifetime if longest else math.inf
         for end in ends:
             point, lifetime = points[end], marks[end]
             if point.tokens > covered:
                 written[lifetime] += point.tokens - covered
-                covered = point.tokens
-                self._keep(point.key, lifetime, now)
+                covered, shortest = point.tokens, min(shortest, lifetime)
+                self._keep(point.key, shortest, now)
             elif longest and point.key not in self._entries:
-                # Nothing was paid for this entry, so it cannot outlive the one it was cut from.
-                self._keep(point.key, min(lifetime, self._entries[longest.key].lifetime), now)
+                self._keep(point.key, min(shortest, lifetime), now)
         return CacheUse(read, written)
 
     def _latest(self, points: Sequence[_Point], first_position: int, end: int) -> _Point | None:

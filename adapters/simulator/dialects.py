@@ -1,13 +1,14 @@
 """The wire formats on offer, by the end of the URL's path."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from warmwire.adapters.simulator import counting, errors
 from warmwire.adapters.simulator.chat import read as chat_read
 from warmwire.adapters.simulator.chat import write as chat_write
-from warmwire.adapters.simulator.errors import anthropic_error, openai_error
 from warmwire.adapters.simulator.messages import read as messages_read
 from warmwire.adapters.simulator.messages import write as messages_write
+from warmwire.adapters.simulator.models import Endpoint
 from warmwire.adapters.simulator.prompt import Prompt
 from warmwire.adapters.simulator.responses import read as responses_read
 from warmwire.adapters.simulator.responses import write as responses_write
@@ -16,27 +17,34 @@ from warmwire.adapters.simulator.shapes import Json, Refusal
 
 
 class Dialect(NamedTuple):
-    read: Callable[[bytes, Mapping[str, str]], Prompt]
+    read: Callable[[bytes, Endpoint], Prompt]
     whole: Callable[[Turn], Json]
     events: Callable[[Turn], Iterable[Json | str]]
-    error: Callable[[Refusal, str], tuple[int, Json]] = openai_error
+    error: Callable[[Refusal, str], tuple[int, Json]] = errors.openai_error
+    over_limit: Callable[[Prompt, int], Refusal] = errors.openai_over_limit
     id_header: str = "x-request-id"
+    counter: Callable[[bytes, Endpoint], Json] | None = None  # Set where the path only counts.
 
 
-def _unknown(raw: bytes, headers: Mapping[str, str]) -> Prompt:
+def _unknown(raw: bytes, endpoint: Endpoint) -> Prompt:
     raise Refusal("not_found", f"The simulated vendor only serves {', '.join(_BY_PATH)}.")
 
 
 _CHAT = Dialect(chat_read.read, chat_write.whole, chat_write.events)
+_RESPONSES = Dialect(responses_read.read, responses_write.whole, responses_write.events)
+_MESSAGES = Dialect(
+    messages_read.read,
+    messages_write.whole,
+    messages_write.events,
+    errors.anthropic_error,
+    errors.anthropic_over_limit,
+    "request-id",
+)
 _BY_PATH = {
-    "/messages": Dialect(
-        messages_read.read,
-        messages_write.whole,
-        messages_write.events,
-        anthropic_error,
-        "request-id",
-    ),
-    "/responses": Dialect(responses_read.read, responses_write.whole, responses_write.events),
+    "/messages": _MESSAGES,
+    "/messages/count_tokens": _MESSAGES._replace(counter=counting.count_messages),
+    "/responses": _RESPONSES,
+    "/responses/input_tokens": _RESPONSES._replace(counter=counting.count_responses),
     "/chat/completions": _CHAT,
 }
 

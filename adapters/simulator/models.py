@@ -1,7 +1,11 @@
 """What a model's name gives away. A version newer than any listed follows the newest rules."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+
+from warmwire.adapters.simulator.described import Choice, SimulatedModel
 
 _CLAUDE = re.compile(r"claude-(?:([a-z]+)-)?(\d+)(?:[-.](\d)(?!\d))?")
 _GPT = re.compile(r"(?:^|[/.])(gpt-|o)(\d+)(?:\.(\d+))?")
@@ -13,6 +17,8 @@ class Model:
     family: str = ""
     tier: str = ""
     version: tuple[int, int] = (0, 0)
+    host: str = ""
+    described: Sequence[SimulatedModel] = ()
 
     @classmethod
     def named(cls, name: str) -> "Model":
@@ -27,6 +33,26 @@ class Model:
     def since(self, family: str, major: int, minor: int = 0) -> bool:
         return self.family == family and self.version >= (major, minor)
 
+    def before(self, family: str, major: int, minor: int = 0) -> bool:
+        return self.family == family and self.version < (major, minor)
+
+    def refuses(self, choice: Choice) -> bool:
+        return any(choice in each.refuses for each in self.described)
+
+    @property
+    def account(self) -> str:
+        """Whose key signs reasoning. A model that refuses foreign reasoning has its own."""
+        return "own " if self.refuses("foreign_reasoning") else ""
+
+    @property
+    def efforts(self) -> Collection[str] | None:
+        """The efforts that it takes, or `None` for any."""
+        return next((each.efforts for each in self.described if each.efforts is not None), None)
+
+    @property
+    def must_reason(self) -> bool:
+        return self.efforts is not None and "none" not in self.efforts
+
     @property
     def routed(self) -> bool:
         """Named as a gateway names it, `maker/model`. A gateway forgives what it can translate."""
@@ -39,6 +65,20 @@ class Model:
     @property
     def binds_thinking(self) -> bool:
         return self.since("claude", 5, 1 if self.tier == "fable" else 5)
+
+    @property
+    def honours_system_messages(self) -> bool:
+        """Whether it acts on a system message among the turns, and on tool changes in one."""
+        first = {"opus": (4, 8), "fable": (0, 0), "mythos": (5, 0)}.get(self.tier, (5, 5))
+        return self.since("claude", *first)
+
+    @property
+    def ignores_system_messages(self) -> bool:
+        return self.tier == "sonnet" and (5, 0) <= self.version < (5, 5)
+
+    @property
+    def searches_tools(self) -> bool:
+        return self.since("gpt", 5, 4) and not self.name.startswith("gpt-5.4-nano")
 
     @property
     def cache_minimum(self) -> int:
@@ -63,3 +103,20 @@ class Model:
         if effort is None:
             return self.can_reason and not (5, 1) <= self.version <= (5, 4)
         return self.can_reason and effort != "none"
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    """What the vendor knows of a request besides its body. Header names are in lower case."""
+
+    headers: Mapping[str, str]
+    host: str = ""
+    described: Sequence[SimulatedModel] = ()
+
+    @property
+    def betas(self) -> list[str]:
+        return [beta.strip() for beta in self.headers.get("anthropic-beta", "").split(",")]
+
+    def model(self, name: str) -> Model:
+        matching = [each for each in self.described if fnmatchcase(name, each.name)]
+        return replace(Model.named(name), host=self.host, described=matching)

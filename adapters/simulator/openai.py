@@ -1,16 +1,18 @@
 """What Responses and Chat Completions have in common."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
 
 from warmwire.adapters.simulator.cache import CacheUse
-from warmwire.adapters.simulator.checks import check_strict, identifier
+from warmwire.adapters.simulator.checks import allow, check_strict, forced_tool, identifier
 from warmwire.adapters.simulator.models import Model
 from warmwire.adapters.simulator.prompt import HOUR, MINUTE, Caching
-from warmwire.adapters.simulator.shapes import Json, need, reject
+from warmwire.adapters.simulator.shapes import Json, Refusal, need, reject
 
 _TOOL_CHOICES = (None, "auto", "none", "required")
+_LIFETIMES = {"30m": 30 * MINUTE, "12h": 12 * HOUR}
 
 
 class CacheOptions(Struct):
@@ -36,18 +38,64 @@ def check_settings(body: OpenAIBody, model: Model, effort: str | None) -> None:
     if model.at_openai and not known_choice:
         reject("Invalid 'tool_choice': supported values are 'none', 'auto' and 'required'.")
     if len(body.prompt_cache_key or "") > 64:
-        reject("Invalid 'prompt_cache_key': string too long. Expected a maximum length of 64.")
+        reject(
+            "Invalid 'prompt_cache_key': string too long. Expected a maximum length of 64.",
+            "prompt_cache_key",
+            "string_above_max_length",
+        )
     if body.temperature is not None and not 0 <= body.temperature <= 2:
-        reject("Invalid 'temperature': expected a value between 0 and 2.")
+        reject("Invalid 'temperature': expected a value between 0 and 2.", "temperature")
     if body.temperature not in (None, 1) and model.reasons(effort):
-        reject("Unsupported parameter: 'temperature' is not supported with this model.")
+        reject(
+            "Unsupported parameter: 'temperature' is not supported with this model.", "temperature"
+        )
+    if body.temperature is not None:
+        allow(model, "temperature", "temperature")
+    if body.prompt_cache_key is not None:
+        allow(model, "cache_key", "prompt_cache_key")
     if body.prompt_cache_options and model.at_openai and not model.since("gpt", 5, 6):
-        reject("Unsupported parameter: 'prompt_cache_options' is not supported with this model.")
+        raise Refusal("unsupported", param="prompt_cache_options")
     if body.prompt_cache_retention == "in_memory" and model.since("gpt", 5, 5):
-        reject("Unsupported value: 'prompt_cache_retention' must be '24h' with this model.")
+        reject(
+            "Unsupported value: 'prompt_cache_retention' must be '24h' with this model.",
+            "prompt_cache_retention",
+            "unsupported_value",
+        )
+
+
+def check_effort(effort: object, model: Model, param: str) -> None:
+    if effort is None or model.efforts is None or effort in list(model.efforts):
+        return
+    reject(
+        f"Unsupported value: '{effort}' is not supported with the '{model.name}' model. "
+        f"Supported values are: {', '.join(map(repr, model.efforts))}.",
+        param,
+        "unsupported_value",
+    )
+
+
+def check_output_format(output: Json, model: Model, where: str) -> None:
+    if output.get("strict"):
+        allow(model, "strict", f"{where}.strict")
+        if model.at_openai:
+            check_strict(output.get("schema"), model, f"{where}.schema")
+
+
+def forced_among(
+    allowed: Sequence[object], mode: object, tools: Sequence[str], model: Model
+) -> str | None:
+    """Check an `allowed_tools` choice, and give the tool that it forces, if any."""
+    if mode not in ("auto", "required"):
+        reject("Invalid 'tool_choice.mode': expected 'auto' or 'required'.", "tool_choice.mode")
+    for name in allowed:
+        if name not in tools:
+            reject(f"Tool choice '{name}' not found in 'tools' parameter.", "tool_choice")
+    return forced_tool(None, mode == "required", [*map(str, allowed)] or tools, model)
 
 
 def function_name(function: Json, model: Model, where: str) -> str:
+    if function.get("strict"):
+        allow(model, "strict", f"{where}.strict")
     if function.get("strict") and model.at_openai:
         check_strict(function.get("parameters"), model, f"{where}.parameters")
     return identifier(function, "name", where)
@@ -57,7 +105,7 @@ def caching_for(body: OpenAIBody, model: Model) -> Caching:
     """The rules for a request that carries no `cache_control`."""
     if model.since("gpt", 5, 6):
         options = body.prompt_cache_options or CacheOptions()
-        lifetime = 12 * HOUR if options.ttl == "12h" else 30 * MINUTE
+        lifetime = _LIFETIMES[options.ttl]
         implicit = options.mode == "implicit"
         return Caching("breakpoints", model.cache_minimum, lifetime, implicit=implicit)
     if model.family == "claude":
@@ -71,11 +119,14 @@ def caching_for(body: OpenAIBody, model: Model) -> Caching:
 def breakpoint_on(part: Json, model: Model, caching: Caching, where: str) -> int | None:
     if part.get("prompt_cache_breakpoint") is None:
         return None
-    if need(part, "prompt_cache_breakpoint", dict, where).get("mode") != "explicit":
-        reject(f"{where}.prompt_cache_breakpoint.mode: expected 'explicit'.")
+    param = f"{where}.prompt_cache_breakpoint"
+    asked = need(part, "prompt_cache_breakpoint", dict, where)
+    if asked.get("mode") != "explicit":
+        reject(f"{param}.mode: expected 'explicit'.", f"{param}.mode")
     if model.at_openai and caching.mode != "breakpoints":
-        reject(f"{where}.prompt_cache_breakpoint is not supported with this model.")
-    return int(caching.lifetime)
+        raise Refusal("unsupported", param=param)
+    allow(model, "cache_marker", param)
+    return _LIFETIMES.get(str(asked.get("ttl")), int(caching.lifetime))
 
 
 def cache_details(use: CacheUse) -> Json:

@@ -83,12 +83,14 @@ class Prompt:
     forced_tool: str | None
     uncached_tokens: int = 0
     reports_usage: bool = True
+    namespaced_tools: Sequence[str] = ()
+    limit_field: str = "max_tokens"
 
     @property
     def tokens(self) -> int:
         return sum(block.tokens for block in self.blocks) + self.uncached_tokens + REPLY_CUE_TOKENS
 
 
-def seal(secret: str) -> str:
+def seal(secret: str, model: Model) -> str:
     """Stands in for a signature. It needs no memory, so saved histories replay in any process."""
-    return hashlib.sha256(b"simulated " + secret.encode()).hexdigest()[:32]
+    return hashlib.sha256(f"simulated {model.account}{secret}".encode()).hexdigest()[:32]

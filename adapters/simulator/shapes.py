@@ -13,10 +13,12 @@ class Refusal(Exception):
 
     kind: str
     message: str | None = None
+    param: str | None = None
+    code: str | None = None
 
 
-def reject(message: str) -> NoReturn:
-    raise Refusal("invalid_request", message)
+def reject(message: str, param: str | None = None, code: str | None = None) -> NoReturn:
+    raise Refusal("invalid_request", message, param, code)
 
 
 def need(owner: Json, name: str, kind: type[T], where: str) -> T:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
 from urllib.parse import urlsplit
@@ -11,9 +11,12 @@ import msgspec
 
 from warmwire.adapters.clock import FakeClock
 from warmwire.adapters.simulator.cache import PrefixCache, SimulatedCache
+from warmwire.adapters.simulator.checks import check_size
 from warmwire.adapters.simulator.delivery import go_dead, send_events, send_whole
+from warmwire.adapters.simulator.described import SimulatedModel
 from warmwire.adapters.simulator.dialects import Dialect, dialect_at
 from warmwire.adapters.simulator.errors import REFUSAL_KINDS
+from warmwire.adapters.simulator.models import Endpoint
 from warmwire.adapters.simulator.prompt import Prompt
 from warmwire.adapters.simulator.script import (
     Fault,
@@ -24,7 +27,7 @@ from warmwire.adapters.simulator.script import (
     pieces_of,
     within,
 )
-from warmwire.adapters.simulator.shapes import Refusal, reject
+from warmwire.adapters.simulator.shapes import Json, Refusal, T, reject
 from warmwire.ports.clock import Clock
 from warmwire.ports.transport import HttpRequest, HttpResponse
 
@@ -44,6 +47,7 @@ class SimulatedVendor:
         *,
         clock: Clock | None = None,
         cache: SimulatedCache | None = None,
+        models: Iterable[SimulatedModel] = (),
     ) -> None:
         if isinstance(replies, str):
             raise TypeError(f"replies must be a list of replies, such as [{replies!r}]")
@@ -52,6 +56,7 @@ class SimulatedVendor:
         self.clock: Any = clock or FakeClock()
         self._cache = PrefixCache(cache or SimulatedCache())
         self._script: deque[Sequence[Piece] | Fault] = deque()
+        self._models = tuple(models)
         self._served = 0
         self.script(*replies)
 
@@ -72,8 +77,14 @@ class SimulatedVendor:
     async def _respond(self, request: HttpRequest, serial: str) -> HttpResponse:
         url = urlsplit(request.url)
         dialect = dialect_at(url.path)
+        sent_headers = {name.lower(): value for name, value in request.headers.items()}
+        endpoint = Endpoint(sent_headers, url.netloc, self._models)
         try:
-            prompt = _read(dialect, request, url.netloc)
+            _require_key(endpoint)
+            if dialect.counter:
+                return _whole(dialect, 200, _read(dialect.counter, request, endpoint), serial)
+            prompt = _read(dialect.read, request, endpoint)
+            check_size(prompt, dialect.over_limit)
         except Refusal as refusal:
             return _refuse(dialect, refusal, serial)
 
@@ -108,12 +119,15 @@ class SimulatedVendor:
         return [Piece("text", "OK")]
 
 
-def _read(dialect: Dialect, request: HttpRequest, host: str) -> Prompt:
-    headers = {name.lower(): value for name, value in request.headers.items()}
-    if host in _KEY_HEADERS and not any(map(headers.get, _KEY_HEADERS[host])):
+def _require_key(endpoint: Endpoint) -> None:
+    names = _KEY_HEADERS.get(endpoint.host)
+    if names and not any(map(endpoint.headers.get, names)):
         raise Refusal("auth", "No API key was provided.")
+
+
+def _read(read: Callable[[bytes, Endpoint], T], request: HttpRequest, endpoint: Endpoint) -> T:
     try:
-        return dialect.read(request.body, headers)
+        return read(request.body, endpoint)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         reject(f"The request body is not valid: {error}")
 
@@ -133,7 +147,12 @@ def _output(
 def _refuse(
     dialect: Dialect, refusal: Refusal, serial: str, retry_after: float | None = None
 ) -> HttpResponse:
-    status, payload = dialect.error(refusal, serial)
+    return _whole(dialect, *dialect.error(refusal, serial), serial, retry_after)
+
+
+def _whole(
+    dialect: Dialect, status: int, payload: Json, serial: str, retry_after: float | None = None
+) -> HttpResponse:
     headers = {"content-type": "application/json", dialect.id_header: f"req_{serial}"}
     if retry_after is not None:
         headers["retry-after"] = f"{retry_after:g}"

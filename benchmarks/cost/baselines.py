@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable
 
 from benchmarks.cost.bill import HEADERS, Bill, Sent
 from warmwire.adapters.simulator.messages.read import read
+from warmwire.adapters.simulator.models import Endpoint
 
 
 def mark_last_two(request: Sent) -> Sent:
@@ -22,7 +23,7 @@ def floor(requests: Iterable[Sent], *, by_prefix: bool) -> Bill:
     bill = Bill()
     seen: set[Hashable] = set()
     for request in requests:
-        prompt = read(request.body, HEADERS)
+        prompt = read(request.body, Endpoint(HEADERS))
         bill.plain += prompt.tokens - sum(block.tokens for block in prompt.blocks)
         key = hash(tuple(prompt.tools))
         for block in prompt.blocks:

@@ -1,8 +1,11 @@
 """The simulated vendor, held against traffic recorded from the real ones."""
 
 import json
+from urllib.parse import urlsplit
 
-from tests.unit.adapters.test_simulator_support import messages, post
+import pytest
+
+from tests.unit.adapters.test_simulator_support import HEADERS, messages, post
 from warmwire.adapters.simulator import SimulatedVendor
 from warmwire.domain.messages import Thinking
 
@@ -11,6 +14,9 @@ PATHS = {
     "openai-responses": "/v1/responses",
     "openai-chat": "/v1/chat/completions",
 }
+
+# The recordings were stripped of their headers, so the one that tool changes need is put back.
+WITH_BETA = {**HEADERS, "anthropic-beta": "mid-conversation-tool-changes-2026-07-01"}
 
 SERVER_TOOLS = "usage sums hidden model calls, which read what the earlier ones wrote"
 OTHER_HOST = "this host caches prompts far below the minimum assumed for an unknown model"
@@ -50,7 +56,7 @@ async def test_it_reads_and_writes_on_the_same_turns_as_the_real_vendors(shared)
             await post(vendor, calls[0])
         for number, (call, turn) in enumerate(zip(calls, recording["turns"], strict=True), 1):
             real = [turn["usage"][f"cache_{what}_input_tokens"] for what in ("read", "write")]
-            simulated = (await post(vendor, call)).cache
+            simulated = (await post(vendor, call, headers=WITH_BETA)).cache
             compared += 1
             if list(map(bool, simulated)) != list(map(bool, real)):
                 different.add((file.stem, number))
@@ -68,9 +74,29 @@ async def test_it_accepts_the_requests_that_the_real_vendors_accepted(shared):
                 continue
             if request.keys() & {"previous_response_id", "conversation"}:
                 continue
-            answer = await post(SimulatedVendor(), (path, await sign_again(request)))
+            call = path, await sign_again(request)
+            answer = await post(SimulatedVendor(), call, headers=WITH_BETA)
             accepted += answer.status == 200
             if answer.status != 200:
                 rejected[file.stem] = answer.json["error"]["message"]
     assert rejected == {}
     assert accepted >= 170
+
+
+@pytest.mark.parametrize(
+    ("feature", "least"), [("system", 7), ("tool-changes", 14), ("web-search", 9), ("counting", 3)]
+)
+async def test_it_answers_recorded_features_as_the_real_vendors_did(shared, feature, least):
+    answered = 0
+    for file in sorted((shared / "feature-recordings" / feature).glob("*.json")):
+        vendor = SimulatedVendor()
+        for exchange in json.loads(file.read_text())["exchanges"]:
+            url, real = urlsplit(exchange["url"]), exchange["response"]
+            # Which model names exist is not modelled.
+            if url.netloc not in ("api.anthropic.com", "api.openai.com") or real["status"] == 404:
+                continue
+            call = url.path, await sign_again(exchange["request"])
+            answer = await post(vendor, call, headers=WITH_BETA)
+            assert answer.status == real["status"], (file.stem, answer.data)
+            answered += 1
+    assert answered >= least

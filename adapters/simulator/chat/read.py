@@ -1,20 +1,20 @@
 """A Chat Completions request as a prompt."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import msgspec
 
 from warmwire.adapters.simulator import checks, openai
 from warmwire.adapters.simulator.chat.rules import Body, Message, check
-from warmwire.adapters.simulator.models import Model
+from warmwire.adapters.simulator.models import Endpoint, Model
 from warmwire.adapters.simulator.prompt import MINUTE, Caching, Prompt, PromptBlock
-from warmwire.adapters.simulator.shapes import Json, need, parts, reject
+from warmwire.adapters.simulator.shapes import Json, need, objects, parts, reject
 
 
-def read(raw: bytes, headers: Mapping[str, str]) -> Prompt:
+def read(raw: bytes, endpoint: Endpoint) -> Prompt:
     body = msgspec.json.decode(raw, type=Body)
-    model = Model.named(body.model)
+    model = endpoint.model(body.model)
     check(body, model)
     caching = openai.caching_for(body, model)
     blocks, tools = _tools(body, model, caching)
@@ -41,9 +41,6 @@ def read(raw: bytes, headers: Mapping[str, str]) -> Prompt:
         routing = body.prompt_cache_key, body.service_tier
         blocks.insert(0, PromptBlock.settings(routing, reasoning, body.verbosity))
 
-    named = None
-    if isinstance(body.tool_choice, dict) and body.tool_choice.get("type") == "function":
-        named = need(body.tool_choice, "function", dict, "tool_choice").get("name")
     newer_limit = None if model.family == "deepseek" else body.max_completion_tokens
     return Prompt(
         model,
@@ -52,9 +49,25 @@ def read(raw: bytes, headers: Mapping[str, str]) -> Prompt:
         stream=bool(body.stream),
         limit=newer_limit or body.max_tokens,
         tools=tools,
-        forced_tool=checks.forced_tool(named, body.tool_choice in ("required", "any"), tools),
+        forced_tool=_forced_tool(body.tool_choice, tools, model),
         reports_usage=model.routed or bool((body.stream_options or {}).get("include_usage")),
+        limit_field="max_completion_tokens" if newer_limit else "max_tokens",
     )
+
+
+def _forced_tool(choice: str | Json | None, tools: Sequence[str], model: Model) -> str | None:
+    def name_in(owner: Json) -> object:
+        return need(owner, "function", dict, "tool_choice").get("name")
+
+    if not isinstance(choice, dict):
+        return checks.forced_tool(None, choice in ("required", "any"), tools, model)
+    if choice.get("type") == "allowed_tools":
+        subset = need(choice, "allowed_tools", dict, "tool_choice")
+        allowed = objects(subset.get("tools"), "tool_choice.allowed_tools.tools")
+        names = [name_in(tool) for tool in allowed if tool.get("type") == "function"]
+        return openai.forced_among(names, subset.get("mode"), tools, model)
+    named = name_in(choice) if choice.get("type") == "function" else None
+    return checks.forced_tool(named, False, tools, model)
 
 
 def _tools(body: Body, model: Model, caching: Caching) -> tuple[list[PromptBlock], list[str]]:
@@ -106,7 +119,7 @@ def _content(message: Message, model: Model, caching: Caching, where: str) -> It
 
 def _mark(block: PromptBlock, owner: Json, model: Model, caching: Caching, where: str) -> None:
     """Apply a `cache_control`. Only Claude honours its `ttl`, and OpenAI's own API ignores it."""
-    asked = checks.marker_on(owner, where)
+    asked = checks.marker_on(owner, model, where)
     if asked is None or model.at_openai:
         return
     if model.family == "claude":

@@ -42,25 +42,49 @@ class Body(openai.OpenAIBody, kw_only=True):
     reasoning_effort: str | None = None
     reasoning: Json | None = None
     thinking: Json | None = None
+    enable_thinking: bool | None = None
     verbosity: str | None = None
     cache_control: Json | None = None
 
+    @property
+    def switches_thinking_off(self) -> bool:
+        reasoning = self.reasoning or {}
+        return (
+            reasoning.get("enabled") is False
+            or reasoning.get("effort") == "none"
+            or (self.thinking or {}).get("type") == "disabled"
+            or self.enable_thinking is False
+        )
+
 
 def check(body: Body, model: Model) -> None:
+    _check_choices(body, model)
     openai.check_settings(body, model, body.reasoning_effort)
     options = body.prompt_cache_options
     if options and (options.prewarm or options.ttl == "12h"):
         reject("prompt_cache_options: 'prewarm' and a ttl of '12h' need the Responses API.")
     if body.reasoning and body.reasoning.get("effort") and body.reasoning.get("max_tokens"):
         reject("Only one of 'reasoning.effort' and 'reasoning.max_tokens' can be specified.")
-    _check_messages(body.messages)
+    _check_messages(body.messages, model)
     if model.at_openai:
         _check_for_openai(body, model)
     if model.family == "deepseek":
         _check_for_deepseek(body)
 
 
-def _check_messages(messages: Sequence[Message]) -> None:
+def _check_choices(body: Body, model: Model) -> None:
+    if body.switches_thinking_off and model.must_reason:
+        reject("Reasoning is mandatory for this endpoint and cannot be disabled.")
+    openai.check_effort(body.reasoning_effort, model, "reasoning_effort")
+    openai.check_effort((body.reasoning or {}).get("effort"), model, "reasoning.effort")
+    if body.stream_options is not None:
+        checks.allow(model, "stream_options", "stream_options")
+    if body.response_format and body.response_format.get("type") == "json_schema":
+        output = need(body.response_format, "json_schema", dict, "response_format")
+        openai.check_output_format(output, model, "response_format.json_schema")
+
+
+def _check_messages(messages: Sequence[Message], model: Model) -> None:
     waiting: set[str | None] = set()
     for index, message in enumerate(messages):
         where = f"messages[{index}]"
@@ -68,7 +92,7 @@ def _check_messages(messages: Sequence[Message]) -> None:
             reject(f"Invalid value for '{where}.content': expected a string, got null.")
         for detail in message.reasoning_details or ():
             signature = detail.get("signature")
-            if signature and signature != seal(str(detail.get("text") or "")):
+            if signature and signature != seal(str(detail.get("text") or ""), model):
                 reject(f"{where}.reasoning_details: Invalid `signature` in `thinking` block")
         if message.role != "tool":
             _require_answered(waiting)
@@ -90,17 +114,20 @@ def _require_answered(waiting: set[str | None]) -> None:
 
 def _check_for_openai(body: Body, model: Model) -> None:
     if body.max_tokens and model.can_reason:
-        reject("Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.")
+        reject(
+            "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.",
+            "max_tokens",
+            "unsupported_parameter",
+        )
     if body.stream_options and not body.stream:
-        reject("The 'stream_options' parameter is only allowed when 'stream' is enabled.")
+        reject(
+            "The 'stream_options' parameter is only allowed when 'stream' is enabled.",
+            "stream_options",
+        )
     effort = body.reasoning_effort
     exempt = model.version == (5, 5) and effort is None
     if body.tools and model.since("gpt", 5, 4) and model.reasons(effort) and not exempt:
         reject("Function tools with reasoning are not supported here. Use /v1/responses instead.")
-    if body.response_format and body.response_format.get("type") == "json_schema":
-        output = need(body.response_format, "json_schema", dict, "response_format")
-        if output.get("strict"):
-            checks.check_strict(output.get("schema"), model, "response_format.json_schema")
     for index, message in enumerate(body.messages):
         if message.content == [] or message.tool_calls == []:
             reject(f"Invalid 'messages[{index}]': empty array. Expected at least one element.")

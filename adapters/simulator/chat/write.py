@@ -17,7 +17,9 @@ def whole(turn: Turn) -> Json:
     text = _joined(turn, "text")
     message: Json = {"role": "assistant", "content": text or (None if calls else "")}
     if thinking := _joined(turn, "thinking"):
-        message |= _thinking(turn.prompt.model, thinking, signature=seal(thinking))
+        message |= _thinking(
+            turn.prompt.model, thinking, signature=seal(thinking, turn.prompt.model)
+        )
     if calls:
         message["tool_calls"] = calls
     choice = {"index": 0, "message": message, "finish_reason": _STOPS[turn.stop]}
@@ -52,7 +54,7 @@ def _deltas(turn: Turn) -> Iterator[Json]:
                 yield {"tool_calls": [{"index": calls, "function": {"arguments": text}}]}
             calls += 1
     if model.routed and (thinking := _joined(turn, "thinking")):
-        yield _thinking(model, "", signature=seal(thinking))
+        yield _thinking(model, "", signature=seal(thinking, model))
 
 
 def _thinking(model: Model, text: str, signature: str | None = None) -> Json:

@@ -1,27 +1,30 @@
 """A Messages request as a prompt, in the order it is cached: tools, system, messages."""
 
-from collections.abc import Mapping
-
 import msgspec
 
 from warmwire.adapters.simulator import checks
 from warmwire.adapters.simulator.messages.pairing import check_pairing
 from warmwire.adapters.simulator.messages.settings import Body, ToolChoice, check_settings
 from warmwire.adapters.simulator.messages.signatures import Conversation, sign
-from warmwire.adapters.simulator.models import Model
+from warmwire.adapters.simulator.messages.tools import Toolbox
+from warmwire.adapters.simulator.messages.turns import check_turns
+from warmwire.adapters.simulator.models import Endpoint, Model
 from warmwire.adapters.simulator.prompt import Caching, Prompt, PromptBlock, seal
 from warmwire.adapters.simulator.shapes import Json, need, parts, reject
 
 _UNMARKABLE = ("thinking", "redacted_thinking", "settings")
 
 
-def read(raw: bytes, headers: Mapping[str, str]) -> Prompt:
+def read(raw: bytes, endpoint: Endpoint) -> Prompt:
     body = msgspec.json.decode(raw, type=Body)
-    model = Model.named(body.model)
-    check_settings(body, model, headers)
+    model = endpoint.model(body.model)
+    check_settings(body, model, endpoint.headers)
     check_pairing(body.messages)
-    reader = _Reader(body, model)
-    tools = reader.read_all()
+    check_turns(body.messages, model, endpoint.betas)
+    toolbox = Toolbox(model, endpoint.betas)
+    reader = _Reader(body, model, toolbox)
+    reader.read_all()
+    tools = toolbox.offered
     choice = body.tool_choice or ToolChoice()
     return Prompt(
         model,
@@ -30,25 +33,24 @@ def read(raw: bytes, headers: Mapping[str, str]) -> Prompt:
         stream=bool(body.stream),
         limit=body.max_tokens,
         tools=tools,
-        forced_tool=checks.forced_tool(choice.name, body.forces_tool, tools),
+        forced_tool=checks.forced_tool(choice.name, body.forces_tool, tools, model),
     )
 
 
 class _Reader:
-    def __init__(self, body: Body, model: Model) -> None:
+    def __init__(self, body: Body, model: Model, tools: Toolbox) -> None:
         self.blocks: list[PromptBlock] = []
         self._body = body
         self._model = model
+        self._tools = tools
         self._markers: list[int] = []
         self._has_images = False
         self._conversation = ""
 
-    def read_all(self) -> list[str]:
-        """Fill `blocks`, and return the names of the tools."""
+    def read_all(self) -> None:
+        """Fill `blocks`."""
         body = self._body
-        tools = [self._tool(tool, f"tools.{i}") for i, tool in enumerate(body.tools or ())]
-        if len(set(tools)) < len(tools):
-            reject("tools: Tool names must be unique.")
+        self._declare_tools()
         self.blocks.append(PromptBlock.settings(body.speed or "standard"))
         for number, part in enumerate(parts(body.system, "system")):
             self._part("prompt", part, f"system.{number}")
@@ -67,22 +69,14 @@ class _Reader:
                 self._has_images,
             ),
         )
-        return tools
+        self.blocks.insert(0, self._tools.preamble)
 
-    def _tool(self, tool: Json, where: str) -> str:
-        if tool.get("type") in (None, "custom"):
-            checks.identifier(tool, "name", where)
-            schema = need(tool, "input_schema", dict, where)
-            if schema.get("type") != "object":
-                reject(f"{where}.input_schema.type: Input should be 'object'")
-            if schema.keys() & {"anyOf", "oneOf", "allOf"}:
-                reject(f"{where}.input_schema: oneOf, allOf and anyOf cannot be at the top level")
-            if tool.get("strict"):
-                checks.check_strict(schema, self._model, f"{where}.input_schema")
-            tool = {**tool, "type": None}
-        self.blocks.append(PromptBlock.from_json("tool", "", tool))
-        self._mark(self.blocks[-1], tool, where)
-        return str(tool.get("name", where))
+    def _declare_tools(self) -> None:
+        for index, tool in enumerate(self._body.tools or ()):
+            if block := self._tools.declare(tool, f"tools.{index}"):
+                self.blocks.append(block)
+                self._mark(block, tool, f"tools.{index}")
+        self._tools.check_declared()
 
     def _messages(self) -> None:
         messages = self._body.messages
@@ -92,10 +86,14 @@ class _Reader:
                 conversation.extend(self.blocks[hashed:])
                 self._conversation, hashed = conversation.name, len(self.blocks)
             role = message.role
-            if not message.content and (role != "assistant" or index < len(messages) - 1):
+            ends_in_prefill = role == "assistant" and index == len(messages) - 1
+            if not (message.content or ends_in_prefill or message.only_sets_effort):
                 reject(f"messages.{index}: all messages must have non-empty content")
+            start = len(self.blocks)
             for number, part in enumerate(parts(message.content, "content")):
                 self._part(role, part, f"messages.{index}.content.{number}")
+            if role == "system" and self._model.ignores_system_messages:
+                del self.blocks[start:]
 
     def _part(self, role: str, part: Json, where: str) -> None:
         kind = need(part, "type", str, where)
@@ -114,16 +112,25 @@ class _Reader:
             self.blocks.append(PromptBlock.of(kind, label, arguments.decode()))
         elif kind == "tool_result":
             self._result(part, where)
+        elif kind == "tool_reference":
+            self.blocks.append(self._tools.reveal(need(part, "tool_name", str, where), where))
+        elif kind in ("tool_addition", "tool_removal"):
+            if role != "system":
+                reject(f"{where}: `{kind}` blocks can only be in `system` messages")
+            self.blocks.append(self._tools.change(part, where))
         else:
             self._has_images |= kind == "image"
             self.blocks.append(PromptBlock.from_json(kind, role, part))
+            if kind == "tool_search_tool_result":
+                self.blocks += self._tools.found_by_search(part, where)
         self._mark(self.blocks[-1], part, where)
 
     def _thinking(self, part: Json, where: str) -> None:
         text, signature = need(part, "thinking", str, where), need(part, "signature", str, where)
-        if not signature.startswith(seal(text)):
+        if not signature.startswith(seal(text, self._model)):
             reject(f"{where}: Invalid `signature` in `thinking` block")
-        if not self._model.binds_thinking or signature == sign(text, self._conversation):
+        expected = sign(text, self._conversation, self._model)
+        if not self._model.binds_thinking or signature == expected:
             self.blocks.append(PromptBlock.of("thinking", signature, text))
         elif not self._body.drops_unbound_thinking:
             reject(f"{where}: this `thinking` block is bound to a different conversation")
@@ -145,6 +152,6 @@ class _Reader:
             block.kind = "tool_result"
 
     def _mark(self, block: PromptBlock, owner: Json, where: str) -> None:
-        if lifetime := checks.marker_on(owner, where):
+        if lifetime := checks.marker_on(owner, self._model, where):
             block.marker = block.marker or lifetime
             self._markers.append(lifetime)

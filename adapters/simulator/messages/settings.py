@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from warmwire.adapters.simulator.checks import check_strict
+from warmwire.adapters.simulator.checks import allow, check_strict
 from warmwire.adapters.simulator.models import Model
 from warmwire.adapters.simulator.shapes import Json, reject
 
@@ -16,11 +16,18 @@ _VERSION_WITHOUT_SAMPLING = "2026-10-21"
 class Message(Struct):
     role: Literal["user", "assistant", "system"]
     content: str | list[Json]
+    clear_at: str | None = None
+    output_config: Json | None = None
+
+    @property
+    def only_sets_effort(self) -> bool:
+        return self.role == "system" and not self.content and self.output_config is not None
 
 
 class Thinking(Struct):
     type: Literal["enabled", "adaptive", "disabled", "between_tools"]
     budget_tokens: int = 0
+    display: str | None = None
     block_binding: Json | None = None
 
 
@@ -76,6 +83,7 @@ def check_settings(body: Body, model: Model, headers: Mapping[str, str]) -> None
             "max_tokens: 0 cannot be used with streaming, a thinking budget, an output format "
             "or a forced tool_choice"
         )
+    _check_choices(body, model)
     if model.family != "claude":
         return
     if output_format:
@@ -85,8 +93,24 @@ def check_settings(body: Body, model: Model, headers: Mapping[str, str]) -> None
     _check_sampling(body, model, headers["anthropic-version"])
     if body.forces_tool and model.binds_thinking and model.tier != "haiku":
         reject("tool_choice: forcing tool use is not supported for this model")
-    if body.messages[-1].role == "assistant" and model.since("claude", 4, 6):
-        reject("This model does not support assistant message prefill. End with a user message.")
+
+
+def _check_choices(body: Body, model: Model) -> None:
+    output = body.output_config or OutputConfig()
+    if output.effort and model.efforts is not None and output.effort not in model.efforts:
+        levels = ", ".join(sorted(set(model.efforts) - {"none"}))
+        reject(
+            f"This model does not support effort level '{output.effort}'. "
+            f"Supported levels: {levels}."
+        )
+    if body.thinking_type == "disabled" and model.must_reason:
+        reject("thinking.type: 'disabled' is not supported for this model")
+    if body.thinking and body.thinking.display == "summarized":
+        allow(model, "summary", "thinking.display")
+    if body.temperature is not None:
+        allow(model, "temperature", "temperature")
+    if output.format:
+        allow(model, "strict", "output_config.format")
 
 
 def _check_thinking(

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 
+from warmwire.adapters.simulator.models import Model
 from warmwire.adapters.simulator.prompt import PromptBlock, seal
 
 
@@ -23,5 +24,5 @@ class Conversation:
         return self._digest.hexdigest()[:16]
 
 
-def sign(thinking: str, conversation: str) -> str:
-    return seal(thinking) + conversation
+def sign(thinking: str, conversation: str, model: Model) -> str:
+    return seal(thinking, model) + conversation

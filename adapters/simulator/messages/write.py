@@ -60,7 +60,7 @@ def _block(piece: Piece, turn: Turn) -> Json:
     if piece.kind == "text":
         return {"type": "text", "text": piece.text}
     if piece.kind == "thinking":
-        signature = sign(piece.text, Conversation(turn.prompt.blocks).name)
+        signature = sign(piece.text, Conversation(turn.prompt.blocks).name, turn.prompt.model)
         return {"type": "thinking", "thinking": piece.text, "signature": signature}
     try:
         arguments = msgspec.json.decode(piece.text)

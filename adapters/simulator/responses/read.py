@@ -1,15 +1,16 @@
 """A Responses request as a prompt."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Annotated
 
 import msgspec
 from msgspec import Meta, Struct
 
 from warmwire.adapters.simulator import checks, openai
-from warmwire.adapters.simulator.models import Model
+from warmwire.adapters.simulator.models import Endpoint, Model
 from warmwire.adapters.simulator.prompt import Caching, Prompt, PromptBlock, seal
-from warmwire.adapters.simulator.shapes import Json, need, objects, parts, reject
+from warmwire.adapters.simulator.responses.tools import Toolbox
+from warmwire.adapters.simulator.shapes import Json, Refusal, need, objects, parts, reject
 
 _INPUT_PARTS = ("input_text", "input_image", "input_file")
 _OUTPUT_PARTS = ("output_text", "refusal")
@@ -17,6 +18,7 @@ _OUTPUT_PARTS = ("output_text", "refusal")
 
 class Reasoning(Struct):
     effort: str | None = None
+    summary: str | None = None
 
 
 class TextOptions(Struct):
@@ -30,34 +32,27 @@ class Body(openai.OpenAIBody, kw_only=True):
     max_output_tokens: Annotated[int, Meta(ge=16)] | None = None
     reasoning: Reasoning | None = None
     text: TextOptions | None = None
+    stream_options: Json | None = None
     store: bool | None = None
     previous_response_id: str | None = None
     conversation: str | Json | None = None
 
 
-def read(raw: bytes, headers: Mapping[str, str]) -> Prompt:
+def read(raw: bytes, endpoint: Endpoint) -> Prompt:
     body = msgspec.json.decode(raw, type=Body)
-    model = Model.named(body.model)
+    model = endpoint.model(body.model)
     effort = body.reasoning.effort if body.reasoning else None
     text = body.text or TextOptions()
-    openai.check_settings(body, model, effort)
-    if body.previous_response_id or body.conversation:
-        reject("The simulated vendor stores no responses: send the whole conversation as input.")
-    if text.format and text.format.get("strict") and model.at_openai:
-        checks.check_strict(text.format.get("schema"), model, "text.format.schema")
+    _check_settings(body, model, effort)
     items = [{"role": "user", "content": body.input}] if isinstance(body.input, str) else body.input
-    _check_items(items, stored=body.store is not False)
+    _check_items(items, model, stored=body.store is not False)
 
     caching = openai.caching_for(body, model)
     blocks = [
         PromptBlock.settings(body.prompt_cache_key, body.service_tier, effort, text.verbosity)
     ]
-    tools = []
-    for index, tool in enumerate(body.tools or ()):
-        kind = need(tool, "type", str, f"tools[{index}]")
-        is_function = kind == "function"
-        tools.append(openai.function_name(tool, model, f"tools[{index}]") if is_function else kind)
-        blocks.append(PromptBlock.from_json("tool", "", tool))
+    tools = Toolbox(model)
+    blocks += tools.declare(body.tools or [])
     if text.format and text.format.get("type") != "text":
         blocks.append(PromptBlock.from_json("format", "", text.format))
     instructions = PromptBlock.of("text", "instructions", body.instructions or "")
@@ -65,25 +60,45 @@ def read(raw: bytes, headers: Mapping[str, str]) -> Prompt:
     if not instructions_last:
         blocks.append(instructions)
     for index, item in enumerate(items):
-        blocks += _blocks(item, model, caching, f"input[{index}]")
+        blocks += _blocks(item, model, caching, tools, f"input[{index}]")
 
     prewarm = body.prompt_cache_options and body.prompt_cache_options.prewarm
     if not items and not (prewarm and body.instructions):
         reject("Missing required parameter: 'input'.")
-    named = body.tool_choice.get("name") if isinstance(body.tool_choice, dict) else None
     return Prompt(
         model,
         blocks,
         caching,
         stream=bool(body.stream),
         limit=0 if prewarm else body.max_output_tokens,
-        tools=tools,
-        forced_tool=checks.forced_tool(named, body.tool_choice == "required", tools),
+        tools=tools.names,
+        forced_tool=tools.forced_by(body.tool_choice),
         uncached_tokens=instructions.tokens if instructions_last else 0,
+        namespaced_tools=tools.namespaced,
+        limit_field="max_output_tokens",
     )
 
 
-def _blocks(item: Json, model: Model, caching: Caching, where: str) -> Iterator[PromptBlock]:
+def _check_settings(body: Body, model: Model, effort: str | None) -> None:
+    openai.check_effort(effort, model, "reasoning.effort")
+    openai.check_settings(body, model, effort)
+    if body.previous_response_id or body.conversation:
+        reject("The simulated vendor stores no responses: send the whole conversation as input.")
+    if body.text and body.text.format:
+        openai.check_output_format(body.text.format, model, "text.format")
+    if body.stream_options is not None:
+        checks.allow(model, "stream_options", "stream_options")
+    if body.reasoning and body.reasoning.summary and model.refuses("summary"):
+        reject(
+            "Your organization must be verified to generate reasoning summaries.",
+            "reasoning.summary",
+            "unsupported_value",
+        )
+
+
+def _blocks(
+    item: Json, model: Model, caching: Caching, tools: Toolbox, where: str
+) -> Iterator[PromptBlock]:
     def content(label: str, field: str, allowed: Sequence[str]) -> Iterator[PromptBlock]:
         if item.get(field) is None:
             reject(f"Missing required parameter: '{where}.{field}'.")
@@ -112,6 +127,7 @@ def _blocks(item: Json, model: Model, caching: Caching, where: str) -> Iterator[
             yield from content(f"{role} {item.get('phase')}", "content", allowed)
         case "function_call":
             label = item["call_id"], checks.identifier(item, "name", where)
+            tools.check_call(item, where)
             yield PromptBlock.of("tool_use", label, need(item, "arguments", str, where))
         case "function_call_output":
             yield PromptBlock.of("tool_result", "", item["call_id"])
@@ -120,22 +136,25 @@ def _blocks(item: Json, model: Model, caching: Caching, where: str) -> Iterator[
             summary = objects(need(item, "summary", list, where), f"{where}.summary")
             text = "".join(need(part, "text", str, f"{where}.summary") for part in summary)
             yield PromptBlock.of("thinking", item.get("encrypted_content") or item.get("id"), text)
+        case "additional_tools":
+            yield from tools.add(item, where)
         case other:
             yield PromptBlock.from_json(str(other), "", item)
 
 
 def _require_unmarked(owner: Json, where: str) -> None:
     if owner.get("prompt_cache_breakpoint") is not None:
-        reject(f"Unknown parameter: '{where}.prompt_cache_breakpoint'.")
+        raise Refusal("unknown_field", param=f"{where}.prompt_cache_breakpoint")
 
 
-def _check_items(items: Sequence[Json], *, stored: bool) -> None:
+def _check_items(items: Sequence[Json], model: Model, *, stored: bool) -> None:
     waiting: set[str] = set()
     called: set[str] = set()  # Built-in tools' calls may also be answered, but need not be.
     for index, item in enumerate(items):
         where, kind = f"input[{index}]", item.get("type")
         if kind == "reasoning":
-            _check_reasoning(item, items[index + 1] if index + 1 < len(items) else {}, stored)
+            following = items[index + 1] if index + 1 < len(items) else {}
+            _check_reasoning(item, following, model, stored)
         elif kind == "function_call":
             item_id, call_id = str(item.get("id") or "fc"), need(item, "call_id", str, where)
             if not item_id.startswith("fc") or len(item_id) > 64:
@@ -152,15 +171,19 @@ def _check_items(items: Sequence[Json], *, stored: bool) -> None:
         reject(f"No tool output found for function call {min(waiting)}.")
 
 
-def _check_reasoning(item: Json, following: Json, stored: bool) -> None:
+def _check_reasoning(item: Json, following: Json, model: Model, stored: bool) -> None:
     name, encrypted = str(item.get("id")), item.get("encrypted_content")
     if encrypted is None and not stored:
         reject(f"Item with id '{name}' not found. Items are not persisted when `store` is false.")
-    if encrypted is not None and encrypted != seal(name):
-        reject(f"The encrypted content for item {name} could not be verified.")
+    if encrypted is not None and encrypted != seal(name, model):
+        reject(
+            f"The encrypted content for item {name} could not be verified.",
+            code="invalid_encrypted_content",
+        )
     from_model = bool(following) and following.get("role", "assistant") == "assistant"
     rewritten = not (following.get("id") or following.get("type"))
     if not from_model or (stored and rewritten):
         reject(
-            f"Item '{name}' of type 'reasoning' was provided without its required following item."
+            f"Item '{name}' of type 'reasoning' was provided without its required following item.",
+            "input",
         )

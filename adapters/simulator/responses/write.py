@@ -92,9 +92,10 @@ def _item(piece: Piece, index: int, turn: Turn) -> Json:
             "id": f"rs_{suffix}",
             "type": "reasoning",
             "summary": [{"type": "summary_text", "text": piece.text}] if piece.text else [],
-            "encrypted_content": seal(f"rs_{suffix}"),
+            "encrypted_content": seal(f"rs_{suffix}", turn.prompt.model),
         }
     if piece.kind == "call":
+        namespaced = piece.name in turn.prompt.namespaced_tools
         return {
             "id": f"fc_{suffix}",
             "type": "function_call",
@@ -102,6 +103,7 @@ def _item(piece: Piece, index: int, turn: Turn) -> Json:
             "call_id": piece.id,
             "name": piece.name,
             "arguments": piece.text,
+            **({"namespace": piece.name} if namespaced else {}),
         }
     return {
         "id": f"msg_{suffix}",

@@ -23,6 +23,7 @@ from tests.unit.adapters.test_simulator_support import (
 from warmwire.adapters.simulator import SimulatedCache, SimulatedVendor
 from warmwire.adapters.simulator.cache import PrefixCache
 from warmwire.adapters.simulator.messages.read import read
+from warmwire.adapters.simulator.models import Endpoint
 
 MARKED = user(text(LONG, MARK))
 TOOL = {"name": "run", "description": LONG, "input_schema": SCHEMA, **MARK}
@@ -101,6 +102,13 @@ async def test_asking_for_an_hour_does_not_extend_an_entry_that_was_paid_for_fiv
     long_lived = messages(user(text(LONG, MARK_1H)))
     first, second, third = await usage(messages(MARKED), long_lived, 301, long_lived)
     assert (second, third) == ((first[1], 0), first)
+
+
+@pytest.mark.parametrize(("first", "kept"), [(MARK, False), (MARK_1H, True)])
+async def test_a_tail_written_for_an_hour_lasts_only_as_long_as_the_prefix_under_it(first, kept):
+    longer = messages(user(LONG), assistant("OK"), user(text("More", MARK_1H)))
+    _, second, third = await usage(messages(user(text(LONG, first))), longer, 301, longer)
+    assert third == ((sum(second), 0) if kept else (0, sum(second)))
 
 
 async def test_writes_are_split_by_lifetime():
@@ -265,5 +273,5 @@ def test_expired_entries_are_dropped():
     cache = PrefixCache(SimulatedCache())
     for minute in range(100):
         body = http(messages(user(f"{minute} {LONG}"), **MARK)).body
-        cache.use("host", read(body, HEADERS), minute * 60)
+        cache.use("host", read(body, Endpoint(HEADERS)), minute * 60)
     assert len(cache) == 6
