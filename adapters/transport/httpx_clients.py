@@ -1,5 +1,6 @@
 """The httpx clients that requests go through: our own, one to a connection, or the caller's."""
 
+import asyncio
 import inspect
 import ssl
 import sys
@@ -71,13 +72,20 @@ class Own(Client):
 
 
 class _Discreet(httpx.AsyncHTTPTransport):
-    """Takes secrets out of a URL once it is sent, because the client then logs it."""
+    """Sends a copy of the request and takes secrets out of the original, whose URL httpx logs."""
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
-        response = await super().handle_async_request(request)
-        if request.url.query or request.url.userinfo:
-            request.url = request.url.copy_with(query=None, userinfo=b"")
-        return response
+        url = request.url
+        if url.query or url.userinfo:
+            request.url = url.copy_with(query=None, userinfo=b"")
+            request = httpx.Request(
+                request.method,
+                url,
+                headers=request.headers,
+                content=request.content,
+                extensions=request.extensions,
+            )
+        return await super().handle_async_request(request)
 
 
 class Borrowed(Client):
@@ -90,6 +98,20 @@ class Borrowed(Client):
             )
         httpx2 = sys.modules.get("httpx2")
         super().__init__(http, httpx2 if httpx2 and isinstance(http, httpx2.AsyncClient) else httpx)
+        self._first_loop: asyncio.AbstractEventLoop | None = None
+
+    async def send(self, request: httpx.Request) -> httpx.Response:
+        loop = asyncio.get_running_loop()
+        self._first_loop = self._first_loop or loop
+        try:
+            return await super().send(request)
+        except RuntimeError as error:
+            if loop is self._first_loop or "loop" not in str(error):
+                raise
+        raise RuntimeError(
+            "the client given to HttpxTransport holds connections of another event loop; "
+            "make a client in each `asyncio.run`, or pass none"
+        )
 
     async def aclose(self) -> None:
         """The caller closes it."""

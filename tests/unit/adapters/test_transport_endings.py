@@ -6,10 +6,12 @@ import threading
 import time
 
 import anyio
+import httpx
 import pytest
 
 import warmwire as ww
 from tests.server import certified, serving, serving_apart
+from tests.traffic import stream_of
 from tests.transports import all_transports, fetch, hello, opened, own_transports
 
 
@@ -157,14 +159,24 @@ async def test_the_total_timeout_ends_a_flood_that_never_keeps_the_reader_waitin
 
 
 @own_transports
-def test_a_transport_serves_one_loop_after_another_and_each_closes_its_connections(kind):
-    transport = ww.Container(settings=ww.Settings(http=kind)).transport()
-    with serving_apart(hello) as server:
+def test_a_provider_serves_one_loop_after_another_and_each_closes_its_connections(kind):
+    with serving_apart(lambda peer: peer.answer(stream_of("anthropic", "Hello"))) as server:
+        container = ww.Container(settings=server.settings(http=kind))
+        provider, request = container.provider(), ww.Request("Hi", session_id="s")
         for _ in range(3):
-            assert asyncio.run(fetch(transport, server.url)) == b"hello"
+            assert asyncio.run(provider.stream(request).collect()).text == "Hello"
             asyncio.run(server.all_closed())
-        asyncio.run(transport.aclose())
+        asyncio.run(container.aclose())
     assert server.requests == 3
+
+
+@pytest.mark.filterwarnings("ignore::ResourceWarning")
+def test_a_callers_client_from_another_loop_is_named_as_the_cause():
+    transport = ww.HttpxTransport(httpx.AsyncClient(verify=False))
+    with serving_apart(hello) as server:
+        asyncio.run(fetch(transport, server.url))
+        with pytest.raises(RuntimeError, match="another event loop"):
+            asyncio.run(fetch(transport, server.url))
 
 
 @own_transports
