@@ -1,18 +1,15 @@
-"""Hammers the live stack against a faulty loopback server, and checks that nothing is left behind.
+"""Many calls at once against a vendor that fails three requests in ten."""
 
-uv run python -m tests.soak [--calls 10000] [--at-once 200]
-"""
-
-import argparse
 import asyncio
 import gc
-import os
 import random
 import sys
 from collections import Counter
+from functools import partial
 
 import warmwire as ww
 from tests.server import serving
+from tests.soak.books import open_files
 from tests.traffic import VENDORS, stream_of
 from warmwire import testing
 
@@ -28,6 +25,7 @@ FAULTS = (
     "close",
 )
 BODIES = {vendor: stream_of(vendor, "Hello", args=['{"path":', '"a"}']) for vendor in VENDORS}
+SESSIONS = [str(number) for number in range(20)]
 # Python's own caches add up to about 2,000. A leak of one block a call fails the full run.
 TOLERATED_BLOCKS = 5000
 
@@ -63,9 +61,7 @@ def faulty(rng):
 async def one_call(client, rng):
     vendor = rng.choice(VENDORS)
     provider = client.provider(f"{vendor}/m")
-    request = ww.Request(
-        "Hi", session_id=str(rng.randrange(20)), extra_headers={"x-vendor": vendor}
-    )
+    request = ww.Request("Hi", session_id=rng.choice(SESSIONS), extra_headers={"x-vendor": vendor})
     way = rng.choices(["stream", "execute", "early exit", "cancel"], [6, 2, 1, 1])[0]
     try:
         if way == "early exit":
@@ -83,8 +79,17 @@ async def one_call(client, rng):
     return "result"
 
 
-def open_files():
-    return len(os.listdir("/dev/fd"))
+def tokens(usage):
+    return (usage.input_tokens or 0) + (usage.output_tokens or 0)
+
+
+def add_up(reported, event):
+    if isinstance(event, ww.CallFinished):
+        reported.update(calls=1, attempts=event.attempts, tokens=tokens(event.usage))
+
+
+def is_leak(left):
+    return left["sockets"] > 0 or left["tasks"] > 0 or left["memory blocks"] > TOLERATED_BLOCKS
 
 
 def live_blocks():
@@ -92,7 +97,7 @@ def live_blocks():
     return sys.getallocatedblocks()
 
 
-async def soak(calls, at_once):
+async def soak(http, calls, at_once):
     rng, outcomes = random.Random(0), Counter()
 
     async def run(client, count):
@@ -106,13 +111,22 @@ async def soak(calls, at_once):
 
     async def phase(server, count):
         vendors = {vendor: {"base_url": server.url, "api_key": "key"} for vendor in VENDORS}
-        settings = ww.Settings(vendors=vendors, header_timeout=1, stall_timeout=1, offline=True)
-        async with ww.connect(settings, clock=SkippingClock(), events=lambda event: None) as client:
+        settings = ww.Settings(
+            http=http, vendors=vendors, header_timeout=1, stall_timeout=1, offline=True
+        )
+        reported, earlier = Counter(), server.requests
+        events = partial(add_up, reported)
+        async with ww.connect(settings, clock=SkippingClock(), events=events) as client:
             await run(client, count)
             await asyncio.sleep(0.1)
             # Idle connections may stay, but never more than were in use at once.
             assert len(server.tasks) <= at_once, f"{len(server.tasks)} connections are open"
+            totals = [(await client.sessions.summary(name)).usage for name in SESSIONS]
         await server.all_closed()
+        assert reported["calls"] == count, reported
+        # An attempt on a connection that the vendor has closed never reaches it.
+        assert server.requests - earlier <= reported["attempts"], reported
+        assert sum(map(tokens, totals)) == reported["tokens"], reported
 
     async with serving(faulty(rng)) as server:
         await phase(server, min(calls, 500))
@@ -131,17 +145,3 @@ async def soak(calls, at_once):
 class SkippingClock(testing.FakeClock):
     async def sleep(self, seconds):
         await asyncio.sleep(0)
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--calls", type=int, default=10_000)
-    parser.add_argument("--at-once", type=int, default=200)
-    options = parser.parse_args()
-    outcomes, left = asyncio.run(soak(options.calls, options.at_once))
-    print(f"{outcomes.total()} calls: {dict(outcomes.most_common())}\nLeft behind: {left}")
-    sys.exit(left["sockets"] > 0 or left["tasks"] > 0 or left["memory blocks"] > TOLERATED_BLOCKS)
-
-
-if __name__ == "__main__":
-    main()
