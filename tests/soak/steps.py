@@ -160,8 +160,9 @@ def soak(at_least):
     with tempfile.TemporaryDirectory() as folder:
         context = certified(authority := Path(folder, "ca.pem"))
         with mock.patch.dict(os.environ, SSL_CERT_FILE=str(authority)):
-            for tls in itertools.cycle([None, context]):
-                for name, books, run in sweeps(tls):
+            rounds = itertools.cycle([None, context])
+            while calls < at_least:
+                for name, books, run in sweeps(next(rounds)):
                     try:
                         run()
                     except BaseException as error:
@@ -169,5 +170,4 @@ def soak(at_least):
                         raise
                     calls += len(books.calls)
                     outcomes += books.outcomes
-                if calls >= at_least:
-                    return calls, outcomes
+    return calls, outcomes
