@@ -48,8 +48,8 @@ class Toolset:
         self.opening = [self._for_wire(tool) for tool in opening]
         self.listed = {tool.name: tool for tool in self.opening}
         self.deferred: dict[str, Tool] = {}
-        # The tools whose arrival or new definition changed the cached prefix.
-        self.prefix_changers: dict[str, Tool] = {}
+        # Each arrival or new definition that changed the cached prefix.
+        self.prefix_changers: list[Tool] = []
         self.gone: set[str] = set()
 
     def apply(self, change: ToolChange) -> Step:
@@ -79,10 +79,12 @@ class Toolset:
         if not is_new:
             return
         if self._form == "listed" or tool.name in self.listed or given.name in self._always_listed:
-            self.listed[tool.name] = self.prefix_changers[tool.name] = tool
+            self.listed[tool.name] = tool
+            self.prefix_changers.append(tool)
         elif tool.name in self.deferred:
             # The vendor writes the definition out where the tool was first shown.
-            self.deferred[tool.name] = self.prefix_changers[tool.name] = tool
+            self.deferred[tool.name] = tool
+            self.prefix_changers.append(tool)
         else:
             step.shown.append(tool)
             if self._form == "deferred":

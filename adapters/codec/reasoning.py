@@ -29,7 +29,7 @@ def fit_thought(
         reasoning = "minimal"
     if model.takes_budget_for(reasoning):
         return model.budget(reasoning, max_tokens, note)
-    return Thought(mode="on", effort=model.nearest_effort(reasoning))
+    return Thought(mode="on", effort=model.nearest_effort(reasoning), offered=model.levels)
 
 
 def can_turn_off(target: Target) -> bool:
@@ -47,12 +47,10 @@ class _Controls:
             # This style is made of efforts, so a catalogue that lists none is behind.
             self._efforts = quirks.efforts or self._efforts
         # An empty list means that the efforts are unknown, not that there are none.
-        self._levels = [name for name in EFFORTS if name in self._efforts or not self._efforts]
+        self.levels = [name for name in EFFORTS if name in self._efforts or not self._efforts]
         self._style = quirks.reasoning_style
-        if self._style == "native" and target.dialect.lacks_max_effort and "xhigh" in self._levels:
-            self._levels = [name for name in self._levels if name != "max"]
         self._has_floor = target.dialect.budgets_thinking or self._style == "object"
-        only_budgets = not self._levels and self.facts.max_reasoning_budget
+        only_budgets = not self.levels and self.facts.max_reasoning_budget
         if self._style == "native" and (target.dialect.budgets_thinking or only_budgets):
             self._style = "budget"
 
@@ -67,7 +65,7 @@ class _Controls:
         if self.facts.supports_reasoning is False or self._style == "fixed":
             return True
         turns_off = reasoning == "off" and "none" in self._efforts
-        return self._style == "native" and not self._levels and not turns_off
+        return self._style == "native" and not self.levels and not turns_off
 
     def takes_budget_for(self, reasoning: str | int) -> bool:
         takes_either = self._style == "object"
@@ -77,7 +75,7 @@ class _Controls:
         """Of two efforts that are as near, the higher."""
         effort = reasoning if isinstance(reasoning, str) else _covering(reasoning)
         return min(
-            reversed(self._levels),
+            reversed(self.levels),
             key=lambda name: abs(EFFORTS.index(name) - EFFORTS.index(effort)),
             default=effort if self._style == "object" else None,
         )

@@ -4,6 +4,7 @@ A request is first put in an `Outline`, which belongs to no dialect. So a body t
 wrote can be cut in the same way as one of our own.
 """
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -40,10 +41,16 @@ def segments_of(outline: Outline) -> list[Segment]:
         data = value.encode() if isinstance(value, str) else to_json(value)
         segments.append(Segment(path, data, xxh3_64_intdigest(data), section))
 
-    for label, tools in (("tools", outline.tools), (ADDED_TOOLS, outline.added_tools)):
-        for name, description, parameters in tools:
-            add("tools", f"{label}[{name}].description", description)
-            add("tools", f"{label}[{name}].parameters", parameters)
+    for name, description, parameters in outline.tools:
+        add("tools", f"tools[{name}].description", description)
+        add("tools", f"tools[{name}].parameters", parameters)
+    definitions: Counter[str] = Counter()
+    for name, description, parameters in outline.added_tools:
+        # A later definition gets paths of its own, so it reads as an arrival and not as an edit.
+        definitions[name] += 1
+        number = f"[{definitions[name]}]" if definitions[name] > 1 else ""
+        add("tools", f"{ADDED_TOOLS}[{name}].description{number}", description)
+        add("tools", f"{ADDED_TOOLS}[{name}].parameters{number}", parameters)
     for path, text in outline.system:
         add("system", path, text)
     for name, value in outline.settings.items():

@@ -47,7 +47,7 @@ def lay_out(
 ) -> tuple[list[Tool], Tooling]:
     """The tools list, and the rest, once repair has taken `tools` through the history."""
     listed, deferred = list(tools.listed.values()), list(tools.deferred.values())
-    changers = list(tools.prefix_changers.values())
+    changers = list(tools.prefix_changers)
     changes = announced or bool(deferred) or any(entry.change for entry in entries)
     if changes and form in ("deferred", "inline") and not (listed or web_search):
         listed.append(_PLACEHOLDER)

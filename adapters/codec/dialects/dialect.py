@@ -30,6 +30,8 @@ class Thought:
     mode: Literal["default", "off", "on"] = "default"
     effort: str | None = None
     budget: int | None = None
+    # The efforts that `effort` was chosen from.
+    offered: Sequence[str] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -132,8 +134,6 @@ class Dialect:
     min_output_tokens: int = 1
     # Whether "native" reasoning is a token budget that has to fit inside `max_tokens`.
     budgets_thinking: bool = False
-    # Whether the format's own name for the highest effort is "xhigh".
-    lacks_max_effort: bool = False
     takes_pdfs: Callable[[Vendor], bool] = lambda vendor: True
     # The forms of tool change that `encode` can write, besides a longer tools list.
     tool_changes: tuple[ToolForm, ...] = ()

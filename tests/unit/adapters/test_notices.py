@@ -234,3 +234,14 @@ def test_only_a_history_with_notices_needs_the_newer_format():
 def test_dicts_are_pointed_to_the_converters():
     with pytest.raises(TypeError, match=r"warmwire\.convert"):
         ww.Request([{"role": "user", "content": "Hi"}])
+
+
+@pytest.mark.parametrize("spec", ["anthropic", OPUS, "openai", "openai/gpt-5.6", "openrouter"])
+async def test_the_simulated_vendor_accepts_notices_anywhere_and_no_miss_is_an_alarm(spec):
+    async with testing.connect() as client:
+        for seed in range(4):
+            for history in conversation(seed):
+                request = ww.Request(history, tools=[READ], system=LONG, session_id=str(seed))
+                result = await client.provider(spec).execute(request)
+                assert (result.attempts, result.cache.alarm) == (1, False), result.cache
+                assert spec != OPUS or result.cache.status in ("first", "hit")

@@ -17,6 +17,5 @@ DIALECT = Dialect(
     markers=("cache_control", "breakpoint"),
     takes_long_ttl=lambda vendor: vendor.cache.markers != "breakpoint",
     takes_pdfs=lambda vendor: vendor.quirks.file_parts,
-    lacks_max_effort=True,
     cached_fields=CACHED_FIELDS | {"messages", "enable_thinking", "chat_template_kwargs"},
 )

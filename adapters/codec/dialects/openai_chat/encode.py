@@ -66,7 +66,9 @@ def _reasoning(plan: Plan) -> Json:
             else {"effort": openai_fields.effort(plan)}
         )
         return {"reasoning": given(**depth) or None}
-    return {"reasoning_effort": openai_fields.effort(plan)}
+    # The format's own highest effort is "xhigh". Only a host that lacks it takes "max".
+    lowered = thought.effort == "max" and "xhigh" in thought.offered
+    return {"reasoning_effort": "xhigh" if lowered else openai_fields.effort(plan)}
 
 
 def _tool(tool: Tool) -> Json:
