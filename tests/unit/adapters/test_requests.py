@@ -292,7 +292,8 @@ async def test_the_default_model_is_announced_once_unless_asked_to_be_quiet():
         await client.provider("openai/gpt-5.5").execute(ww.Request("Hi"))
         for _ in range(2):
             await client.provider("anthropic").execute(ww.Request("Hi"))
-    assert events == [ww.DefaultModelUsed(provider="anthropic", model="claude-sonnet-5")]
+    announced = [event for event in events if isinstance(event, ww.DefaultModelUsed)]
+    assert announced == [ww.DefaultModelUsed(provider="anthropic", model="claude-sonnet-5")]
 
 
 @pytest.mark.parametrize(
