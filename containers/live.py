@@ -17,6 +17,7 @@ from warmwire.adapters.calls.runtime import Runtime
 from warmwire.adapters.calls.tracking import CacheTracker
 from warmwire.adapters.clock import SystemClock
 from warmwire.adapters.codec.dialects import DIALECTS
+from warmwire.adapters.codec.memo import Memo
 from warmwire.adapters.codec.vendors import VENDORS
 from warmwire.adapters.codec.vendors.record import Vendor
 from warmwire.adapters.events import LogEvents, without_raising
@@ -129,6 +130,7 @@ class Container(containers.DeclarativeContainer):
                 stall=settings.provided.stall_timeout,
                 total=settings.provided.total_timeout,
             ),
+            memo=Callable(Memo, clock.provided.now),
             keep_warm=settings.provided.keep_warm,
             default_cache=Callable(lambda s: "long" if s.cache_ttl == "1h" else "short", settings),
         ),

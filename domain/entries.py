@@ -1,6 +1,6 @@
 """What repair works from and what it gives: a dialect's rules, entries, and the repairs made."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -73,3 +73,34 @@ class Entry(msgspec.Struct):
     change: ToolChange | None = None
     # An assistant turn that repair made up, so no request ever ended before it.
     is_filler: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Checkpoint:
+    """Where repair stood just before the reply at `index`, with nothing left open.
+
+    Nothing from there on can alter an earlier entry, so a later pass may start from here.
+    """
+
+    index: int
+    last_entry: Entry
+    after_results: bool
+    used_ids: frozenset[str]
+    last_digests: Mapping[str, str]
+    # The indexes of the `ToolChange`s so far.
+    changes: tuple[int, ...]
+    repairs: tuple[Repair, ...]
+
+
+@dataclass(slots=True, kw_only=True)
+class Bookmark:
+    """Lets repair go on from `start`, and asks it for a new checkpoint at the index `wanted`."""
+
+    start: Checkpoint | None
+    wanted: int
+    # What the entries before `start` held.
+    had_images: bool = False
+    had_tool_changes: bool = False
+    # Set by repair: the new checkpoint, and how many of the entries that it gives lie before that.
+    reached: Checkpoint | None = None
+    entries_before: int = 0

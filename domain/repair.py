@@ -11,6 +11,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from warmwire.domain.entries import Bookmark, Checkpoint
 from warmwire.domain.entries import Entry as Entry
 from warmwire.domain.entries import HistoryRules as HistoryRules
 from warmwire.domain.entries import Origin as Origin
@@ -45,10 +46,17 @@ _ALWAYS_FINITE = frozenset({str, int, bool})
 
 
 def repair_history(
-    messages: Sequence[Message], rules: HistoryRules, origin: Origin, tools: Toolset
+    messages: Sequence[Message],
+    rules: HistoryRules,
+    origin: Origin,
+    tools: Toolset,
+    bookmark: Bookmark | None = None,
 ) -> tuple[list[Entry], list[Repair]]:
-    """`tools` starts as the opening set, and is left as the history's changes made it."""
-    return _Pass(rules, origin, tools).run(messages)
+    """`tools` starts as the opening set, and is left as the history's changes made it.
+
+    From a `bookmark`, only the entries after its start are given, but all the repairs.
+    """
+    return _Pass(rules, origin, tools).run(messages, bookmark or Bookmark(start=None, wanted=0))
 
 
 class _Pass:
@@ -61,17 +69,26 @@ class _Pass:
         self._repairs: list[Repair] = []
         self._used_ids: set[str] = set()
         self._last_digests: dict[str, str] = {}
+        self._changes: list[int] = []
         # The open turn: each call under the id the caller knows it by, and the results so far.
         self._calls: list[tuple[str, int, ToolCall]] = []
         self._results: list[tuple[int, ToolResult]] = []
 
-    def run(self, messages: Sequence[Message]) -> tuple[list[Entry], list[Repair]]:
-        opening = len(opening_notices(messages))
-        for index, message in enumerate(messages):
+    def run(
+        self, messages: Sequence[Message], bookmark: Bookmark
+    ) -> tuple[list[Entry], list[Repair]]:
+        opening, first, known = len(opening_notices(messages)), 0, 0
+        if bookmark.start:
+            self._resume(bookmark.start, messages)
+            first, known = bookmark.start.index, len(self._transcript.entries)
+        for index, message in enumerate(messages[first:], first):
             if isinstance(message, ToolResult):
                 self._results.append((index, message))
             elif isinstance(message, Assistant):
                 self._close_turn()
+                if index == bookmark.wanted:
+                    bookmark.reached = self._checkpoint(index)
+                    bookmark.entries_before = len(self._transcript.entries) - known
                 self._add_assistant(index, message)
             elif isinstance(message, User):
                 self._close_turn()
@@ -79,7 +96,28 @@ class _Pass:
             elif index >= opening or isinstance(message, ToolChange):
                 self._add_notice(index, message)
         self._close_turn()
-        return self._transcript.finish(), self._repairs
+        return self._transcript.finish()[known:], self._repairs
+
+    def _checkpoint(self, index: int) -> Checkpoint | None:
+        if not (rest := self._transcript.at_rest()):
+            return None
+        return Checkpoint(
+            index=index,
+            last_entry=rest[0],
+            after_results=rest[1],
+            used_ids=frozenset(self._used_ids),
+            last_digests=dict(self._last_digests),
+            changes=tuple(self._changes),
+            repairs=tuple(self._repairs),
+        )
+
+    def _resume(self, start: Checkpoint, messages: Sequence[Message]) -> None:
+        self._transcript.resume(start.last_entry, start.after_results)
+        self._used_ids, self._last_digests = set(start.used_ids), dict(start.last_digests)
+        self._changes, self._repairs = list(start.changes), list(start.repairs)
+        for change in (messages[index] for index in start.changes):
+            assert isinstance(change, ToolChange)
+            self._tools.apply(change)
 
     def _note(self, kind: str, index: int, detail: str) -> None:
         self._repairs.append(Repair(kind=kind, path=f"messages[{index}]", detail=detail))
@@ -95,6 +133,7 @@ class _Pass:
             if not self._tools.wire_names.keys() >= set(message.remove):
                 self._note("unknown_tool", index, "a tool that was never offered cannot leave")
             step = self._tools.apply(message)
+            self._changes.append(index)
             entries = entries_for_change(index, step, self._rules, self._new_id)
         elif message.text.strip():
             entries = [entry_for_instruction(index, message.text, self._rules)]

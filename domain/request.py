@@ -138,6 +138,8 @@ def _positive(value: object) -> bool:
 
 
 def _check_types(name: str, values: Sequence[object], allowed: Any) -> None:
+    if all(issubclass(kind, allowed) for kind in set(map(type, values))):
+        return
     for index, value in enumerate(values):
         if not isinstance(value, allowed):
             expected = " or ".join(kind.__name__ for kind in get_args(allowed) or (allowed,))

@@ -29,6 +29,15 @@ class Transcript:
         self._paused: Entry | None = None
         self._open_runs: dict[str, Part] = {}
 
+    def resume(self, last_entry: Entry, after_results: bool) -> None:
+        self.entries, self._after_results = [last_entry], after_results
+
+    def at_rest(self) -> tuple[Entry, bool] | None:
+        """What `resume` takes, if nothing is pending and it is the assistant's turn."""
+        if self._waiting or self._paused or self._last_role() in (None, "assistant"):
+            return None
+        return self.entries[-1], self._after_results
+
     def add_result(self, entry: Entry) -> None:
         self.entries.append(entry)
         self._after_results = True

@@ -73,6 +73,7 @@ class VendorModel:
             default_cache=self._runtime.default_cache,
             refresh=refresh,
             fallback=fallback,
+            memo=self._runtime.shelf,
         )
         return learnt.reported_in(encoded)
 

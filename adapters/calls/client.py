@@ -66,6 +66,7 @@ class Sessions:
         self._tracker = runtime.tracker
         self._clock = runtime.clock
         self._under_way = runtime.under_way
+        self._memo = runtime.shelf
 
     async def record_invalidation(self, session_id: str, source: str, detail: str = "") -> None:
         """Declare that requests in the next 60 s change the prefix on purpose."""
@@ -88,11 +89,13 @@ class Sessions:
             session.ended = True
 
         self._under_way.end_pause(self._tracker.key_of(session_id))
+        self._memo.forget(session_id)
         await self._tracker.update(session_id, end)
 
     async def forget(self, session_id: str) -> None:
         """Drop all that is known of the conversation, its totals included."""
         key = self._tracker.key_of(session_id)
         self._under_way.end_pause(key)
+        self._memo.forget(session_id)
         self._tracker.recent.pop(key, None)
         await self._tracker.store.delete(key)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from warmwire.adapters.calls.tracking import CacheTracker
+from warmwire.adapters.codec.memo import Memo, Shelf
 from warmwire.domain.request import CacheMode
 from warmwire.domain.retry import RetryPolicy
 from warmwire.ports.clock import Clock
@@ -89,8 +90,13 @@ class Runtime:
     retries: RetryPolicy
     timeouts: Timeouts
     default_cache: CacheMode
+    memo: Memo
     keep_warm: bool = False
     under_way: UnderWay = field(default_factory=UnderWay)
+
+    @property
+    def shelf(self) -> Shelf:
+        return self.memo.of(self.tracker.tenant)
 
     async def aclose(self) -> None:
         await self.under_way.aclose()

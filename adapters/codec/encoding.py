@@ -3,24 +3,24 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import NamedTuple
 
-import msgspec
-
-from warmwire.adapters.codec.dialects.dialect import Draft, Plan
-from warmwire.adapters.codec.dialects.fields import session_key
+from warmwire.adapters.codec.dialects.dialect import Plan
+from warmwire.adapters.codec.dialects.fields import session_key, to_json
+from warmwire.adapters.codec.markers import add_markers, holds_both_anchors
+from warmwire.adapters.codec.memo import Prefix, Shelf
 from warmwire.adapters.codec.origins import origin_in
-from warmwire.adapters.codec.planning import make_plan, system_prompt
+from warmwire.adapters.codec.planning import make_plan
 from warmwire.adapters.codec.segments import outline_of, segments_of
 from warmwire.adapters.codec.target import Target
+from warmwire.adapters.codec.tooling import fit_schema
 from warmwire.adapters.codec.vendors.route import joined_url
 from warmwire.domain.cache import ledger
-from warmwire.domain.cache.anchors import choose_markers
 from warmwire.domain.cache.fingerprint import Segment, fingerprint
 from warmwire.domain.cache.state import Invalidation
+from warmwire.domain.entries import Bookmark
 from warmwire.domain.errors import InvalidRequestError
 from warmwire.domain.merging import merged
-from warmwire.domain.messages import Assistant
 from warmwire.domain.repair import Entry, Repair
 from warmwire.domain.request import CacheMode, Request
 from warmwire.domain.text import fits_in_header, mend_surrogates
@@ -70,7 +70,7 @@ class Encoded:
             fallback=self.fallback,
         )
         draft = self.target.dialect.encode(plan)
-        _add_markers(self.request, plan, draft, self.target)
+        add_markers(self.request, plan, draft, self.target)
         return origin_in(plan, draft, field, index, part)
 
     def as_send(self, id: str, sent_at: float) -> ledger.Send:
@@ -98,18 +98,21 @@ def encode(
     default_cache: CacheMode = "short",
     refresh: bool = False,
     fallback: bool = False,
+    memo: Shelf | None = None,
 ) -> Encoded:
     """With `refresh`, the same prefix goes out in the cheapest form that the vendor accepts.
 
-    With `fallback`, a note stands in for old media that the target cannot take.
+    With `fallback`, a note stands in for old media that the target cannot take. A `memo` saves
+    work, and changes nothing else.
     """
+    how = _How(stream, request.cache or default_cache, refresh, fallback, memo)
     try:
         try:
-            return _encode(request, target, stream, default_cache, refresh, fallback)
+            return _encode(request, target, how)
         except UnicodeEncodeError:
             # Lone surrogates are rare, so they are looked for only once one has been met.
             mended = mend_surrogates(request)
-            encoded = _encode(mended, target, stream, default_cache, refresh, fallback)
+            encoded = _encode(mended, target, how)
     except (TypeError, ValueError, RecursionError) as error:
         raise InvalidRequestError(f"the request cannot be written as JSON: {error}") from None
     pairs = enumerate(zip(request.history, mended.history, strict=True))
@@ -121,79 +124,105 @@ def encode(
     return replace(encoded, repairs=(*encoded.repairs, *repairs))
 
 
-def _encode(
-    request: Request,
-    target: Target,
-    stream: bool,
-    default_cache: CacheMode,
-    refresh: bool,
-    fallback: bool,
-) -> Encoded:
+class _How(NamedTuple):
+    stream: bool
+    cache: CacheMode
+    refresh: bool
+    fallback: bool
+    memo: Shelf | None
+
+
+def _encode(request: Request, target: Target, how: _How) -> Encoded:
+    kept = how.memo.prefix_for(request, target, how.fallback) if how.memo else None
+    encoded = kept and _encode_after(kept, request, target, how)
+    if encoded is None:
+        encoded = _encode_after(None, request, target, how)
+    assert encoded
+    return encoded
+
+
+def _encode_after(
+    prefix: Prefix | None, request: Request, target: Target, how: _How
+) -> Encoded | None:
+    """Writes what follows `prefix`. `None` if that cannot be done without looking inside it."""
+    bookmark = prefix.bookmark(request.history, target.wrote) if prefix else None
     plan, repairs = make_plan(
-        request, target, stream=stream, default_cache=default_cache, fallback=fallback
+        request,
+        target,
+        stream=how.stream,
+        default_cache=how.cache,
+        fallback=how.fallback,
+        bookmark=bookmark,
+        fit=how.memo.fit_schema if how.memo else fit_schema,
     )
+    if prefix and bookmark and how.memo:
+        if prefix.checkpoint and not _starts_with_reply(plan.entries):
+            return None
+        prefix, plan = _settled(prefix, bookmark, request, plan, target, repairs)
+        how.memo.keep(request, prefix)
+
     prewarm = target.dialect.prewarm(plan) if target.vendor.cache.prewarm else None
     fewest = max(target.dialect.min_output_tokens, (plan.thought.budget or 0) + 1)
     extras = request.extra_body or {}
-    if refresh:
+    if how.refresh:
         plan = replace(plan, max_tokens=fewest)
         unlimited = {name: value for name, value in extras.items() if name not in _TOKEN_LIMITS}
         extras = merged(unlimited, prewarm or {})
     draft = target.dialect.encode(plan)
+    if prefix and prefix.checkpoint and not holds_both_anchors(request, plan, draft, target):
+        return None
     segments = segments_of(outline_of(request, plan, draft, target.dialect))
-    markers = _add_markers(request, plan, draft, target)
+    markers = add_markers(request, plan, draft, target)
     route = target.vendor.route
-    path = route.path_for(plan.model, stream=stream) or draft.path
     body = merged(route.adapted(draft.body), extras, extending="tools")
+    if prefix and prefix.checkpoint:
+        head = len(segments) - len(plan.entries)
+        segments[head:head] = prefix.segments
+        written = prefix.spliced_into(body, target.dialect.history_field or "", draft.history_start)
+    else:
+        written = to_json(body)
+    path = route.path_for(plan.model, stream=how.stream) or draft.path
     return Encoded(
         request=request,
         target=target,
-        stream=stream,
-        refresh=refresh,
+        stream=how.stream,
+        refresh=how.refresh,
         cache=plan.cache,
         refresh_tokens=0 if prewarm else fewest,
         url=joined_url(target.vendor.base_url, path),
         headers=_headers(
             draft.headers, _session_header(plan), target.vendor.headers, request.extra_headers or {}
         ),
-        body=msgspec.json.encode(body),
+        body=written,
         segments=segments,
         markers=markers,
         repairs=tuple(repairs),
-        fallback=fallback,
+        fallback=how.fallback,
         tool_names=plan.tooling.names,
     )
 
 
-def _add_markers(request: Request, plan: Plan, draft: Draft, target: Target) -> tuple[str, ...]:
-    if plan.cache == "off" or not plan.takes_markers:
-        return ()
-    rules, history = target.vendor.cache, request.history
-    # A top-level marker of the caller's own takes one of the slots.
-    taken = 1 if "cache_control" in (request.extra_body or ()) else 0
+def _settled(
+    prefix: Prefix,
+    bookmark: Bookmark,
+    request: Request,
+    plan: Plan,
+    target: Target,
+    repairs: Sequence[Repair],
+) -> tuple[Prefix, Plan]:
+    """Moves the entries that have settled out of the plan, and into the prefix."""
+    settled, rest = plan.entries[: bookmark.entries_before], plan.entries[bookmark.entries_before :]
+    # Whether a note stands in for old media depends on what comes later, so it never settles.
+    has_notes = any(repair.kind == "media" for repair in repairs)
+    if bookmark.reached and settled and _starts_with_reply(rest) and not has_notes:
+        prefix = prefix.extended(request, replace(plan, entries=settled), target, bookmark.reached)
+        plan = replace(plan, entries=rest)
+    return prefix, replace(plan, carried=prefix.carried)
 
-    def answered_elsewhere(entry: Entry) -> bool:
-        reply = history[entry.index]
-        assert isinstance(reply, Assistant)
-        return bool(reply.provider) and f"{reply.provider}/{reply.model}" != str(target)
 
-    chosen = choose_markers(
-        tools=len(draft.tool_slots) if rules.marks_tools else 0,
-        system=[block.cache for block in plan.system],
-        entries=plan.entries,
-        markable=[slot is not None for slot in draft.message_slots],
-        answered_elsewhere=answered_elsewhere,
-        limit=rules.max_markers - taken,
-    )
-    name_of, system_paths = plan.tooling.given_name, list(system_prompt(request))
-    marked: list[tuple[str, Any]] = [
-        *((f"tools[{name_of(plan.tools[i].name)}]", draft.tool_slots[i]) for i in chosen.tools),
-        *((system_paths[i], draft.system_slots[i]) for i in chosen.system),
-        *((f"messages[{plan.entries[i].index}]", draft.message_slots[i]) for i in chosen.entries),
-    ]
-    for _, slot in marked:
-        target.dialect.mark(slot, plan)
-    return tuple(path for path, _ in marked)
+def _starts_with_reply(entries: Sequence[Entry]) -> bool:
+    """A reply after a question opens a new item in every dialect, so the list can be cut there."""
+    return bool(entries) and entries[0].role == "assistant"
 
 
 def _session_header(plan: Plan) -> dict[str, str]:

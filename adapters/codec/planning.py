@@ -8,8 +8,8 @@ from warmwire.adapters.codec.media import fit_media
 from warmwire.adapters.codec.output import OUTPUT_TOOL, OutputPlan, plan_output
 from warmwire.adapters.codec.reasoning import can_turn_off, fit_thought
 from warmwire.adapters.codec.target import Target
-from warmwire.adapters.codec.tooling import Tooling, fit_schema, lay_out
-from warmwire.domain.entries import Entry, HistoryRules, Origin, Repair
+from warmwire.adapters.codec.tooling import FitSchema, Tooling, fit_schema, lay_out
+from warmwire.domain.entries import Bookmark, Entry, HistoryRules, Origin, Repair
 from warmwire.domain.errors import InvalidRequestError
 from warmwire.domain.messages import System, ToolChange
 from warmwire.domain.models import ModelFacts, max_output_tokens
@@ -27,8 +27,12 @@ def make_plan(
     stream: bool,
     default_cache: CacheMode,
     fallback: bool = False,
+    bookmark: Bookmark | None = None,
+    fit: FitSchema = fit_schema,
 ) -> tuple[Plan, list[Repair]]:
-    return _Planner(request, target).plan(stream, request.cache or default_cache, fallback)
+    """From a `bookmark`, the plan holds only the entries after its start."""
+    planner = _Planner(request, target, bookmark or Bookmark(start=None, wanted=0), fit)
+    return planner.plan(stream, request.cache or default_cache, fallback)
 
 
 def system_prompt(request: Request) -> dict[str, SystemBlock]:
@@ -43,7 +47,11 @@ def system_prompt(request: Request) -> dict[str, SystemBlock]:
 
 
 class _Planner:
-    def __init__(self, request: Request, target: Target) -> None:
+    def __init__(
+        self, request: Request, target: Target, bookmark: Bookmark, fit: FitSchema
+    ) -> None:
+        self._bookmark = bookmark
+        self._fit = fit
         self._request = request
         self._target = target
         self._quirks = target.vendor.quirks
@@ -87,7 +95,8 @@ class _Planner:
             strict_output=output.strict,
             system=list(system_prompt(request).values()),
             entries=entries,
-            has_images=fit_media(entries, target, self._repairs, fallback=fallback),
+            has_images=fit_media(entries, target, self._repairs, fallback=fallback)
+            or self._bookmark.had_images,
             cache=cache,
             session_id=request.session_id,
         )
@@ -175,7 +184,7 @@ class _Planner:
         toolset = Toolset(
             sorted(opening, key=lambda tool: tool.name),
             rules,
-            partial(fit_schema, quirks=quirks, repairs=self._repairs),
+            partial(self._fit, quirks=quirks, repairs=self._repairs),
             always_listed=[choice.name] if must_list and isinstance(choice, Tool) else (),
         )
         model = target.model if quirks.state_per_model else None
@@ -183,8 +192,8 @@ class _Planner:
         origin = Origin(
             target.vendor.id, target.dialect.name if quirks.replays_thinking else "", model
         )
-        entries, repairs = repair_history(request.history, rules, origin, toolset)
-        if not entries:
+        entries, repairs = repair_history(request.history, rules, origin, toolset, self._bookmark)
+        if not (entries or self._bookmark.start):
             raise InvalidRequestError("there is nothing to send: the messages are empty")
         self._repairs += repairs
         tools, tooling = lay_out(
@@ -193,7 +202,7 @@ class _Planner:
             rules.tool_changes,
             quirks,
             web_search=self._web_search(toolset),
-            announced=ToolChange() in self._changes,
+            announced=self._bookmark.had_tool_changes or ToolChange() in self._changes,
         )
         for wire_name, name in tooling.names.items():
             self._note(

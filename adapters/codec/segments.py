@@ -55,7 +55,12 @@ def segments_of(outline: Outline) -> list[Segment]:
         add("system", path, text)
     for name, value in outline.settings.items():
         add("settings", f"settings.{name}", value)
-    for index, role, message in outline.messages:
+    return segments + message_segments(outline.messages)
+
+
+def message_segments(messages: Iterable[tuple[int, str, Any]]) -> list[Segment]:
+    segments = []
+    for index, role, message in messages:
         data = to_json(message)
         digest = xxh3_64_intdigest(data, _SEEDS[role])
         replied = role == "assistant"
@@ -64,6 +69,14 @@ def segments_of(outline: Outline) -> list[Segment]:
         path = f"messages[{index}]"
         segments.append(Segment(path, data, digest, "messages", replied, role == "user", thinks))
     return segments
+
+
+def messages_of(plan: Plan, draft: Draft) -> list[tuple[int, str, Any]]:
+    return [
+        # A filler is no reply, and the ledger finds where requests ended by the replies.
+        (entry.index, "system" if entry.is_filler else entry.role, form)
+        for entry, form in zip(plan.entries, draft.messages, strict=True)
+    ]
 
 
 def outline_of(request: Request, plan: Plan, draft: Draft, dialect: Dialect) -> Outline:
@@ -85,11 +98,7 @@ def outline_of(request: Request, plan: Plan, draft: Draft, dialect: Dialect) -> 
         system=[(path, block.text) for path, block in system_prompt(request).items()],
         settings={name: settings[name] for name in settings if name in plan.vendor.cache.depends_on}
         | dict(_cached_extras(extras, dialect.cached_fields)),
-        messages=[
-            # A filler is no reply, and the ledger finds where requests ended by the replies.
-            (entry.index, "system" if entry.is_filler else entry.role, form)
-            for entry, form in zip(plan.entries, draft.messages, strict=True)
-        ],
+        messages=messages_of(plan, draft),
     )
 
 

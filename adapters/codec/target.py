@@ -8,6 +8,7 @@ from warmwire.adapters.codec.dialects.dialect import Dialect
 from warmwire.adapters.codec.vendors.record import Vendor
 from warmwire.domain.cost import Prices, with_cache_prices
 from warmwire.domain.errors import ConfigError
+from warmwire.domain.messages import Assistant
 from warmwire.domain.models import ModelFacts
 from warmwire.domain.text import suggestion
 
@@ -28,6 +29,10 @@ class Target:
     @property
     def prices(self) -> Prices | None:
         return self.facts.prices if self.facts else None
+
+    def wrote(self, reply: Assistant) -> bool:
+        """Whether a reply is this model's. One that names no origin is taken to be."""
+        return not reply.provider or (reply.provider, reply.model) == (self.vendor.id, self.model)
 
     def __str__(self) -> str:
         return f"{self.vendor.id}/{self.model}"

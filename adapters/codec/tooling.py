@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Protocol
 
 from warmwire.adapters.codec import schemas
 from warmwire.adapters.codec.vendors.quirks import Quirks
@@ -69,6 +70,11 @@ def lay_out(
 def _allowed(tools: Toolset, quirks: Quirks) -> list[str] | None:
     names = sorted(set(tools.wire_names.values()) - tools.gone)
     return names if quirks.chooses_added_tools or tools.listed.keys() >= set(names) else None
+
+
+class FitSchema(Protocol):
+    def __call__(self, tool: Tool, quirks: Quirks, repairs: list[Repair]) -> Tool:
+        """`tool` with a schema that the model takes. What had to give way joins `repairs`."""
 
 
 def fit_schema(tool: Tool, quirks: Quirks, repairs: list[Repair]) -> Tool:

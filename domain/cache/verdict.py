@@ -82,6 +82,8 @@ class Evidence:
 
     def miss(self, cause: Cause, reason: str, *, alarm: bool, expected: int = 0) -> CacheReport:
         expected, change = self.expected or expected, self.comparison.change
+        if expected > (self.usage.input_tokens or 0) and cause == "changed":
+            reason += f" (the entry left behind holds {expected:,} tokens)"
         lost = max(min(expected, self.usage.input_tokens or 0) - self.read, 0)
         return CacheReport(
             status="miss",

@@ -54,6 +54,8 @@ class Plan:
     cache: CacheMode
     session_id: str | None
     tooling: Tooling = field(default_factory=Tooling)
+    # If `entries` go on from earlier ones: the `carried` of those entries' draft.
+    carried: Any = None
 
     @property
     def takes_markers(self) -> bool:
@@ -87,6 +89,10 @@ class Draft:
     tool_slots: Sequence[Any] = ()
     system_slots: Sequence[Any] = ()
     message_slots: Sequence[Any] = ()
+    # How many items of the history's list come before the entries, such as a system message.
+    history_start: int = 0
+    # What the dialect has to know of these entries in order to write later ones.
+    carried: Any = None
 
 
 class Splitter(Protocol):
@@ -142,3 +148,5 @@ class Dialect:
     # The body's fields that a cache depends on, should a caller set them in `extra_body`.
     # `outer.inner` names one inside another.
     cached_fields: Collection[str] = CACHED_FIELDS
+    # The body's list of messages, if a history may be written in pieces that each start at a reply.
+    history_field: str | None = None

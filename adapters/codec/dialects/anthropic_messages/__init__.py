@@ -15,6 +15,7 @@ DIALECT = Dialect(
         run_edge=run_edge,
     ),
     encode=encode,
+    history_field="messages",
     decoder=MessagesDecoder,
     markers=("cache_control",),
     marks_tools=True,

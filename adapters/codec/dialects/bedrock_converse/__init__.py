@@ -13,6 +13,7 @@ DIALECT = Dialect(
         call_id="[a-zA-Z0-9_-]{1,64}", result_media="on_success", starts_with_user=True
     ),
     encode=encode,
+    history_field="messages",
     decoder=ConverseDecoder,
     splitter=FrameSplitter,
     mark=add_cache_point,

@@ -17,6 +17,7 @@ DIALECT = Dialect(
         types_refused_in_results=("image/gif",),
     ),
     encode=encode,
+    history_field="contents",
     decoder=GeminiDecoder,
     key_header="x-goog-api-key",
     web_search="unlimited",

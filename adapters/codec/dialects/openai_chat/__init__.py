@@ -12,6 +12,7 @@ DIALECT = Dialect(
         call_id="[a-zA-Z0-9_.:-]{1,40}", result_media="never", system_turns="anywhere"
     ),
     encode=encode,
+    history_field="messages",
     decoder=ChatDecoder,
     output="strict",
     markers=("cache_control", "breakpoint"),

@@ -38,6 +38,7 @@ def encode(plan: Plan) -> Draft:
         path="/chat/completions",
         body=body,
         messages=messages,
+        history_start=len(head) if system else 0,
         tool_slots=tools,
         system_slots=system,
         message_slots=[m["content"][-1] if type(m["content"]) is list else None for m in messages],

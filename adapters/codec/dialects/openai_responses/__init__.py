@@ -11,6 +11,7 @@ DIALECT = Dialect(
         call_id="[a-zA-Z0-9_-]{1,64}", result_media="always", system_turns="anywhere"
     ),
     encode=encode,
+    history_field="input",
     decoder=ResponsesDecoder,
     output="strict",
     markers=("breakpoint",),

@@ -23,8 +23,8 @@ def encode(plan: Plan) -> Draft:
     system = [_input(Text(text)) for text in texts if text]
     items = [_message("system", system)] if system else []
     messages, slots = [], []
-    item_ids: set[str] = set()
-    appended: set[str] = set()
+    history_start = len(items)
+    item_ids, appended = map(set[str], plan.carried or ((), ()))
     for entry in plan.entries:
         if entry.role == "assistant":
             added, slot = _without_repeats(map(_output, entry.parts), item_ids), None
@@ -63,7 +63,13 @@ def encode(plan: Plan) -> Draft:
         input=items,
     )
     return Draft(
-        path="/responses", body=body, messages=messages, system_slots=system, message_slots=slots
+        path="/responses",
+        body=body,
+        messages=messages,
+        system_slots=system,
+        message_slots=slots,
+        history_start=history_start,
+        carried=(item_ids, appended),
     )
 
 
