@@ -63,6 +63,7 @@ class ProviderError(Exception):
         self.code = code
         self.param = param
         self.provider: str | None = None
+        self.model: str | None = None
         self.attempts = 1
         self.earlier: tuple[ProviderError, ...] = ()
         if retryable is not None:
@@ -74,11 +75,16 @@ class ProviderError(Exception):
         return str(self.args[0])
 
     def __str__(self) -> str:
-        reasons = (
-            f"{error.provider}: {error.message}" if error.provider else error.message
-            for error in (*self.earlier, self)
-        )
-        return "; then ".join(reasons)
+        chain = (*self.earlier, self)
+        vendors = [error.provider for error in chain]
+
+        def reason(error: ProviderError) -> str:
+            # The vendor alone would not tell two of its models apart.
+            ambiguous = error.model and vendors.count(error.provider) > 1
+            who = f"{error.provider}/{error.model}" if ambiguous else error.provider
+            return f"{who}: {error.message}" if who else error.message
+
+        return "; then ".join(map(reason, chain))
 
 
 class AuthError(ProviderError):

@@ -24,6 +24,8 @@ class Stream:
         self._stream = stream
         self._bridge = bridge
         self._reader: asyncio.Task[Any] | None = None
+        # One thread may close the stream while another reads it.
+        self._turn = asyncio.Lock()
 
     @property
     def result(self) -> ww.Result:
@@ -57,9 +59,10 @@ class Stream:
         """Stop reading, and free the connection. From another thread, it ends a waiting read."""
 
         async def close() -> None:
-            if self._reader and self._reader.cancel():
-                await asyncio.wait([self._reader])
-            await self._stream.aclose()
+            if self._reader:
+                self._reader.cancel()
+            async with self._turn:
+                await self._stream.aclose()
 
         with suppress(BridgeClosed):  # Closing the client has closed its streams.
             self._bridge.run(close)
@@ -72,8 +75,9 @@ class Stream:
 
     def _read(self, step: Callable[[], Awaitable[T]]) -> T:
         async def read() -> T:
-            self._reader = asyncio.current_task()
-            return await step()
+            async with self._turn:
+                self._reader = asyncio.current_task()
+                return await step()
 
         return self._bridge.run(read)
 

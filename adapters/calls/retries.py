@@ -59,6 +59,7 @@ class Attempts:
         """Get ready for the next attempt, or raise `error` if there is none to make."""
         vendor = self.model.info.id
         error.provider, error.attempts = vendor, max(self._tally.attempts, 1)
+        error.model = self.request.model or self.model.info.default_model
         error.earlier = tuple(other for other in self._given_up if other is not error)
         if delivered:
             raise error

@@ -1,7 +1,8 @@
 """What refusals have taught a client about one model, and how that changes its requests."""
 
 import json
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -14,7 +15,8 @@ from warmwire.domain.models import ModelFacts
 from warmwire.domain.repair import Repair
 from warmwire.domain.request import Request
 
-MENDED = "mended"
+_MENDED = "mended"
+_BEFORE_SETTINGS = "changed after a refusal; to make that permanent, set "
 _MOST_STALE_REPLIES = 10_000
 
 
@@ -88,14 +90,20 @@ class Learnt:
             return encoded
         repairs = [
             Repair(
-                kind=MENDED,
+                kind=_MENDED,
                 path=f"settings.{lesson.rule}",
-                detail="changed after a refusal; to make that permanent, set "
-                + " and ".join(lesson.as_settings(encoded.target)),
+                detail=_BEFORE_SETTINGS + " and ".join(lesson.as_settings(encoded.target)),
             )
             for lesson in self._lessons
         ]
         return replace(encoded, repairs=(*repairs, *encoded.repairs))
+
+
+def settings_in(repairs: Iterable[Repair]) -> list[str]:
+    """The lines of TOML that these repairs name. Of two for one setting, the later one holds."""
+    details = (r.detail.removeprefix(_BEFORE_SETTINGS) for r in repairs if r.kind == _MENDED)
+    lines = (line for detail in details for line in re.split(" and (?=vendors[.])", detail))
+    return list({line.partition(" = ")[0]: line for line in lines}.values())
 
 
 def state_digest(message: Message) -> int | None:

@@ -83,7 +83,10 @@ def add_to_bills(totals: Totals, send: Send, comparison: Comparison, usage: Usag
     totals.strategy = _strategy_of(send)
     baseline = comparison.baseline
     gap = comparison.sent_at - baseline.sent_at if baseline else 0.0
-    reusable = _reusable(comparison, usage)
+    # A request with no markers leaves nothing cached, but under any of these ways it would.
+    held = (baseline.tokens or baseline.input_tokens) if baseline else 0
+    held = held if held >= rules.minimum_tokens else 0
+    reusable = _reusable(comparison, usage, held)
 
     def bill(rates: Rates, alive: bool) -> Decimal:
         read = reusable if alive else 0
@@ -103,13 +106,11 @@ def add_to_bills(totals: Totals, send: Send, comparison: Comparison, usage: Usag
 
     interval = refresh_interval(rules.lifetime)
     refreshes, each = 0, Decimal(0)
-    if baseline and baseline.tokens:
-        each = refresh_cost(baseline.tokens, baseline.input_tokens, send.refresh_tokens, rates)
+    if baseline and held:
+        each = refresh_cost(held, baseline.input_tokens, send.refresh_tokens, rates)
         refreshes = int(max(gap, 0) // interval)
         if each:
-            refreshes = min(
-                refreshes, int(AUTOMATIC_SHARE * baseline.tokens * rates.rewrite / each)
-            )
+            refreshes = min(refreshes, int(AUTOMATIC_SHARE * held * rates.rewrite / each))
     add("keep_warm", refreshes * each + bill(rates, gap - refreshes * interval <= rules.lifetime))
 
 
@@ -119,9 +120,9 @@ def _strategy_of(send: Send) -> Strategy:
     return "keep_warm" if send.keep_warm else "short"
 
 
-def _reusable(comparison: Comparison, usage: Usage) -> int:
-    """What a live entry would have given: all of the last call, unless the prefix moved."""
-    read, baseline = usage.cache_read_input_tokens or 0, comparison.baseline
-    if baseline is None or comparison.change or comparison.declared:
+def _reusable(comparison: Comparison, usage: Usage, held: int) -> int:
+    """What a live entry would have given: all that it `held`, unless the prefix moved."""
+    read = usage.cache_read_input_tokens or 0
+    if comparison.change or comparison.declared:
         return read
-    return max(read, min(baseline.tokens, usage.input_tokens or 0))
+    return max(read, min(held, usage.input_tokens or 0))

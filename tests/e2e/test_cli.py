@@ -200,9 +200,10 @@ async def test_check_states_its_price_first_and_fails_on_a_dead_cache(vendor_id,
     async with serving(relay_to(vendor)) as server:
         if stripped:
             unasked = await warmwire("check", vendor_id, "--base-url", server.url, env=env)
-            assert "at most about $0.0" in unasked.stdout and not vendor.requests
+            assert "at most about $0." in unasked.stdout and not vendor.requests
         run = await warmwire("check", vendor_id, "--base-url", server.url, "--yes", env=env)
-    assert (run.returncode, run.stdout.count("ok  ")) == (stripped, 5 - stripped)
+    passed = 4 if stripped else {"anthropic": 8, "openai": 8, "deepseek": 6}[vendor_id]
+    assert (run.returncode, run.stdout.count("ok  ")) == (stripped, passed), run.stdout
     assert ("FAIL  cache hit" in run.stdout) == stripped
     limit, spent = map(float, re.findall(r"(?:about|Spent:) \$([\d.]+)", run.stdout))
     assert spent <= limit

@@ -15,6 +15,8 @@ from warmwire.cli.options import AsJson, BaseUrl, DialectName, EnvFile, load_env
 from warmwire.domain.text import printable
 
 _LARGEST_INPUT = 32 << 20
+# Each continuation is billed.
+_MOST_PAUSES = 5
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 
@@ -56,7 +58,7 @@ def chat(
         if interactive:
             _converse(provider, template, attachments, as_json)
         else:
-            _turn(provider, replace(template, messages=[_user(text, attachments)]), as_json)
+            _answer(provider, template, [_user(text, attachments)], as_json)
 
 
 def _converse(
@@ -72,11 +74,24 @@ def _converse(
             continue
         asked = [*history, _user(line.strip(), [] if history else attachments)]
         try:
-            history = [*asked, _turn(provider, replace(template, messages=asked), as_json).message]
+            history = _answer(provider, template, asked, as_json)
         except ww.ProviderError as error:
             if not history:
                 raise
             note(f"warmwire: {error}")
+
+
+def _answer(
+    provider: sync.ManagedProvider, template: ww.Request, asked: list[ww.Message], as_json: bool
+) -> list[ww.Message]:
+    """The history with the model's answer, which takes more turns if the vendor pauses it."""
+    history = list(asked)
+    for _ in range(_MOST_PAUSES + 1):
+        result = _turn(provider, replace(template, messages=history), as_json)
+        history.append(result.message)
+        if result.stop_reason != "paused":
+            break
+    return history
 
 
 def _turn(provider: sync.ManagedProvider, request: ww.Request, as_json: bool) -> ww.Result:

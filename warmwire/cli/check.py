@@ -1,20 +1,27 @@
+import asyncio
 import sys
+import threading
+import time
 import uuid
 from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import typer
 
 import warmwire as ww
 from warmwire import sync
+from warmwire.adapters.codec.lessons import settings_in
 from warmwire.adapters.codec.target import split_spec
+from warmwire.adapters.events import LogEvents
 from warmwire.cli.display import money, say, tokens
 from warmwire.cli.options import BaseUrl, DialectName, EnvFile, load_env_file, settings_for
 from warmwire.domain.cost import rates_for
 
-_CALLS = 3
+_CALLS = 6
+# Four attempts leave room for three mends. The clock is not the real one, so no state is shared.
+_OVERRIDES = {"max_attempts": 4, "keep_warm": False, "session_store": None}
 _MAX_TOKENS = 400
 _SHORTEST_PROMPT = 1024
 # Each line is at least 10 tokens and at most 16, whatever the tokeniser.
@@ -24,6 +31,44 @@ _TOOL = ww.Tool(
     "Look up the colour of a thing.",
     {"type": "object", "properties": {"thing": {"enum": ["sky"]}}, "required": ["thing"]},
 )
+_LATE_TOOL = ww.Tool("get_size", "Look up the size of a thing.", _TOOL.parameters)
+
+
+class _Finding(NamedTuple):
+    """`passed` is `None` for what this model does not offer."""
+
+    name: str
+    passed: bool | None
+    detail: str
+
+
+class _Watcher:
+    """The client's event sink and clock. It keeps the repairs, and can skip one wait."""
+
+    def __init__(self) -> None:
+        self.repairs: list[ww.Repair] = []
+        self.refresh_over = threading.Event()
+        self.skip_next_wait = False
+        self._skipped = 0.0
+        self._log = LogEvents(with_excerpts=False)
+
+    def __call__(self, event: ww.Event) -> None:
+        if isinstance(event, ww.KeptWarm | ww.KeepWarmStopped):
+            self.refresh_over.set()
+        elif isinstance(event, ww.Repaired):
+            self.repairs += event.repairs
+        else:
+            self._log(event)
+
+    def now(self) -> float:
+        return time.time() + self._skipped
+
+    async def sleep(self, seconds: float) -> None:
+        if self.skip_next_wait:
+            self.skip_next_wait = False
+            self._skipped += seconds
+        else:
+            await asyncio.sleep(seconds)
 
 
 def check(
@@ -33,10 +78,11 @@ def check(
     dialect: DialectName = None,
     env_file: EnvFile = None,
 ) -> None:
-    """Check streaming, a tool round trip, usage and a cache hit against a live vendor."""
+    """Check tools, streaming, usage and the cache against a live vendor."""
     load_env_file(env_file)
-    settings = settings_for(spec, base_url, dialect).model_copy(update={"max_attempts": 2})
-    with sync.connect(settings) as client:
+    settings = settings_for(spec, base_url, dialect).model_copy(update=_OVERRIDES)
+    watcher = _Watcher()
+    with sync.connect(settings, events=watcher, clock=watcher) as client:
         provider = client.provider(fallback=())
         model = provider.prepare(ww.Request("?", quiet_model_fallback=True)).model
         vendor = split_spec(settings.model)[0]
@@ -48,14 +94,19 @@ def check(
             raise ww.ConfigError("nothing was sent; pass --yes to agree to that")
         if not yes and not typer.confirm("Go on?"):
             raise typer.Exit(1)
-        passed = True
-        session_id = f"check-{uuid.uuid4().hex}"
-        for name, ok, detail in _run(client, _first_request(model, lines, session_id)):
-            say(f"{'ok  ' if ok else 'FAIL'}  {name}: {detail}", "" if ok else "red")
-            passed &= ok
+        session_id, failed = f"check-{uuid.uuid4().hex}", False
+        try:
+            for finding in _run(client, _first_request(model, lines, session_id), watcher):
+                label = {True: "ok  ", False: "FAIL", None: "n/a "}[finding.passed]
+                failed |= finding.passed is False
+                say(f"{label}  {finding.name}: {finding.detail}", "red" if label == "FAIL" else "")
+        finally:
+            if mended := settings_in(watcher.repairs):
+                say("Refusals were mended. To keep that, paste this at the top of config.toml:")
+                say("\n".join(mended))
         spent = client.sessions.summary(session_id).cost
         say(f"Spent: {'not known' if spent is None else money(spent)}")
-    raise typer.Exit(0 if passed else 1)
+    raise typer.Exit(1 if failed else 0)
 
 
 def _estimate(facts: ww.ModelFacts | None, input_tokens: int) -> str:
@@ -71,7 +122,7 @@ def _first_request(model: str, lines: int, session_id: str) -> ww.Request:
     # The id comes first, so that no earlier check has warmed the cache.
     reference = "".join(_LINE.format(number) for number in range(lines))
     return ww.Request(
-        "What colour is the sky? Use the tool.",
+        [ww.ToolChange(), ww.User("What colour is the sky? Use the tool.")],
         model=model,
         system=f"{session_id}\n{reference}Answer in a few words.",
         tools=[_TOOL],
@@ -82,7 +133,7 @@ def _first_request(model: str, lines: int, session_id: str) -> ww.Request:
     )
 
 
-def _run(client: sync.Client, request: ww.Request) -> Iterator[tuple[str, bool, str]]:
+def _run(client: sync.Client, request: ww.Request, watcher: _Watcher) -> Iterator[_Finding]:
     provider = client.provider(fallback=())
     forced = replace(request, tool_choice="required")
     try:
@@ -90,7 +141,7 @@ def _run(client: sync.Client, request: ww.Request) -> Iterator[tuple[str, bool, 
     except ww.InvalidRequestError:
         forced = request
     first = provider.execute(forced)
-    yield "tool call", bool(first.tool_calls), f"{len(first.tool_calls)} made"
+    yield _Finding("tool call", bool(first.tool_calls), f"{len(first.tool_calls)} made")
 
     results = [ww.ToolResult(call.id, "blue") for call in first.tool_calls]
     history = [*request.history, first.message, *results, ww.User("Tell me the colour.")]
@@ -99,14 +150,40 @@ def _run(client: sync.Client, request: ww.Request) -> Iterator[tuple[str, bool, 
     with provider.stream(request) as stream:
         deltas = [chunk.text for chunk in stream if isinstance(chunk, ww.TextDelta)]
     second = stream.result
-    yield "tool result", bool(results and second.text), f"answered with {second.text[:40]!r}"
-    yield "streaming", bool(deltas) and "".join(deltas) == second.text, f"{len(deltas)} text deltas"
-
-    third = provider.execute(
-        replace(request, messages=[*history, second.message, ww.User("Again.")])
+    yield _Finding(
+        "tool result", bool(results and second.text), f"answered with {second.text[:40]!r}"
     )
+    yield _Finding(
+        "streaming", bool(deltas) and "".join(deltas) == second.text, f"{len(deltas)} text deltas"
+    )
+
+    request = replace(request, messages=[*history, second.message, ww.User("Again.")])
+    third = provider.execute(request)
     usages = [result.usage for result in (first, second, third)]
     counted = all(usage.input_tokens and usage.output_tokens for usage in usages)
     spent = sum(usages, ww.Usage())
-    yield "usage", counted, f"{tokens(spent.input_tokens)} in, {tokens(spent.output_tokens)} out"
-    yield "cache hit", third.cache.status == "hit", str(third.cache)
+    yield _Finding(
+        "usage", counted, f"{tokens(spent.input_tokens)} in, {tokens(spent.output_tokens)} out"
+    )
+    yield _Finding("cache hit", third.cache.status == "hit", str(third.cache))
+    if third.cache.status != "hit":
+        return
+
+    last = third
+    for notice in (ww.System("Answer in capitals from now on."), ww.ToolChange([_LATE_TOOL])):
+        messages = [*request.history, last.message, ww.User("Once more."), notice]
+        last = provider.execute(request := replace(request, messages=messages))
+        # A model with no other way takes a new tool in its list, and that miss is declared.
+        passed = None if last.cache.cause == "declared" else last.cache.status == "hit"
+        yield _Finding(f"read across a {type(notice).__name__}", passed, str(last.cache))
+    yield _prewarm(provider, request, watcher)
+
+
+def _prewarm(provider: sync.ManagedProvider, request: ww.Request, watcher: _Watcher) -> _Finding:
+    watcher.skip_next_wait = True
+    with provider.keep_warm(request, budget=1) as warm:
+        watcher.refresh_over.wait()
+    if warm.stopped is None:
+        return _Finding("pre-warm", True, f"a refresh read the cache for {money(warm.spent)}")
+    tried = warm.stopped.cause in ("miss", "error")
+    return _Finding("pre-warm", False if tried else None, warm.stopped.reason)

@@ -3,7 +3,7 @@
 from warmwire.adapters.clock import FakeClock
 from warmwire.adapters.events import EventLog
 from warmwire.adapters.fakes import FakeCatalog, FakeKeyStore, FakeProvider
-from warmwire.adapters.simulator import Fault, SimulatedCache, SimulatedVendor
+from warmwire.adapters.simulator import Fault, SimulatedCache, SimulatedModel, SimulatedVendor
 from warmwire.containers.fake import FakeContainer, connect
 from warmwire.testing._prefix import assert_prefix_stable
 
@@ -16,6 +16,7 @@ __all__ = [
     "FakeProvider",
     "Fault",
     "SimulatedCache",
+    "SimulatedModel",
     "SimulatedVendor",
     "assert_prefix_stable",
     "connect",

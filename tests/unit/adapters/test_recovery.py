@@ -261,7 +261,7 @@ async def test_a_model_that_is_listed_twice_gets_one_set_of_attempts():
         provider = client.provider(
             "anthropic/claude-sonnet-5", fallback=["anthropic/claude-haiku-4-5", "anthropic"]
         )
-        with pytest.raises(ww.OverloadedError):
+        with pytest.raises(ww.OverloadedError, match=r"sonnet-5: .* anthropic/claude-haiku-4-5: "):
             await provider.execute(ww.Request("Hi"))
     models = [body["model"] for body in tape.bodies]
     assert models == ["claude-sonnet-5"] * 2 + ["claude-haiku-4-5"] * 2

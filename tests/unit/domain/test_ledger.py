@@ -274,3 +274,10 @@ def test_a_refresh_is_due_shortly_before_expiry_and_never_after(now, spent, outc
         assert plan.claim(session, now, Decimal(1000 - spent)) == outcome
     except Stop as stop:
         assert stop.cause == outcome
+
+
+def test_advice_shows_what_markers_would_save_a_conversation_that_sends_none():
+    session = Session()
+    for at in range(3):
+        run(session, send(at, marked=False), NEITHER)
+    assert session.totals.bills["short"] == 2000 * 2 + 2 * 200
