@@ -31,7 +31,12 @@ def closed_with(closer: AsyncExitStack, adapter: T) -> T:
     return adapter
 
 
-def recorded(transport: Transport, path: str | os.PathLike[str] | None, clock: Clock) -> Transport:
+def recorded(
+    transport: Transport,
+    path: str | os.PathLike[str] | None,
+    clock: Clock,
+    closer: AsyncExitStack | None = None,
+) -> Transport:
     return transport if path is None else RecordingTransport(transport, path, clock=clock)
 
 
