@@ -63,11 +63,7 @@ class _AiohttpExchange(Exchange["_Session"]):
             response = await connection.send(self._request, body)
             self._content = response.content
             self._headers_arrived(response.status, _headers_of(response))
-            try:
-                await _end_of(response.content)
-            except BaseException:
-                response.close()
-                raise
+            await _end_of(response)
         except (*_FAULTS, ValueError) as error:
             self._talking = False
             # Not raised here, it is not chained to aiohttp's error, which holds the headers.
@@ -196,10 +192,18 @@ class _Sliced(aiohttp.Payload):
         return str(self._value, encoding, errors)
 
 
-async def _end_of(content: aiohttp.StreamReader) -> None:
-    if error := content.exception():
-        raise error
-    await content.wait_eof()
+async def _end_of(response: aiohttp.ClientResponse) -> None:
+    """Wait until the whole body has arrived. If it does not, close the response."""
+    content = response.content
+    try:
+        if error := content.exception():
+            raise error
+        await content.wait_eof()
+    except BaseException:
+        # aiohttp would wake the reader with a global error, whose traceback keeps every frame.
+        content.set_exception(aiohttp.ClientPayloadError())
+        response.close()
+        raise
 
 
 def _as_written(url: str) -> URL:

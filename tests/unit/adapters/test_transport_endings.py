@@ -1,9 +1,11 @@
 """Exchanges that are cancelled, closed, or caught by a blocked or finished event loop."""
 
 import asyncio
+import gc
 import itertools
 import threading
 import time
+import weakref
 
 import anyio
 import httpx
@@ -156,6 +158,23 @@ async def test_the_total_timeout_ends_a_flood_that_never_keeps_the_reader_waitin
             async with transport.send(request) as response:
                 async for _ in response.body:
                     await asyncio.sleep(0.005)
+
+
+@own_transports
+async def test_nothing_of_a_request_is_kept_after_it_has_stalled(kind):
+    async def stall(peer):
+        await peer.start()
+        await peer.hang()
+
+    async with serving(stall) as server, opened(kind) as transport:
+        kept = weakref.ref(context := asyncio.Event())
+        with pytest.raises(ww.StreamStallError):
+            await fetch(transport, server.url, timeouts=ww.Timeouts(stall=0.001), context=context)
+        del context
+        await server.all_closed()
+        await steps(1)
+        gc.collect()
+        assert kept() is None
 
 
 @own_transports
