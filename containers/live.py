@@ -114,7 +114,7 @@ class Container(containers.DeclarativeContainer):
         _closer,
         Callable(
             Runtime,
-            transport=Callable(factories.recorded, transport, record, clock),
+            transport=Callable(factories.recorded, transport, record, clock, _closer),
             tracker=_tracker,
             clock=clock,
             events=_sink,
