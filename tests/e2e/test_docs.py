@@ -15,6 +15,7 @@ ROOT = Path(__file__).parents[2]
 PAGES = {page.name: page for page in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
 REPLIES = {
     "README.md": [ww.ToolCall("t", "count_letters", {"word": "warmwire"}), "Eight."],
+    "first-agent.md": ["Blue.", "Once.", ww.ToolCall("t", "weather", {"city": "Bergen"}), "Yes."],
     "applications.md": ['{"name": "Oslo", "people": 700000}'],
 }
 # A page's blocks share their names and may await. Its tests are called, with `connect` for the
