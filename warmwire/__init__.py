@@ -91,6 +91,7 @@ from warmwire.ports.stream import Stream
 from warmwire.ports.transport import HttpRequest, HttpResponse, Timeouts, Transport
 
 if TYPE_CHECKING:
+    from warmwire.adapters.functions import tool
     from warmwire.adapters.transport.live import HttpxTransport
     from warmwire.containers.connect import connect
     from warmwire.containers.live import Container
@@ -103,6 +104,7 @@ else:
         "HttpxTransport": "adapters.transport.live",
         "Settings": "containers.settings",
         "connect": "containers.connect",
+        "tool": "adapters.functions",
     }
 
     def __getattr__(name: str) -> object:
@@ -212,4 +214,5 @@ __all__ = [
     "connect",
     "dump_messages",
     "load_messages",
+    "tool",
 ]

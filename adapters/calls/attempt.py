@@ -28,7 +28,7 @@ from warmwire.domain.errors import (
 from warmwire.domain.events import Repaired
 from warmwire.domain.request import Request
 from warmwire.domain.result import Chunk, Result, closing_chunks, is_empty_reply
-from warmwire.domain.secrets import redact, secrets_in
+from warmwire.domain.secrets import redact, secrets_in, secrets_in_url
 from warmwire.domain.text import one_line
 from warmwire.ports.keys import Grant
 from warmwire.ports.provider import ProviderInfo
@@ -182,6 +182,7 @@ class VendorModel:
         secrets = (
             *http.grant.secrets,
             *secrets_in(http.request.headers),
+            *secrets_in_url(encoded.url),
         )
         error.args = (one_line(redact(restated(error, encoded), secrets)),)
         for name in ("request_id", "code", "param"):
