@@ -96,7 +96,7 @@ class Container(containers.DeclarativeContainer):
         debug=settings.provided.debug_cache,
         patience=settings.provided.session_store_timeout,
     )
-    _facts = Singleton(Catalog, catalog, _records, Callable(declared_models, settings))
+    _facts = Singleton(Catalog, catalog, _records, Callable(declared_models, settings), vendors)
     _accounts = Singleton(
         Accounts,
         vendors=vendors,

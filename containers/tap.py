@@ -32,7 +32,7 @@ def watcher(
         clock=clock,
         refresh=None if chosen.offline else lambda: asyncio.run(_refresh_catalog(chosen, sink)),
     )
-    targets = ForeignTargets(vendors, Catalog(saved, VENDORS, declared_models(chosen)))
+    targets = ForeignTargets(vendors, Catalog(saved, VENDORS, declared_models(chosen), vendors))
     return Watcher(targets, clock, sink, "long" if chosen.cache_ttl == "1h" else "short")
 
 

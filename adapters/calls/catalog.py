@@ -17,7 +17,10 @@ class Catalog:
         source: ModelCatalog,
         records: Iterable[Vendor],
         declared: Mapping[tuple[str, str], Mapping[str, Any]],
+        vendors: Mapping[str, Vendor],
     ) -> None:
+        """`records` are as they were written, and `vendors` have the settings laid over them."""
+        self._vendors = vendors
         self._source = source
         self._records = {record.id: record for record in records}
         self._declared = declared
@@ -32,7 +35,7 @@ class Catalog:
 
     async def max_output_tokens(self, vendor: str, model: str) -> int:
         """The `max_tokens` of a request that gives none."""
-        record = self._records.get(vendor)
+        record = self._vendors.get(vendor)
         quirks = record.for_model(model).quirks if record and serves(record, model) else Quirks()
         return models.max_output_tokens(await self.model(vendor, model), quirks.default_max_tokens)
 

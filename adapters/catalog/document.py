@@ -25,10 +25,15 @@ class CatalogDocument:
 
     def facts(self, provider: str, model: str) -> ModelFacts | None:
         try:
-            fields = _fields(msgspec.json.decode(self._providers[provider].models[model]))
+            fields = _fields(msgspec.json.decode(self._entry(provider, model)))
             return msgspec.convert(fields, ModelFacts)
         except (LookupError, ValueError, TypeError, AttributeError, ArithmeticError):
             return None
+
+    def _entry(self, provider: str, model: str) -> msgspec.Raw:
+        models = self._providers[provider].models
+        # Vertex's models are listed with a version, which a request may leave out.
+        return models[model if model in models else f"{model}@default"]
 
 
 def _fields(entry: dict[str, Any]) -> dict[str, Any]:

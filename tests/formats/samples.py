@@ -1,5 +1,7 @@
 """The values that the stored samples hold."""
 
+from dataclasses import replace
+
 import warmwire as ww
 
 ORIGIN = {"provider": "anthropic", "model": "claude-sonnet-5", "dialect": "anthropic-messages"}
@@ -22,13 +24,22 @@ TOOLS = [
     ww.Tool("read", "Read a file.", {"type": "object", "properties": {"z": {"type": "number"}}}),
     ww.Tool("bash", "Run a command.", {"type": "object", "properties": {}}),
 ]
+CHANGES = [
+    ww.ToolChange(),
+    *HISTORY,
+    ww.System("It is noon."),
+    ww.ToolChange(add=[ww.Tool("notes.list", "List the notes.", {"type": "object"})], remove=["bash"]),
+]
 EVERYTHING = ww.Request(
     HISTORY, system=["One.", ww.SystemBlock("Two.")], tools=TOOLS, reasoning="high", session_id="s"
 )
 CACHED = ww.Request(
     "Hi", model="claude-sonnet-5", system="Rules. " * 600, tools=TOOLS, session_id="s"
 )
+CHANGING = ww.Request(CHANGES, system="One.", tools=TOOLS, session_id="s")
+SEARCHING = replace(CHANGING, tools=[*TOOLS, ww.WebSearch(max_uses=2)])
 
+CHANGING_SPECS = ["anthropic", "anthropic/claude-opus-5-5", "openai", "deepseek", "gemini", "bedrock"]
 SPECS = [
     "anthropic",
     "anthropic/claude-haiku-4-5",

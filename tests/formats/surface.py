@@ -34,7 +34,14 @@ PRIVATE = {
     *("Reply.parts", "Reply.partial_parts", "Reply.mint_id", "Reply.deltas", "Reply.quirks"),
     *("CacheRules.covers", "CacheRules.left_cached", "CacheRules.lifetime_for"),
     *("CacheRules.write_multiplier_for", "Vendor.with_full_url"),
-    *("Route.path_for", "Route.adapted", "Route.root_of"),
+    *("Route.path_for", "Route.count_path_for", "Route.adapted", "Route.root_of"),
+    *("Route.endpoint_end", "Route.irregular_hosts", "Block.tags", "Thought.offered"),
+    *("Reply.citations", "Reply.cite", "Reply.extend", "Reply.extra_steps", "Reply.failure"),
+    *("Reply.flush", "Reply.output_tool", "Reply.searches", "Reply.stop", "Reply.tool_names"),
+    *("Dialect.history_field", "Dialect.marks_tools", "Dialect.takes_pdfs", "Dialect.web_search"),
+    *("Dialect.tool_changes", "Dialect.lacks_max_effort", "Draft.carried", "Draft.history_start"),
+    *("HistoryRules.run_edge", "HistoryRules.system_turns", "HistoryRules.tool_changes"),
+    *("Entry.change", "Entry.is_filler", "Plan.carried", "Plan.tooling"),
     *("Vendor.changed", "Vendor.for_model", "Block.half_character", "Block.pieces"),
 }
 PLAIN = (str, int, float, bool, tuple, type(None))
@@ -43,7 +50,7 @@ PLAIN = (str, int, float, bool, tuple, type(None))
 def parameters(name, function):
     positional = 0
     for parameter in inspect.signature(function).parameters.values():
-        if parameter.name == "self":
+        if parameter.name == "self" or f"{name.rpartition('.')[2]}.{parameter.name}" in PRIVATE:
             continue
         place = parameter.kind.name.lower()
         if parameter.kind is parameter.POSITIONAL_OR_KEYWORD:

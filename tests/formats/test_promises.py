@@ -50,6 +50,29 @@ def test_a_version_1_history_opens_whole():
     assert ww.load_messages((HERE / "history-v1.json").read_bytes()) == samples.HISTORY
 
 
+@pytest.mark.parametrize("spec", samples.CHANGING_SPECS)
+async def test_changes_in_mid_conversation_have_the_bytes_that_users_caches_hold(spec):
+    async with testing.connect(catalog=samples.SeesEverything()) as client:
+        prepared = await client.provider(spec).prepare(samples.CHANGING)
+    pinned = HERE / "bodies" / f"changing-{spec.replace('/', '-')}.json"
+    assert prepared.body == pinned.read_bytes()
+
+
+def test_a_history_without_new_messages_is_still_stored_as_version_1():
+    assert ww.dump_messages(samples.HISTORY) == (HERE / "history-v1.json").read_text().strip()
+
+
+def test_a_version_2_history_opens_whole():
+    assert ww.load_messages((HERE / "history-v2.json").read_bytes()) == samples.CHANGES
+
+
+async def test_a_version_2_recording_replays():
+    replay = ww.ReplayTransport(HERE / "recording-v2.json")
+    async with testing.connect(transport=replay) as client:
+        result = await client.provider("anthropic").stream(samples.SEARCHING).collect()
+    assert (result.text, result.attempts, replay.remaining) == ("Héllo", 2, 0)
+
+
 async def test_a_version_1_recording_replays_and_is_explained():
     path = HERE / "recording-v1.json"
     async with testing.connect(transport=ww.ReplayTransport(path)) as client:

@@ -6,6 +6,7 @@ from decimal import Decimal
 import pytest
 
 import warmwire as ww
+from warmwire.adapters.catalog.document import CatalogDocument
 from tests.server import serving
 from tests.traffic import Canned, Tape
 from warmwire import testing
@@ -122,3 +123,14 @@ async def test_the_real_catalogue_loads_and_agrees_with_the_records(shared):
         assert (await client.catalog.model("gemini", "gemini-2.5-pro")).prices.tiers[
             0
         ].input == Decimal("2.5")
+
+
+async def test_the_default_limit_follows_a_quirk_in_the_settings():
+    settings = ww.Settings(vendors={"openai": {"quirks": {"default_max_tokens": 500}}})
+    async with ww.connect(settings) as client:
+        assert await client.catalog.max_output_tokens("openai", "gpt-5.5") == 500
+
+
+def test_a_vertex_model_is_found_without_its_default_version():
+    document = CatalogDocument(b'{"v": {"models": {"m@default": {"limit": {"output": 7}}}}}')
+    assert document.facts("v", "m").output_limit == 7
