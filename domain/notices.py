@@ -15,6 +15,13 @@ def opening_notices(messages: Sequence[Message]) -> list[Message]:
     return list(takewhile(lambda message: isinstance(message, System | ToolChange), messages))
 
 
+def tool_changes_in(messages: Sequence[Message]) -> list[ToolChange]:
+    # Most histories hold none, and their types tell that far sooner than a loop would.
+    if not any(issubclass(kind, ToolChange) for kind in set(map(type, messages))):
+        return []
+    return [message for message in messages if isinstance(message, ToolChange)]
+
+
 def entry_for_instruction(index: int, text: str, rules: HistoryRules) -> Entry:
     if rules.system_turns == "never":
         return Entry(index, "user", [Text(f"<system>{text}</system>")])

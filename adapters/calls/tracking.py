@@ -165,4 +165,4 @@ class TrackedSend:
 
 
 def _size(send: Send) -> int:
-    return send.size + _SEGMENT_OVERHEAD * len(send.segments)
+    return send.fingerprint.size + _SEGMENT_OVERHEAD * len(send.segments)

@@ -16,7 +16,7 @@ from warmwire.adapters.codec.target import Target
 from warmwire.adapters.codec.tooling import fit_schema
 from warmwire.adapters.codec.vendors.route import joined_url
 from warmwire.domain.cache import ledger
-from warmwire.domain.cache.fingerprint import Segment, fingerprint
+from warmwire.domain.cache.fingerprint import Fingerprint, Segment, fingerprint
 from warmwire.domain.cache.state import Invalidation
 from warmwire.domain.entries import Bookmark
 from warmwire.domain.errors import InvalidRequestError
@@ -48,7 +48,8 @@ class Encoded:
     repairs: tuple[Repair, ...]
     # The journal entries that explain this call, which a recording keeps.
     declared: tuple[Invalidation, ...] = ()
-
+    # That of `segments`, if it is known already.
+    fingerprint: Fingerprint | None = None
     fallback: bool = False
     # The caller's name for each tool that goes by another on the wire.
     tool_names: Mapping[str, str] = field(default_factory=dict)
@@ -80,7 +81,7 @@ class Encoded:
             target=str(self.target),
             sent_at=sent_at,
             segments=self.segments,
-            fingerprint=fingerprint(self.segments),
+            fingerprint=self.fingerprint or fingerprint(self.segments),
             rules=self.target.vendor.cache,
             prices=self.target.prices,
             mode=self.cache,
@@ -172,6 +173,7 @@ def _encode_after(
     if prefix and prefix.checkpoint and not holds_both_anchors(request, plan, draft, target):
         return None
     segments = segments_of(outline_of(request, plan, draft, target.dialect))
+    hashes = fingerprint(segments, prefix.fingerprint if prefix else None)
     markers = add_markers(request, plan, draft, target)
     route = target.vendor.route
     body = merged(route.adapted(draft.body), extras, extending="tools")
@@ -195,6 +197,7 @@ def _encode_after(
         ),
         body=written,
         segments=segments,
+        fingerprint=hashes,
         markers=markers,
         repairs=tuple(repairs),
         fallback=how.fallback,

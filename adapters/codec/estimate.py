@@ -38,11 +38,11 @@ def estimated_input_tokens(encoded: Encoded, baseline: Baseline | None) -> int:
             known = head.get(segment.path) == segment.digest
         (kept if known else new).append(segment)
     kept_bytes = sum(len(segment.data) for segment in kept)
-    if not baseline.size or kept_bytes >= baseline.size:
+    if not last.size or kept_bytes >= last.size:
         return baseline.input_tokens + _guess(new)
-    if any(_MEDIA.search(segment.data) for segment in kept) or kept_bytes < baseline.size / 20:
+    if any(_MEDIA.search(segment.data) for segment in kept) or kept_bytes < last.size / 20:
         return _guess(encoded.segments)  # Its share of the bytes is no guide to its tokens.
-    return baseline.input_tokens * kept_bytes // baseline.size + _guess(new)
+    return baseline.input_tokens * kept_bytes // last.size + _guess(new)
 
 
 def _guess(segments: Iterable[Segment]) -> int:

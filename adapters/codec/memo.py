@@ -1,14 +1,13 @@
 """Keeps the settled start of each conversation in wire form, so a turn costs only what is new.
 
 The memo is invisible: with it and without it, a request has the same bytes, segments and repairs.
-So nothing is taken on trust. A kept prefix is used only if the request's messages equal those it
-was made from, and if their dicts, which can be edited in place, still pack to the same bytes.
+So nothing is taken on trust: on every turn, a `Witness` checks that the history still starts with
+the messages that the prefix was made from.
 """
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from copy import deepcopy
-from dataclasses import dataclass, replace
-from operator import is_
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import msgspec
@@ -20,9 +19,11 @@ from warmwire.adapters.codec.segments import message_segments, messages_of
 from warmwire.adapters.codec.target import Target
 from warmwire.adapters.codec.tooling import fit_schema
 from warmwire.adapters.codec.vendors.quirks import Quirks
-from warmwire.domain.cache.fingerprint import Segment
+from warmwire.adapters.codec.witness import CANNOT_PACK, Witness, pack
+from warmwire.domain.cache.fingerprint import Fingerprint, Segment, fingerprint
 from warmwire.domain.entries import Bookmark, Checkpoint, Repair
-from warmwire.domain.messages import Assistant, Image, Message, ToolCall, ToolChange
+from warmwire.domain.messages import Assistant, Image, Message
+from warmwire.domain.notices import tool_changes_in
 from warmwire.domain.request import Request
 from warmwire.domain.tools import Tool
 
@@ -37,10 +38,6 @@ _MOST_PIECES = 256
 # No JSON holds this byte unescaped.
 _HOLE = b"\0"
 
-# MessagePack tells apart what `==` does not: 1 from True, and one order of keys from another.
-_pack = msgspec.msgpack.Encoder().encode
-_CANNOT_PACK = (TypeError, ValueError, OverflowError, RecursionError)
-
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Prefix:
@@ -48,16 +45,21 @@ class Prefix:
 
     # All else that it depends on.
     context: tuple[object, ...]
-    messages: Sequence[Message] = ()
-    editable: Sequence[object] = ()
-    editable_packed: bytes = b""
+    witness: Witness = field(default_factory=Witness)
     checkpoint: Checkpoint | None = None
     has_images: bool = False
     has_tool_changes: bool = False
     carried: Any = None
     segments: tuple[Segment, ...] = ()
+    fingerprint: Fingerprint | None = None
     # Runs of items of the body's list of messages, each with a comma after it.
     pieces: tuple[bytes, ...] = ()
+
+    def starts(self, history: Sequence[Message]) -> bool:
+        """Whether `history` is this prefix, then a reply, then anything."""
+        length = len(self.witness.messages)
+        goes_on = length < len(history) and isinstance(history[length], Assistant)
+        return goes_on and self.witness.vouches_for(history[:length])
 
     def bookmark(self, history: Sequence[Message], is_own: Callable[[Assistant], bool]) -> Bookmark:
         return Bookmark(
@@ -72,25 +74,24 @@ class Prefix:
         draft = target.dialect.encode(replace(plan, system=(), carried=self.carried))
         piece = to_json(draft.body[target.dialect.history_field or ""])[1:-1] + b","
         pieces = (*self.pieces, piece)
-        editable = [*self.editable, *_editable(request.history[len(self.messages) : to.index])]
+        segments = message_segments(messages_of(plan, draft))
         parts = (part for entry in plan.entries for part in entry.parts)
         return Prefix(
             context=self.context,
-            messages=request.history[: to.index],
-            editable=editable,
-            editable_packed=_packed(editable),
+            witness=self.witness.extended(request.history[len(self.witness.messages) : to.index]),
             checkpoint=to,
             has_images=self.has_images or Image in map(type, parts),
             has_tool_changes=self.has_tool_changes or any(entry.change for entry in plan.entries),
             carried=draft.carried,
-            segments=(*self.segments, *message_segments(messages_of(plan, draft))),
+            segments=self.segments + tuple(segments),
+            fingerprint=fingerprint(segments, self.fingerprint),
             pieces=(b"".join(pieces),) if len(pieces) > _MOST_PIECES else pieces,
         )
 
-    def spliced_into(self, body: Json, field: str, position: int) -> bytes:
+    def spliced_into(self, body: Json, listed: str, position: int) -> bytes:
         """`body` as bytes, with this prefix at `position` in its list of messages."""
-        items = body[field]
-        holed = body | {field: [*items[:position], msgspec.Raw(_HOLE), *items[position:]]}
+        items = body[listed]
+        holed = body | {listed: [*items[:position], msgspec.Raw(_HOLE), *items[position:]]}
         before, _, after = to_json(holed).partition(_HOLE + b",")
         return b"".join((before, *self.pieces, after))
 
@@ -120,18 +121,19 @@ class Shelf:
 
     def prefix_for(self, request: Request, target: Target, fallback: bool) -> Prefix | None:
         """The kept prefix if it still holds, else an empty one; `None` if none may be kept."""
-        field = target.dialect.history_field
-        if not (field and request.session_id) or len(request.history) < _SHORTEST_HISTORY:
+        listed = target.dialect.history_field
+        if not (listed and request.session_id) or len(request.history) < _SHORTEST_HISTORY:
             return None
-        if field in (request.extra_body or ()):
+        if listed in (request.extra_body or ()):
             return None
         try:
             context = _context_of(request, target, fallback)
-            kept = self._prefixes.get((self._tenant, request.session_id))
-            current = kept and kept.context == context and _confirmed(kept, request.history)
-        except _CANNOT_PACK:
+        except CANNOT_PACK:
             return None
-        return current or Prefix(context=context)
+        kept = self._prefixes.get((self._tenant, request.session_id))
+        if kept and kept.context == context and kept.starts(request.history):
+            return kept
+        return Prefix(context=context)
 
     def keep(self, request: Request, prefix: Prefix) -> None:
         self.forget(request.session_id)
@@ -144,8 +146,8 @@ class Shelf:
     def fit_schema(self, tool: Tool, quirks: Quirks, repairs: list[Repair]) -> Tool:
         """`tooling.fit_schema`, which for some models walks the whole schema, done once."""
         try:
-            packed = _pack(tool)
-        except _CANNOT_PACK:
+            packed = pack(tool)
+        except CANNOT_PACK:
             return fit_schema(tool, quirks, repairs)
         key = (self._tenant, quirks.tool_schemas, packed)
         if (kept := self._tools.get(key)) is None:
@@ -163,53 +165,18 @@ class Shelf:
 
 
 def _context_of(request: Request, target: Target, fallback: bool) -> tuple[object, ...]:
-    changes = [message for message in request.history if type(message) is ToolChange]
+    changes = tool_changes_in(request.history)
     # The limit can turn thinking off, and that decides whether old thinking is sent.
     thinking = (request.reasoning, request.reasoning and request.max_tokens)
-    tools = _pack((request.tools, changes, request.tool_choice))
+    tools = pack((request.tools, changes, request.tool_choice))
     schema = request.output_schema
     return (
         target,
         fallback,
         thinking,
         tools,
-        _pack(dict(schema)) if isinstance(schema, Mapping) else schema,
+        pack(dict(schema)) if isinstance(schema, Mapping) else schema,
     )
-
-
-def _confirmed(kept: Prefix, history: Sequence[Message]) -> Prefix | None:
-    """`kept`, over the messages of `history`, if it was made from ones just like them."""
-    length = len(kept.messages)
-    if not (length < len(history) and isinstance(history[length], Assistant)):
-        return None
-    if not all(map(is_, kept.messages, history)):
-        # As when a history is loaded from storage for each turn.
-        if (messages := history[:length]) != kept.messages:
-            return None
-        kept = replace(kept, messages=messages, editable=_editable(messages))
-    packed = _packed(kept.editable)
-    return kept if packed and packed == kept.editable_packed else None
-
-
-def _packed(editable: Sequence[object]) -> bytes:
-    """Empty for what JSON can hold and MessagePack cannot, such as a huge integer."""
-    try:
-        return _pack(editable)
-    except _CANNOT_PACK:
-        return b""
-
-
-def _editable(messages: Sequence[Message]) -> list[object]:
-    """The dicts in `messages`. Those in a `ToolChange` are part of the context."""
-    found: list[object] = []
-    for message in messages:
-        if isinstance(message, Assistant) and not isinstance(message.content, str):
-            for part in message.content:
-                if isinstance(part, ToolCall):
-                    found.append(part.args)
-                if (state := getattr(part, "state", None)) is not None:
-                    found.append(state)
-    return found
 
 
 def _settled_before(history: Sequence[Message], is_own: Callable[[Assistant], bool]) -> int:
@@ -227,4 +194,4 @@ def _settled_before(history: Sequence[Message], is_own: Callable[[Assistant], bo
 
 
 def _size(prefix: Prefix) -> int:
-    return _COPIES * sum(map(len, prefix.pieces)) + _BYTES_PER_MESSAGE * len(prefix.messages)
+    return _COPIES * sum(map(len, prefix.pieces)) + _BYTES_PER_MESSAGE * len(prefix.segments)

@@ -13,7 +13,7 @@ from warmwire.domain.entries import Bookmark, Entry, HistoryRules, Origin, Repai
 from warmwire.domain.errors import InvalidRequestError
 from warmwire.domain.messages import System, ToolChange
 from warmwire.domain.models import ModelFacts, max_output_tokens
-from warmwire.domain.notices import opening_notices
+from warmwire.domain.notices import opening_notices, tool_changes_in
 from warmwire.domain.repair import repair_history
 from warmwire.domain.request import CacheMode, Request, SystemBlock
 from warmwire.domain.tools import Tool, WebSearch
@@ -57,7 +57,7 @@ class _Planner:
         self._quirks = target.vendor.quirks
         self._facts = target.facts or ModelFacts()
         self._repairs: list[Repair] = []
-        self._changes = [m for m in request.history if isinstance(m, ToolChange)]
+        self._changes = tool_changes_in(request.history)
         # A change counts even before a tool arrives, so that an arrival moves no setting.
         self._has_tools = bool(request.tools or self._changes)
 

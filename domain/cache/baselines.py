@@ -89,7 +89,6 @@ def next_baseline(
         tokens=0 if ending.ran_server_tools else cached,
         uncounted=ending.ran_server_tools and cached > 0,
         input_tokens=0 if ending.ran_server_tools else usage.input_tokens or 0,
-        size=send.size,
         sent_at=send.sent_at,
         refreshed_at=send.sent_at,
         lifetime=send.rules.lifetime_for(send.mode),

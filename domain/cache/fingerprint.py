@@ -39,6 +39,8 @@ class Fingerprint(msgspec.Struct, frozen=True):
     settings: dict[str, int]
     messages: list[int]
     assistant_positions: list[int]
+    # The bytes of all the segments together.
+    size: int = 0
 
 
 class Change(msgspec.Struct, frozen=True):
@@ -59,18 +61,22 @@ class Excerpt(msgspec.Struct, frozen=True):
     after: str
 
 
-def fingerprint(segments: Sequence[Segment]) -> Fingerprint:
+def fingerprint(segments: Sequence[Segment], earlier: Fingerprint | None = None) -> Fingerprint:
+    """`earlier` is the fingerprint of messages that come before those among `segments`."""
+
     def named(section: Section) -> dict[str, int]:
         return {s.path: s.digest for s in head if s.section == section}
 
-    head = [s for s in segments if s.section != "messages"]
-    messages = messages_in(segments)
+    head, messages = [s for s in segments if s.section != "messages"], messages_in(segments)
+    earlier = earlier or Fingerprint({}, {}, {}, [], [])
+    replies = [i for i, s in enumerate(messages, len(earlier.messages)) if s.from_assistant]
     return Fingerprint(
         tools=named("tools"),
         system=named("system"),
         settings=named("settings"),
-        messages=[s.digest for s in messages],
-        assistant_positions=[i for i, s in enumerate(messages) if s.from_assistant],
+        messages=earlier.messages + [s.digest for s in messages],
+        assistant_positions=earlier.assistant_positions + replies,
+        size=earlier.size + sum([len(s.data) for s in segments]),
     )
 
 

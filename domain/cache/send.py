@@ -37,10 +37,6 @@ class Send:
     # The most output that a refresh of this request could be billed for.
     refresh_tokens: int = 0
 
-    @property
-    def size(self) -> int:
-        return sum([len(segment.data) for segment in self.segments])
-
     def rates(self, input_tokens: int | None) -> Rates | None:
         # With no price for a read, nobody knows what a hit saves or a miss loses.
         if self.prices is None or self.prices.cache_read is None or input_tokens is None:

@@ -45,8 +45,7 @@ class Baseline(msgspec.Struct, kw_only=True):
     toolset_misses: int = 0
     # Set if something was cached but `tokens` cannot say how much, as after server-side tools.
     uncounted: bool = False
-    # The request's bytes, and the tokens that were cached when the user last spoke.
-    size: int = 0
+    # The tokens that were cached when the user last spoke.
     tokens_at_user_turn: int = 0
     # The request that the latest declaration was spent on, if that request then failed.
     excused: Fingerprint | None = None

@@ -28,7 +28,9 @@ CHANGES = [
     ww.ToolChange(),
     *HISTORY,
     ww.System("It is noon."),
-    ww.ToolChange(add=[ww.Tool("notes.list", "List the notes.", {"type": "object"})], remove=["bash"]),
+    ww.ToolChange(
+        add=[ww.Tool("notes.list", "List the notes.", {"type": "object"})], remove=["bash"]
+    ),
 ]
 EVERYTHING = ww.Request(
     HISTORY, system=["One.", ww.SystemBlock("Two.")], tools=TOOLS, reasoning="high", session_id="s"
@@ -39,7 +41,14 @@ CACHED = ww.Request(
 CHANGING = ww.Request(CHANGES, system="One.", tools=TOOLS, session_id="s")
 SEARCHING = replace(CHANGING, tools=[*TOOLS, ww.WebSearch(max_uses=2)])
 
-CHANGING_SPECS = ["anthropic", "anthropic/claude-opus-5-5", "openai", "deepseek", "gemini", "bedrock"]
+CHANGING_SPECS = [
+    "anthropic",
+    "anthropic/claude-opus-5-5",
+    "openai",
+    "deepseek",
+    "gemini",
+    "bedrock",
+]
 SPECS = [
     "anthropic",
     "anthropic/claude-haiku-4-5",

@@ -130,6 +130,7 @@ def seen(request, conversation, last, memo):
     except ww.InvalidRequestError as error:
         return str(error), last
     now = fingerprint(e.segments)
+    assert e.fingerprint == now
     change = last and compare(last, now, e.segments)
     return (e.body, e.url, e.headers, list(e.segments), e.markers, e.repairs, change), now
 
@@ -197,3 +198,12 @@ def test_it_is_bounded_in_bytes_and_separate_for_each_tenant():
     large, too_large = loop(20, "x" * 10_000), loop(20, "x" * 100_000)
     assert [is_kept(tenant, large) for tenant in "aabba"] == [False, True, False, True, False]
     assert [is_kept("a", too_large) for _ in range(2)] == [False, False]
+
+
+def test_text_that_became_thinking_in_a_rebuilt_history_is_noticed():
+    memo, request = Memo(lambda: 0).of(None), loop(9)
+    encode(request, TARGETS[0], memo=memo)
+    history = list(loop(9).history)
+    history[1] = ww.Assistant([ww.Thinking("Next."), history[1].content[1]])
+    edited = replace(request, messages=history)
+    assert encode(edited, TARGETS[0], memo=memo).body == encode(edited, TARGETS[0]).body

@@ -6,10 +6,10 @@ from decimal import Decimal
 import pytest
 
 import warmwire as ww
-from warmwire.adapters.catalog.document import CatalogDocument
 from tests.server import serving
 from tests.traffic import Canned, Tape
 from warmwire import testing
+from warmwire.adapters.catalog.document import CatalogDocument
 
 
 def document(output):
