@@ -108,4 +108,5 @@ async def test_a_client_that_disconnects_stops_the_vendor_and_is_billed(tenants)
     acme, bolt = tenants.values()
     assert (acme.bill.calls, bolt.bill.calls) == ({"left": 1}, {})
     assert acme.bill.dollars >= Decimal("0.002")  # The 1,000 tokens of input.
-    assert [message.parts for message in acme.histories["1"]] == [(ww.Text("?"),), (ww.Text("Hi"),)]
+    asked, reply = acme.histories["1"]
+    assert (asked, reply.content) == (ww.User("?"), (ww.Text("Hi"),))

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 import warmwire as ww
 from tests.traffic import body_of
-from warmwire.adapters.functions import tool
+from warmwire import tool
 
 
 class Span(BaseModel):

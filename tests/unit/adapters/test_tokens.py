@@ -143,9 +143,9 @@ async def test_a_token_service_that_hangs_up_is_a_connection_error(google, tmp_p
     async with serving(hang_up) as server, asking("vertex", Tape(GEMINI_SAYS_HI)) as ask:
         account = json.loads((tmp_path / "key.json").read_text())
         (tmp_path / "key.json").write_text(json.dumps(account | {"token_uri": server.url}))
-        with pytest.raises(ww.ProviderConnectionError, match="token service") as caught:
+        with pytest.raises(ww.ProviderConnectionError, match="token service"):
             await ask()
-    assert caught.value.attempts > 1
+    assert server.requests > 1
 
 
 @pytest.mark.parametrize("content", [None, "", "{", "[]", '{"type": "service_account"}'])
