@@ -30,12 +30,13 @@ def _arguments() -> argparse.Namespace:
     add("--no-skips", dest="peers", action="store_const", const="all", help="as --peers all")
     add("--tiny", action="store_true", help="only install, and check every row at a tiny size")
     add("--seconds", type=float, default=1, help="CPU for each contender on each workload")
+    add("--rounds", type=int, default=11, help="the most rounds that this CPU buys")
     add("--cache", type=Path, default=user_cache_path("warmwire-benchmark"), help="environments")
     arguments = parser.parse_args()
     if arguments.write and (arguments.workload or arguments.dialect or arguments.tiny):
         parser.error("--write needs a full run")
-    if not arguments.seconds > 0:
-        parser.error("--seconds must be more than 0")
+    if not (arguments.seconds > 0 and arguments.rounds > 0):
+        parser.error("--seconds and --rounds must be more than 0")
     return arguments
 
 
@@ -54,9 +55,9 @@ def _write(report: str, rows: list[rounds.Row]) -> None:
 def main() -> None:
     arguments = _arguments()
     workloads = [WORKLOADS[key] for key in arguments.workload or WORKLOADS]
-    seconds = arguments.seconds
+    allowance = rounds.Allowance(arguments.seconds, 1 if arguments.tiny else arguments.rounds)
     if arguments.tiny:
-        workloads, seconds = [workload.tiny() for workload in workloads], 0
+        workloads = [workload.tiny() for workload in workloads]
     environments = Environments(arguments.cache)
     print(f"Installing into {arguments.cache}", file=sys.stderr)
     environments.install()
@@ -65,7 +66,7 @@ def main() -> None:
     with processes.server() as server:
         for dialect in arguments.dialect or MODELS:
             start = partial(processes.worker, environments, server, dialect)
-            rows += rounds.run(dialect, workloads, arguments.peers, start, seconds)
+            rows += rounds.run(dialect, workloads, arguments.peers, start, allowance)
     report = f"{conditions.describe(environments)}\n\n{tables.markdown(rows)}"
     print(report)
     if arguments.write:

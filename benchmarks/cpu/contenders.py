@@ -48,8 +48,8 @@ def contenders(dialect: Dialect, peers: Peers, workload: Workload) -> list[Conte
 
 def _slower_peers(dialect: Dialect, peers: Peers, workload: Workload) -> list[Contender]:
     if peers == "fastest":
-        # Long histories on Chat are the one place where either has come close to the SDK.
+        # Long histories on Chat are the one place where one of them has beaten the SDK.
         close = dialect == "openai-chat" and workload.tool_rounds
-        return [_PYDANTIC_AI, _LITELLM] if close else []
+        return [_LITELLM] if close else []
     takes_minutes = workload.tool_call or workload.streams > 1
     return [] if takes_minutes and peers == "usual" else [_PYDANTIC_AI, _LITELLM]

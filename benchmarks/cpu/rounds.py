@@ -2,6 +2,7 @@
 
 import statistics
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
@@ -11,12 +12,20 @@ from benchmarks.cpu.contenders import WARMWIRE, Contender, Peers, contenders
 from benchmarks.cpu.processes import Measure, Sample
 from benchmarks.cpu.workloads import Dialect, Workload
 
-_FEWEST_ROUNDS, _MOST_ROUNDS = 3, 11
+_FEWEST_ROUNDS = 3
 # A round that takes this many times the allowance is not repeated.
 _TOO_SLOW = 4
 
 # Starts a contender's process, over TLS or not.
 Start = Callable[[Contender, bool], AbstractContextManager[Measure]]
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """How much CPU each contender gets on each workload, and in how many rounds at most."""
+
+    seconds: float
+    rounds: int
 
 
 @dataclass(frozen=True)
@@ -39,12 +48,16 @@ class Row:
 
 
 def run(
-    dialect: Dialect, workloads: Sequence[Workload], peers: Peers, start: Start, seconds: float
+    dialect: Dialect,
+    workloads: Sequence[Workload],
+    peers: Peers,
+    start: Start,
+    allowance: Allowance,
 ) -> Iterator[Row]:
     with ExitStack() as shared:
         shared_worker = cache(lambda contender, tls: shared.enter_context(start(contender, tls)))
         for workload in workloads:
-            print(f"{dialect}: {workload.title}", file=sys.stderr)
+            print(time.strftime("%X"), f"{dialect}: {workload.title}", file=sys.stderr)
             field = contenders(dialect, peers, workload)
             with ExitStack() as own:
                 measures: dict[Contender, Measure]
@@ -55,7 +68,7 @@ def run(
                     measures = {c: own.enter_context(start(c, workload.tls)) for c in field}
                 else:
                     measures = {c: shared_worker(c, workload.tls) for c in field}
-                yield Row(dialect, workload, _interleave(measures, workload, seconds))
+                yield Row(dialect, workload, _interleave(measures, workload, allowance))
 
 
 def _in_new_process(start: Start, contender: Contender, workload: Workload) -> Sample:
@@ -64,12 +77,12 @@ def _in_new_process(start: Start, contender: Contender, workload: Workload) -> S
 
 
 def _interleave(
-    measures: dict[Contender, Measure], workload: Workload, seconds: float
+    measures: dict[Contender, Measure], workload: Workload, allowance: Allowance
 ) -> dict[Contender, list[Sample]]:
     samples: dict[Contender, list[Sample]] = {contender: [] for contender in measures}
-    for turn in range(_MOST_ROUNDS):
+    for turn in range(allowance.rounds):
         for contender, measure in measures.items():
-            if _runs_again(samples[contender], seconds):
+            if _runs_again(samples[contender], allowance.seconds):
                 samples[contender].append(measure(workload.later(turn)))
     return samples
 
