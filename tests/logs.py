@@ -2,11 +2,13 @@
 
 import base64
 import json
+from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 
 from typer.testing import CliRunner
 
 from warmwire.cli.main import app
+from warmwire.ports.transport import HttpResponse
 
 START = 1_800_000_000
 MODEL = "claude-sonnet-5"
@@ -99,3 +101,24 @@ def har_entry(line, *, in_base64=False, headers=()):
 def save_har(path, entries, encoding="utf-8"):
     path.write_text(json.dumps({"log": {"version": "1.2", "entries": entries}}), encoding)
     return path
+
+
+class Proxy:
+    """A transport that notes each exchange with the simulated vendor as a HAR entry."""
+
+    def __init__(self, vendor):
+        self.vendor, self.entries = vendor, []
+
+    @asynccontextmanager
+    async def send(self, request):
+        started = datetime.fromtimestamp(self.vendor.clock.now(), UTC).isoformat()
+        async with self.vendor.send(request) as response:
+            body = b"".join([piece async for piece in response.body])
+        sent = {"method": "POST", "url": request.url, "postData": {"text": request.body.decode()}}
+        received = {"status": response.status, "content": {"text": body.decode()}}
+        self.entries.append({"startedDateTime": started, "request": sent, "response": received})
+
+        async def again():
+            yield body
+
+        yield HttpResponse(response.status, response.headers, again())

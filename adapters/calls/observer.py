@@ -58,7 +58,7 @@ class Observer:
         self._conversations: OrderedDict[str, _Conversation] = OrderedDict()  # Idlest first.
         self._size = 0
         # The last good request of each conversation to each model, for excerpts.
-        self._texts: LRUCache[tuple[str, str], Send] = LRUCache(_TEXT_BYTES, _text_size)
+        self._texts: LRUCache[tuple[str, str], Send] = LRUCache(_TEXT_BYTES, memory_of)
 
     def begin(
         self,
@@ -190,5 +190,6 @@ def _state_size(conversation: _Conversation) -> int:
     )
 
 
-def _text_size(send: Send) -> int:
+def memory_of(send: Send) -> int:
+    """About how many bytes it takes to hold a request, with its text."""
     return _CONVERSATION_BYTES + sum([len(s.data) + _SEGMENT_BYTES for s in send.segments])

@@ -13,8 +13,8 @@ from warmwire.domain.cache.send import Ending, Send
 from warmwire.domain.cache.state import Invalidation
 from warmwire.domain.messages import Assistant
 
-# Gives the target of a call from its URL, its dialect and its model's name.
-FindTarget = Callable[[str, Dialect, str], Target]
+# Gives the target of a call from its URL, its dialect, its model's name and its time.
+FindTarget = Callable[[str, Dialect, str, float], Target]
 # Seconds since 1970, up to the year 3000.
 Seconds = Annotated[float, msgspec.Meta(ge=0, le=32_503_680_000)]
 

@@ -193,7 +193,9 @@ class _Transcript:
 
 
 def _call_of(found: _OpenReply, find_target: FindTarget) -> LoggedCall:
-    target = find_target(_ANY_HOST, DIALECTS["anthropic-messages"], found.reply.model)
+    target = find_target(
+        _ANY_HOST, DIALECTS["anthropic-messages"], found.reply.model, found.sent_at
+    )
     given, rules = found.reply.usage, target.vendor.cache
     usage = with_cache_on_top(
         non_cached=given.input_tokens,

@@ -8,7 +8,6 @@ import msgspec
 
 from warmwire.adapters.logs import exchange
 from warmwire.adapters.logs.call import (
-    MALFORMED,
     UNKNOWN,
     UNRELATED,
     FindTarget,
@@ -45,33 +44,25 @@ def recognises(line: dict[str, Any]) -> bool:
 
 
 def read(file: BinaryIO, name: str, find_target: FindTarget) -> Iterator[LoggedCall | Skipped]:
-    for number, line in enumerate(objects_by_line(file)):
-        found = line if isinstance(line, Skipped) else _exchange_in(line)
-        if isinstance(found, Skipped):
-            yield found
-        else:
-            yield exchange.call_in(found, f"{name}:{number}", find_target)
+    return exchange.calls_in(objects_by_line(file), _exchange_in, name, find_target)
 
 
 def _exchange_in(fields: dict[str, Any]) -> exchange.Exchange | Skipped:
     if "request" not in fields:
         return UNKNOWN
-    try:
-        line = msgspec.convert(fields, _Line, strict=False)
-    except ValueError:
-        return MALFORMED
+    line = msgspec.convert(fields, _Line, strict=False)
     request, response = line.request, line.response or _Response()
     if not exchange.is_model_call(request.method, request.url):
         return UNRELATED
     text = response.body_raw or ("" if response.body is None else json.dumps(response.body))
-    content_type = exchange.header(response.headers or {}, "content-type")
+    headers = {name.lower(): str(value) for name, value in (response.headers or {}).items()}
     return exchange.Exchange(
         url=request.url,
         body=request.body,
         sent_at=request.timestamp,
         answered_at=response.timestamp,
         status=response.status_code,
-        content_type=content_type if response.body_raw else "application/json",
+        content_type=headers.get("content-type", "") if response.body_raw else "application/json",
         response=text.encode(errors="replace"),
         subscription=True,
     )

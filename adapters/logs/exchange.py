@@ -1,6 +1,7 @@
 """Turns a logged HTTP exchange into a call, with the codec that reads live replies."""
 
-from collections.abc import Mapping
+import itertools
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,16 +32,33 @@ def is_model_call(method: str, url: str) -> bool:
     return method.upper() == "POST" and dialect_at(url) is not None
 
 
-def header(headers: Mapping[str, Any], name: str) -> str:
-    return next((str(value) for key, value in headers.items() if key.lower() == name), "")
+def calls_in(
+    entries: Iterable[Any],
+    exchange_in: Callable[[Any], Exchange | Skipped],
+    name: str,
+    find_target: FindTarget,
+) -> Iterator[LoggedCall | Skipped]:
+    """`exchange_in` reads one entry of a format, and raises `ValueError` for a malformed one."""
+
+    def read(number: int, entry: Any) -> LoggedCall | Skipped:
+        try:
+            found = entry if isinstance(entry, Skipped) else exchange_in(entry)
+        except (ValueError, RecursionError):
+            return MALFORMED
+        return (
+            found if isinstance(found, Skipped) else _call(found, f"{name}:{number}", find_target)
+        )
+
+    # Unlike a loop, `map` lets go of a large entry before it parses the next.
+    return map(read, itertools.count(), entries)
 
 
-def call_in(exchange: Exchange, id: str, find_target: FindTarget) -> LoggedCall | Skipped:
+def _call(exchange: Exchange, id: str, find_target: FindTarget) -> LoggedCall | Skipped:
     url, body = exchange.url, exchange.body
     if not ((dialect := dialect_at(url)) and (model := model_in(body, url))):
         return UNRELATED if isinstance(body, dict) else MALFORMED
     try:
-        encoded = foreign_request(url, body, find_target(url, dialect, model))
+        encoded = foreign_request(url, body, find_target(url, dialect, model, exchange.sent_at))
     except errors.InvalidRequestError:
         return MALFORMED
     result, error = _outcome(encoded, exchange)

@@ -1,5 +1,6 @@
 """Tells a log's format from what is in it, never from its name."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -11,6 +12,7 @@ from warmwire.adapters.logs.streaming import objects_by_line, opening_paths
 
 # How far into a file its first telling line may be.
 _OPENING_LINES = 1000
+_RECORDING = re.compile(rb'\W*format"\s*:\s*"warmwire\.recording"')
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,11 +30,14 @@ HAR = Format("HAR file", har.read)
 
 def format_of(file: BinaryIO, recording: Format) -> Format | None:
     """`recording` reads warmwire's own files, which belong to another adapter."""
+    # Without its zero bytes, the name also shows in a recording that was saved again as UTF-16.
+    if _RECORDING.match(file.read(200).replace(b"\0", b"")):
+        return recording
     file.seek(0)
-    for path, value in opening_paths(file):
+    for path in opening_paths(file):
         if path == har.ENTRIES:
             return HAR
-        if path == "exchanges" or (path, value) == ("format", "warmwire.recording"):
+        if path == "exchanges.item.body_digest":
             return recording
     file.seek(0)
     for line in islice(objects_by_line(file), _OPENING_LINES):

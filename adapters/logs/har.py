@@ -4,13 +4,12 @@ import base64
 import json
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Any, BinaryIO
+from typing import Annotated, Any, BinaryIO
 
 import msgspec
 
 from warmwire.adapters.logs import exchange
 from warmwire.adapters.logs.call import (
-    MALFORMED,
     UNRELATED,
     FindTarget,
     LoggedCall,
@@ -52,7 +51,7 @@ class _Request(msgspec.Struct, rename="camel"):
 
 
 class _Response(msgspec.Struct):
-    status: int = 0
+    status: Annotated[float, msgspec.Meta(ge=-1, le=999)] = 0
     headers: list[_Header] | None = None
     content: _Body | None = None
 
@@ -75,15 +74,7 @@ class _Entry(msgspec.Struct, rename="camel"):
 
 
 def read(file: BinaryIO, name: str, find_target: FindTarget) -> Iterator[LoggedCall | Skipped]:
-    for number, entry in enumerate(items_at(ENTRIES, file)):
-        try:
-            found = entry if isinstance(entry, Skipped) else _exchange_in(entry)
-        except (ValueError, RecursionError):
-            found = MALFORMED
-        if isinstance(found, Skipped):
-            yield found
-        else:
-            yield exchange.call_in(found, f"{name}:{number}", find_target)
+    return exchange.calls_in(items_at(ENTRIES, file), _exchange_in, name, find_target)
 
 
 def _exchange_in(fields: Any) -> exchange.Exchange | Skipped:
@@ -98,7 +89,7 @@ def _exchange_in(fields: Any) -> exchange.Exchange | Skipped:
         body=json.loads((request.post_data or _Body()).data()),
         sent_at=sent_at,
         answered_at=sent_at + entry.seconds_to_answer(),
-        status=response.status,
+        status=int(response.status),
         content_type=_by_name(response.headers).get("content-type") or content.mime_type or "",
         response=content.data(),
         subscription=any(

@@ -40,11 +40,11 @@ def items_at(path: str, file: BinaryIO) -> Iterator[Any]:
         yield DAMAGED
 
 
-def opening_paths(file: BinaryIO) -> Iterator[tuple[str, Any]]:
-    """The dotted paths at the start of a document, each with its value if that is a plain one."""
+def opening_paths(file: BinaryIO) -> Iterator[str]:
+    """The dotted paths at the start of a document."""
     with suppress(ijson.JSONError, ValueError):
         events = ijson.parse(_WellFormed(file), buf_size=_PIECE // 16)
-        yield from ((path, value) for path, _, value in islice(events, _OPENING_EVENTS))
+        yield from (path for path, _, _ in islice(events, _OPENING_EVENTS))
 
 
 def _object_in(line: bytes) -> dict[str, Any] | Skipped:

@@ -184,6 +184,11 @@ async def test_explain_reaches_the_verdicts_and_the_advice_of_the_live_run(recor
     )
 
 
+async def test_explain_reads_a_pipe(recording):
+    path, live = recording
+    assert str(live) in (await warmwire("explain", "/dev/stdin", piped=path.read_bytes())).stdout
+
+
 async def test_bench_reports_cpu_for_each_turn_and_chunk(recording):
     report = json.loads((await warmwire("bench", recording[0], "--json", "--rounds", "2")).stdout)
     assert report["turns"] == 6 and report["chunks"] > 3

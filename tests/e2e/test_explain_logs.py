@@ -1,13 +1,17 @@
 """`warmwire explain` on other programs' logs."""
 
+import asyncio
+import itertools
 import json
 import shutil
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 
 import warmwire as ww
 from tests.logs import (
+    Proxy,
     exchange,
     har_entry,
     report,
@@ -17,9 +21,11 @@ from tests.logs import (
     turn,
     verdicts,
 )
+from warmwire import testing
 from warmwire.containers.files import catalog_path
 
 COMPACTION = {"type": "system", "subtype": "compact_boundary", "sessionId": "s"}
+READ = ww.Tool("read", "Read a file.", {"type": "object"})
 GROWING = [exchange(0, 1, 0, 5000), exchange(10, 3, 5000, 100), exchange(900, 5, 0, 5200)]
 
 
@@ -183,6 +189,45 @@ def test_a_long_session_is_one_line_with_its_miss_and_a_table_on_request(log):
     lines = shown(save_lines(log, [line for lines in turns for line in lines])).splitlines()
     assert len(lines) < 35 and f"{'':54}u" in lines
     assert shown(log, "--turns").count(" hit") == 198
+
+
+@pytest.mark.parametrize("spec", ["anthropic", "openai", "deepseek"])
+async def test_streams_of_twin_agents_get_the_verdicts_of_the_live_run(log, spec):
+    vendor, live = testing.SimulatedVendor(), []
+    proxy, histories = Proxy(vendor), {"one": [ww.User("Begin")], "two": [ww.User("Begin")]}
+    async with testing.connect(transport=proxy, clock=vendor.clock) as client:
+        for step, (name, history) in itertools.product(range(4), histories.items()):
+            vendor.script(["Reading.", ww.ToolCall(f"call_{name}{step}", "read", {})])
+            vendor.clock.advance(1)
+            system = f"Rule {(name, step) == ('two', 2)}. " + "Take care. " * 2000
+            request = ww.Request(history, system=system, tools=[READ], session_id=name)
+            live.append(result := await client.provider(spec).stream(request).collect())
+            history += [result.message, ww.ToolResult(result.tool_calls[0].id, "Text. " * 500)]
+    turns = (await asyncio.to_thread(report, save_har(log, proxy.entries)))["turns"]
+    assert [t["session_id"] for t in turns] == ["conversation-1", "conversation-2"] * 4
+    assert [(t["cache"]["cause"], Decimal(t["cost"])) for t in turns] == [
+        (result.cache.cause, result.cost) for result in live
+    ]
+    assert turns[5]["cache"]["path"] == "system[0]"
+
+
+def test_a_recording_is_still_known_after_another_program_saved_it(log):
+    original = Path(__file__).parents[1] / "formats/recording-v1.json"
+    document = json.loads(original.read_bytes())
+    for text, encoding in [
+        (json.dumps(document, sort_keys=True), "utf-8"),
+        (json.dumps(document), "utf-16"),
+    ]:
+        log.write_text(text, encoding)
+        assert report(log) == report(original)
+
+
+def test_a_log_that_never_caches_is_told_what_caching_would_save(log):
+    lines = [exchange(n * 9, 2 * n + 1, 0, 0, system="Be brief.") for n in range(3)]
+    for line in lines:
+        line["response"]["body"]["usage"]["input_tokens"] = 10_000
+    # Three prompts at $2 a million, against one write at $2.50 and two reads at $0.20.
+    assert "saving $0.0310" in shown(save_lines(log, lines))
 
 
 @pytest.mark.parametrize("content", [b"", b"\x00\xff" * 99, b'{"log": 1}', b"[" * 9999])

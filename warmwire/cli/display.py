@@ -32,7 +32,8 @@ def console() -> Console:
 
 
 def say(text: str, style: str = "") -> None:
-    console().print(Text(printable(text), style), soft_wrap=True)
+    """A terminal gets lines that break between words, and a pipe gets them whole."""
+    console().print(Text(printable(text), style), soft_wrap=not sys.stdout.isatty())
 
 
 def note(text: str) -> None:

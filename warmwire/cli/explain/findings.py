@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from decimal import Decimal
 
-from warmwire.adapters.calls.observer import Observer, Ticket
+from warmwire.adapters.calls.observer import Observer, Ticket, memory_of
 from warmwire.adapters.logs.shelf import Shelf
 from warmwire.cli import display
 from warmwire.cli.explain.sources import Entry, Sources
@@ -14,6 +14,9 @@ from warmwire.domain.cache.report import CacheReport
 from warmwire.domain.cache.summary import SessionSummary
 from warmwire.domain.cost import input_cost
 from warmwire.domain.usage import Usage
+
+# With more than this in flight at once, the call that is next to end is ended early.
+_HELD_BYTES = 24 << 20
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -63,15 +66,19 @@ class Findings:
     def judge(self, sources: Sources) -> None:
         """Takes sends and ends in the order they happened, so that overlapping calls overlap."""
         in_flight: list[tuple[float, int, Entry, Ticket]] = []
+        held = 0
         with display.progress("Judging", sources.count) as advance:
             for entry in sources.entries:
                 call = entry.call
-                while in_flight and in_flight[0][0] <= call.send.sent_at:
-                    self._end(*heapq.heappop(in_flight)[2:])
+                while in_flight and (in_flight[0][0] <= call.send.sent_at or held > _HELD_BYTES):
+                    _, _, ended, ticket = heapq.heappop(in_flight)
+                    self._end(ended, ticket)
+                    held -= memory_of(ticket.send)
                 ticket = self._observer.begin(
                     call.send, call.session_id, declared=call.declared, compacted=call.compacted
                 )
                 heapq.heappush(in_flight, (call.ended_at, entry.number, entry, ticket))
+                held += memory_of(call.send)
                 advance(1)
         for _, _, entry, ticket in sorted(in_flight):
             self._end(entry, ticket)

@@ -9,6 +9,7 @@ from rich.text import Text
 
 from warmwire.cli import display
 from warmwire.cli.explain.findings import Findings, Turn
+from warmwire.cli.explain.page import number_of
 from warmwire.cli.explain.sources import Sources
 from warmwire.domain.cache.report import CacheReport
 from warmwire.domain.text import one_line
@@ -42,6 +43,8 @@ def print_json(sources: Sources, findings: Findings) -> None:
     print(f'}}, "skipped": {sources.skipped.total()}}}', flush=True)
     for omission in sources.omissions():
         display.note(f"warmwire: {omission}")
+    if uncounted := findings.totals.without_usage:
+        display.note(f"warmwire: the log holds no token counts for {number_of(uncounted, 'call')}")
 
 
 def _print_tables(turns: Iterable[Turn]) -> None:

@@ -80,6 +80,8 @@ def _print_headline(totals: Totals) -> None:
 
 def _loss(totals: Totals) -> Text:
     summary = totals.summary
+    if totals.never_cached and not summary.misses:
+        return Text(f"no misses, but {number_of(totals.never_cached, 'call')} used no cache", "red")
     if not summary.misses:
         return Text("nothing to cache misses", "green")
     misses = f" in {number_of(sum(summary.misses.values()), 'cache miss', 'es')}"
@@ -185,7 +187,7 @@ def _notes(totals: Totals) -> Iterator[str]:
             "A transcript holds no requests. A fuller log, from claude-trace or as a HAR file, "
             "would name the field that changed in an unexplained miss."
         )
-    if totals.never_cached:
+    if totals.never_cached and totals.summary.misses:
         yield f"{number_of(totals.never_cached, 'call')} could have used a cache and did not."
     if unpriced := totals.unpriced:
         names = [one_line(name, 60) for name, _ in unpriced.most_common(_MODELS_NAMED)]

@@ -1,30 +1,24 @@
 """Reads the files that were asked for, and puts their calls in the order of time."""
 
-import asyncio
 import os
+import shutil
+import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
-from urllib.parse import urlsplit
 
-from warmwire.adapters.catalog.models_dev import ModelsDevCatalog
-from warmwire.adapters.codec.dialects import DIALECTS
-from warmwire.adapters.codec.dialects.dialect import Dialect
-from warmwire.adapters.codec.foreign import vendor_at
-from warmwire.adapters.codec.target import Target, target_for
 from warmwire.adapters.logs import formats
 from warmwire.adapters.logs.call import REPEATED, FindTarget, LoggedCall, Skipped
 from warmwire.adapters.logs.shelf import Shelf
 from warmwire.adapters.recording import file as recordings
 from warmwire.adapters.recording.replay import decoded
 from warmwire.cli import display
-from warmwire.containers.live import Container
+from warmwire.cli.explain.page import number_of
+from warmwire.cli.explain.targets import Targets
 from warmwire.domain.cache.send import ending_of
 from warmwire.domain.errors import ConfigError, ProviderError
-from warmwire.domain.models import ModelFacts
-from warmwire.domain.text import counted
 
 _KNOWN = (
     "the known formats are Claude Code transcripts, claude-trace JSON Lines, HAR "
@@ -47,12 +41,13 @@ class Sources:
     """The calls in some files, and a count of all that was read and passed over."""
 
     def __init__(self) -> None:
-        self.entries: Shelf[Entry] = Shelf()
+        self._closer = ExitStack()
+        self.entries: Shelf[Entry] = self._closer.enter_context(closing(Shelf()))
         self.count = 0
         self.files: dict[Path, formats.Format] = {}
         self.other_files = 0
         self.skipped: Counter[str] = Counter()
-        self._targets = _Targets()
+        self._targets = self._closer.enter_context(closing(Targets()))
 
     @property
     def are_recordings(self) -> bool:
@@ -60,16 +55,17 @@ class Sources:
 
     def read(self, paths: Sequence[Path]) -> None:
         """A file that was named must be a log. In a folder, the others are passed over."""
-        files = _files_in(paths)
-        with display.progress("Reading", sum(path.stat().st_size for path in files)) as advance:
-            for path in files:
-                with path.open("rb") as file:
+        files = self._files_in(paths)
+        size = sum(stored.stat().st_size for stored in files.values())
+        with display.progress("Reading", size) as advance:
+            for path, stored in files.items():
+                with stored.open("rb") as file:
                     done, before = 0, self.count
                     for found in self._open(path, file, named=path in paths):
                         self._take(found, path, before)
                         advance(file.tell() - done)
                         done = file.tell()
-                advance(path.stat().st_size - done)
+                advance(stored.stat().st_size - done)
         if not self.count:
             place = paths[0] if len(paths) == 1 else "what was given"
             why = "; ".join(self.omissions()) if self.files else _KNOWN
@@ -79,16 +75,33 @@ class Sources:
         """What was passed over, in a clause each."""
         clauses = []
         if total := self.skipped.total():
+            noun = "item" if formats.HAR in self.files.values() else "line"
             reasons = ", ".join(f"{count:,} {why}" for why, count in self.skipped.most_common())
-            lines = "line" if formats.HAR not in self.files.values() else "item"
-            clauses.append(f"skipped {counted(total, lines)}: {reasons}")
+            why = f": {reasons}" if len(self.skipped) > 1 else f" {next(iter(self.skipped))}"
+            clauses.append(f"skipped {number_of(total, noun)}{why}")
         if self.other_files:
-            clauses.append(f"skipped {counted(self.other_files, 'file')} of no known format")
+            clauses.append(f"skipped {number_of(self.other_files, 'file')} of no known format")
         return clauses
 
     def close(self) -> None:
-        self.entries.close()
-        self._targets.close()
+        self._closer.close()
+
+    def _files_in(self, paths: Sequence[Path]) -> dict[Path, Path]:
+        """Each file once, however many ways lead to it, with the place to read it from."""
+        files: dict[str, Path] = {}
+        for path in paths:
+            if not path.exists():
+                raise ConfigError(f"{path} cannot be read: No such file or directory")
+            for file in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:
+                files.setdefault(os.path.realpath(file), file)
+        return {path: path if path.is_file() else self._saved(path) for path in files.values()}
+
+    def _saved(self, pipe: Path) -> Path:
+        """A pipe can be read only once, and telling its format takes a first look."""
+        copy = Path(self._closer.enter_context(tempfile.TemporaryDirectory()), pipe.name)
+        with pipe.open("rb") as source, copy.open("wb") as target:
+            shutil.copyfileobj(source, target)
+        return copy
 
     def _open(self, path: Path, file: BinaryIO, *, named: bool) -> Iterable[LoggedCall | Skipped]:
         if (format := formats.format_of(file, RECORDING)) is None:
@@ -98,7 +111,7 @@ class Sources:
             return ()
         self.files[path] = format
         file.seek(0)
-        return format.read(file, str(path), self._targets)
+        return format.read(file, file.name, self._targets)
 
     def _take(self, found: LoggedCall | Skipped, path: Path, calls_before: int) -> None:
         if isinstance(found, Skipped):
@@ -109,19 +122,6 @@ class Sources:
             self.count += 1
             entry = Entry(self.count, path.name, self.count - calls_before, found)
             self.entries.put(entry, found.send.sent_at, key=found.identity)
-
-
-def _files_in(paths: Sequence[Path]) -> list[Path]:
-    """Each file once, however many ways lead to it."""
-    files: dict[str, Path] = {}
-    for path in paths:
-        if not path.exists():
-            raise ConfigError(f"{path} cannot be read: No such file or directory")
-        if not (path.is_file() or path.is_dir()):
-            raise ConfigError(f"{path} cannot be read: it is not a file or folder; save it to one")
-        for file in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:
-            files.setdefault(os.path.realpath(file), file)
-    return list(files.values())
 
 
 def _read_recording(_file: BinaryIO, name: str, _find: FindTarget) -> Iterator[LoggedCall]:
@@ -142,32 +142,3 @@ def _read_recording(_file: BinaryIO, name: str, _find: FindTarget) -> Iterator[L
 
 
 RECORDING = formats.Format("warmwire recording", _read_recording)
-
-
-class _Targets:
-    """Finds each model's cache rules and prices, in the usual settings and catalogue."""
-
-    def __init__(self) -> None:
-        self._container = Container()
-        self._runner = asyncio.Runner()
-        self._find = lru_cache(1024)(self._look_up)
-
-    def __call__(self, url: str, dialect: Dialect, model: str) -> Target:
-        return self._find(urlsplit(url)._replace(query="").geturl(), dialect.name, model)
-
-    def close(self) -> None:
-        async def close_container() -> None:
-            await self._container.aclose()
-
-        with self._runner:
-            self._runner.run(close_container())
-
-    def _look_up(self, url: str, dialect: str, model: str) -> Target:
-        vendor = vendor_at(url, DIALECTS[dialect], model, self._container.vendors())
-        return target_for(vendor, DIALECTS, model, self._runner.run(self._facts(vendor.id, model)))
-
-    async def _facts(self, vendor: str, model: str) -> ModelFacts | None:
-        if isinstance(source := self._container.catalog(), ModelsDevCatalog):
-            # Unlike a call, a report can wait for the catalogue to arrive.
-            await source.names(vendor)
-        return await self._container.client().catalog.model(vendor, model)
