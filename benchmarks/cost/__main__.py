@@ -1,4 +1,4 @@
-"""Capture the peers' bodies, bill every contender and print the tables."""
+"""Replay a file of real sessions; or, with no file, compare with peers on scripted workloads."""
 
 import argparse
 import asyncio
@@ -13,6 +13,8 @@ from benchmarks.cost import tables
 from benchmarks.cost.capture import capture
 from benchmarks.cost.compare import compare
 from benchmarks.cost.contenders import PEERS
+from benchmarks.cost.sessions import traces
+from benchmarks.cost.sessions.report import report
 from benchmarks.cost.workloads import MINUTE, WORKLOADS, conversation, with_pauses
 
 _SWEEP_MINUTES = (2, 6, 10, 20, 30, 45, 55, 90)
@@ -21,29 +23,40 @@ _SWEEP_MINUTES = (2, 6, 10, 20, 30, 45, 55, 90)
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.cost", description=__doc__)
     add = parser.add_argument
+    add("sessions", nargs="?", type=Path, help="a file of sessions, in JSON Lines")
     add("--seed", type=int, default=1, help="picks the sizes and gaps of the workloads")
     add("--cache", type=Path, default=user_cache_path("warmwire-benchmark"), help="environments")
     arguments = parser.parse_args()
+    if arguments.sessions is None:
+        _compare_with_peers(arguments.seed, arguments.cache)
+        return
+    try:
+        sessions = traces.load(arguments.sessions)
+    except (OSError, ValueError) as error:
+        parser.error(str(error))
+    print(*report(sessions), sep="\n\n")
 
+
+def _compare_with_peers(seed: int, cache: Path) -> None:
     bodies: dict[str, dict[str, list[bytes]]] = defaultdict(dict)
     for peer in PEERS:
         print(f"Running {peer.pins[0]}", file=sys.stderr)
-        python = uv.python_of(arguments.cache, f"cost-{peer.module}")
+        python = uv.python_of(cache, f"cost-{peer.module}")
         uv.install(python, *peer.pins)
-        for each in capture(peer, python, arguments.seed):
+        for each in capture(peer, python, seed):
             bodies[each.workload][each.contender] = each.bodies
 
     workloads = {
-        name: asyncio.run(compare(conversation(name, arguments.seed), bodies[name]))
+        name: asyncio.run(compare(conversation(name, seed), bodies[name]))
         for name in WORKLOADS
     }
-    paused = conversation("pauses", arguments.seed)
+    paused = conversation("pauses", seed)
     sweep = {
         f"{n} min": asyncio.run(compare(with_pauses(paused, n * MINUTE), bodies["pauses"]))
         for n in _SWEEP_MINUTES
     }
     for title, results in (("Workloads", workloads), ("Length of each pause", sweep)):
-        print(f"## {title}: simulated input bill, seed {arguments.seed}")
+        print(f"## {title}: simulated input bill, seed {seed}")
         print("", tables.dollars(results), "", tables.margins(results), "", sep="\n")
 
 

@@ -15,19 +15,15 @@ def mark_last_two(request: Sent) -> Sent:
     return Sent(request.at, json.dumps(body).encode())
 
 
-def floor(requests: Iterable[Sent], *, by_prefix: bool) -> Bill:
-    """Each block is written once and read ever after, and nothing expires.
-
-    With `by_prefix`, a block is new again when the tools or anything before it have changed.
-    """
+def floor(requests: Iterable[Sent]) -> Bill:
+    """Each block is written once and read ever after, and nothing expires."""
     bill = Bill()
     seen: set[Hashable] = set()
     for request in requests:
         prompt = read(request.body, Endpoint(HEADERS))
         bill.plain += prompt.tokens - sum(block.tokens for block in prompt.blocks)
-        key = hash(tuple(prompt.tools))
         for block in prompt.blocks:
-            key = hash((key if by_prefix else None, block.label, block.content))
+            key = block.label, block.content
             if key in seen:
                 bill.read += block.tokens
             else:

@@ -10,6 +10,10 @@ from benchmarks.cost.workloads import Conversation
 from warmwire.ports.transport import HttpRequest
 from warmwire.testing import FakeClock, SimulatedVendor
 
+# The model's dollars per million plain input tokens, and its other rates as multiples of that.
+INPUT_PRICE = 2
+READ, WRITE, WRITE_1H = 0.1, 1.25, 2
+
 HEADERS = {"anthropic-version": "2023-06-01", "x-api-key": "not-a-key"}
 # It only selects the simulator's dialect. Nothing is sent.
 _URL = "http://127.0.0.1/v1/messages"
@@ -29,10 +33,21 @@ class Bill:
     written: int = 0
     written_1h: int = 0
 
+    def __add__(self, other: "Bill") -> "Bill":
+        return Bill(
+            self.plain + other.plain,
+            self.read + other.read,
+            self.written + other.written,
+            self.written_1h + other.written_1h,
+        )
+
     @property
     def dollars(self) -> float:
-        """At the prices of the workloads' model, per million tokens."""
-        return (2 * self.plain + 0.2 * self.read + 2.5 * self.written + 4 * self.written_1h) / 1e6
+        return self.dollars_at(READ)
+
+    def dollars_at(self, read: float) -> float:
+        writes = WRITE * self.written + WRITE_1H * self.written_1h
+        return INPUT_PRICE * (self.plain + read * self.read + writes) / 1e6
 
 
 def timed(bodies: Sequence[bytes], conversation: Conversation) -> list[Sent]:

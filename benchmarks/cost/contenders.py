@@ -7,7 +7,8 @@ from typing import Any, Literal
 @dataclass(frozen=True)
 class Ours:
     cache: Literal["off", "long"] | None = None
-    keep_warm: bool = False
+    keep_warm: Literal["setting", "block"] | None = None
+    tool_changes: bool = True  # Otherwise it changes `Request.tools`.
 
 
 @dataclass(frozen=True)
@@ -31,9 +32,11 @@ def _injection_points(ttl: str) -> dict[str, Any]:
 
 OURS = {
     "warmwire": Ours(),
-    "warmwire, keep-warm": Ours(keep_warm=True),
+    "warmwire, no ToolChange": Ours(tool_changes=False),
+    "warmwire, keep_warm=True": Ours(keep_warm="setting"),
+    "warmwire, keep_warm block": Ours(keep_warm="block"),
     "warmwire, 1h": Ours(cache="long"),
-    "warmwire, 1h, keep-warm": Ours(cache="long", keep_warm=True),
+    "warmwire, 1h, keep_warm=True": Ours(cache="long", keep_warm="setting"),
 }
 
 PEERS = (

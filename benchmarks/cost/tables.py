@@ -14,18 +14,18 @@ _PEERS = [name for peer in PEERS for name in peer.options]
 def dollars(results: Results) -> str:
     names = next(iter(results.values()))
     rows = ([name, *(f"{bills[name].dollars:.4f}" for bills in results.values())] for name in names)
-    return _table(["Dollars", *results], rows)
+    return table(["Dollars", *results], rows)
 
 
 def margins(results: Results) -> str:
-    """warmwire against the floors, and against each column's cheapest peer."""
-    pairs = [("warmwire", "floor"), ("warmwire", "prefix floor")]
+    """warmwire against the floor, and against each column's cheapest peer."""
+    pairs = [("warmwire", "floor")]
     pairs += [(name, "best peer") for name in OURS]
     rows = (
         [f"{name} / {other}", *(_margin(bills, name, other) for bills in results.values())]
         for name, other in pairs
     )
-    return _table(["Difference", *results], rows)
+    return table(["Difference", *results], rows)
 
 
 def _margin(bills: Mapping[str, Bill], name: str, other: str) -> str:
@@ -34,6 +34,6 @@ def _margin(bills: Mapping[str, Bill], name: str, other: str) -> str:
     return "tie" if ratio == 1 else f"{ratio - 1:+.1%}"
 
 
-def _table(header: list[str], rows: Iterable[list[str]]) -> str:
+def table(header: list[str], rows: Iterable[list[str]]) -> str:
     rule = ["---", *["---:"] * (len(header) - 1)]
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))

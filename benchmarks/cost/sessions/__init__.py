@@ -1,0 +1,1 @@
+"""Real sessions, reduced to times and token counts, replayed through the library."""
