@@ -1,7 +1,7 @@
 """Rules that more than one dialect enforces."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 from warmwire.adapters.simulator.described import Choice
@@ -10,7 +10,6 @@ from warmwire.adapters.simulator.prompt import HOUR, MINUTE, Prompt
 from warmwire.adapters.simulator.shapes import Json, Refusal, need, reject
 
 _IDENTIFIER = re.compile(r"[a-zA-Z0-9_-]{1,64}")
-_BOUNDS = {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minLength", "maxLength"}
 _MAX_MARKERS = 4
 
 
@@ -74,27 +73,3 @@ def forced_tool(named: object, required: bool, tools: Sequence[str], model: Mode
     if named or required:
         allow(model, "forced_tool", "tool_choice")
     return str(named) if named else tools[0] if required else None
-
-
-def check_strict(schema: object, model: Model, where: str) -> None:
-    for node in _subschemas(schema):
-        if node.get("type") == "object" and node.get("additionalProperties") is not False:
-            reject(f"{where}: 'additionalProperties' is required to be supplied and to be false")
-        if model.family == "claude" and (bounds := sorted(_BOUNDS & node.keys())):
-            reject(f"{where}: properties {', '.join(bounds)} are not supported")
-        properties, required = node.get("properties"), node.get("required")
-        for name in properties if model.at_openai and isinstance(properties, dict) else ():
-            if not isinstance(required, list) or name not in required:
-                reject(f"{where}: 'required' must include every property. Missing '{name}'.")
-
-
-def _subschemas(schema: object) -> Iterator[Json]:
-    if not isinstance(schema, dict):
-        return
-    yield schema
-    yield from _subschemas(schema.get("items"))
-    for key in ("properties", "$defs", "anyOf", "oneOf", "allOf"):
-        group = schema.get(key)
-        if isinstance(group, dict | list):
-            for child in group.values() if isinstance(group, dict) else group:
-                yield from _subschemas(child)

@@ -10,6 +10,14 @@ from warmwire.adapters.simulator.described import Choice, SimulatedModel
 _CLAUDE = re.compile(r"claude-(?:([a-z]+)-)?(\d+)(?:[-.](\d)(?!\d))?")
 _GPT = re.compile(r"(?:^|[/.])(gpt-|o)(\d+)(?:\.(\d+))?")
 
+_GPT_WITHOUT_NONE = re.compile(r"gpt-6(?:-astra|\.1-sol)")
+_OTHERS_THAT_MUST_REASON = re.compile(
+    r"claude-(?:fable|mythos)|glm-5\.3|minimax-m4"
+    r"|/(?:gemini-(?:2\.5-pro|3\.5-flash)|gpt-oss|minimax-m2\.7)",
+    re.IGNORECASE,
+)
+_OLLAMA = re.compile(r"ollama\.com|.*:11434")
+
 
 @dataclass(frozen=True, slots=True)
 class Model:
@@ -47,11 +55,31 @@ class Model:
     @property
     def efforts(self) -> Collection[str] | None:
         """The efforts that it takes, or `None` for any."""
-        return next((each.efforts for each in self.described if each.efforts is not None), None)
+        for each in self.described:
+            if each.efforts is not None:
+                return each.efforts
+        if _OLLAMA.fullmatch(self.host):
+            return "none", "low", "medium", "high", "max"
+        if _GPT_WITHOUT_NONE.search(self.name) or self.since("gpt", 6, 2):
+            return "low", "medium", "high", "xhigh", "max"
+        if self.family == "claude" and self.version == (4, 6) and not self.routed:
+            return "none", "low", "medium", "high", "max"
+        return None
 
     @property
     def must_reason(self) -> bool:
-        return self.efforts is not None and "none" not in self.efforts
+        if self.efforts is not None:
+            return "none" not in self.efforts
+        # A gateway translates "off" to the setting that Sonnet has in its place.
+        has_switch = self.tier == "haiku" or (self.tier == "sonnet" and self.routed)
+        newer_claude = self.since("claude", 5, 5) and not has_switch
+        return newer_claude or bool(_OTHERS_THAT_MUST_REASON.search(self.name))
+
+    @property
+    def can_be_forced(self) -> bool:
+        """Whether this Claude takes a `tool_choice` that makes it call a tool."""
+        first_without = (5, 1) if self.tier in ("fable", "mythos") else (5, 5)
+        return self.tier == "haiku" or self.version < first_without
 
     @property
     def routed(self) -> bool:

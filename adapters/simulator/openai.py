@@ -6,9 +6,10 @@ from typing import Literal
 from msgspec import Struct
 
 from warmwire.adapters.simulator.cache import CacheUse
-from warmwire.adapters.simulator.checks import allow, check_strict, forced_tool, identifier
+from warmwire.adapters.simulator.checks import allow, forced_tool, identifier
 from warmwire.adapters.simulator.models import Model
 from warmwire.adapters.simulator.prompt import HOUR, MINUTE, Caching
+from warmwire.adapters.simulator.schemas import check_parameters, check_strict
 from warmwire.adapters.simulator.shapes import Json, Refusal, need, reject
 
 _TOOL_CHOICES = (None, "auto", "none", "required")
@@ -98,6 +99,7 @@ def function_name(function: Json, model: Model, where: str) -> str:
         allow(model, "strict", f"{where}.strict")
     if function.get("strict") and model.at_openai:
         check_strict(function.get("parameters"), model, f"{where}.parameters")
+    check_parameters(function.get("parameters"), model, f"{where}.parameters")
     return identifier(function, "name", where)
 
 

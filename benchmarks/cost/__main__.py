@@ -47,8 +47,7 @@ def _compare_with_peers(seed: int, cache: Path) -> None:
             bodies[each.workload][each.contender] = each.bodies
 
     workloads = {
-        name: asyncio.run(compare(conversation(name, seed), bodies[name]))
-        for name in WORKLOADS
+        name: asyncio.run(compare(conversation(name, seed), bodies[name])) for name in WORKLOADS
     }
     paused = conversation("pauses", seed)
     sweep = {

@@ -6,7 +6,8 @@ from dataclasses import replace
 import msgspec
 
 from warmwire.adapters.simulator import checks, openai
-from warmwire.adapters.simulator.chat.rules import Body, Message, check
+from warmwire.adapters.simulator.chat.body import Body, Message
+from warmwire.adapters.simulator.chat.rules import check
 from warmwire.adapters.simulator.models import Endpoint, Model
 from warmwire.adapters.simulator.prompt import MINUTE, Caching, Prompt, PromptBlock
 from warmwire.adapters.simulator.shapes import Json, need, objects, parts, reject
@@ -104,8 +105,6 @@ def _content(message: Message, model: Model, caching: Caching, where: str) -> It
     for number, part in enumerate(parts(message.content, where)):
         at, label = f"{where}.content[{number}]", (message.role, message.tool_call_id, number)
         kind = need(part, "type", str, at)
-        if kind == "file" and model.family == "qwen":
-            reject(f"{at}: Invalid value: 'file'.")
         if kind == "text":
             block = PromptBlock.of(kind, label, need(part, "text", str, at))
         else:

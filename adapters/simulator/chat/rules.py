@@ -1,60 +1,13 @@
-"""The body of a Chat Completions request, and the rules that its hosts enforce."""
+"""The rules that every host of Chat Completions enforces."""
 
 from collections.abc import Sequence
-from typing import Annotated, Literal
-
-from msgspec import Meta, Struct
 
 from warmwire.adapters.simulator import checks, openai
+from warmwire.adapters.simulator.chat.body import Body, Message
+from warmwire.adapters.simulator.chat.hosts import check_for_host
 from warmwire.adapters.simulator.models import Model
 from warmwire.adapters.simulator.prompt import seal
-from warmwire.adapters.simulator.shapes import Json, need, reject
-
-
-class Function(Struct):
-    name: str
-    arguments: str
-
-
-class Call(Struct):
-    id: str
-    function: Function
-    cache_control: Json | None = None
-
-
-class Message(Struct):
-    role: Literal["system", "developer", "user", "assistant", "tool"]
-    content: str | list[Json] | None = None
-    tool_calls: list[Call] | None = None
-    tool_call_id: str | None = None
-    reasoning: str | None = None
-    reasoning_content: str | None = None
-    reasoning_details: list[Json] | None = None
-    cache_control: Json | None = None
-
-
-class Body(openai.OpenAIBody, kw_only=True):
-    messages: Annotated[list[Message], Meta(min_length=1)]
-    max_tokens: Annotated[int, Meta(ge=1)] | None = None
-    max_completion_tokens: Annotated[int, Meta(ge=1)] | None = None
-    stream_options: Json | None = None
-    response_format: Json | None = None
-    reasoning_effort: str | None = None
-    reasoning: Json | None = None
-    thinking: Json | None = None
-    enable_thinking: bool | None = None
-    verbosity: str | None = None
-    cache_control: Json | None = None
-
-    @property
-    def switches_thinking_off(self) -> bool:
-        reasoning = self.reasoning or {}
-        return (
-            reasoning.get("enabled") is False
-            or reasoning.get("effort") == "none"
-            or (self.thinking or {}).get("type") == "disabled"
-            or self.enable_thinking is False
-        )
+from warmwire.adapters.simulator.shapes import need, reject
 
 
 def check(body: Body, model: Model) -> None:
@@ -66,10 +19,7 @@ def check(body: Body, model: Model) -> None:
     if body.reasoning and body.reasoning.get("effort") and body.reasoning.get("max_tokens"):
         reject("Only one of 'reasoning.effort' and 'reasoning.max_tokens' can be specified.")
     _check_messages(body.messages, model)
-    if model.at_openai:
-        _check_for_openai(body, model)
-    if model.family == "deepseek":
-        _check_for_deepseek(body)
+    check_for_host(body, model)
 
 
 def _check_choices(body: Body, model: Model) -> None:
@@ -110,43 +60,3 @@ def _require_answered(waiting: set[str | None]) -> None:
             "An assistant message with 'tool_calls' must be followed by tool messages responding "
             f"to each 'tool_call_id'. Unanswered: {', '.join(sorted(map(str, waiting)))}"
         )
-
-
-def _check_for_openai(body: Body, model: Model) -> None:
-    if body.max_tokens and model.can_reason:
-        reject(
-            "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.",
-            "max_tokens",
-            "unsupported_parameter",
-        )
-    if body.stream_options and not body.stream:
-        reject(
-            "The 'stream_options' parameter is only allowed when 'stream' is enabled.",
-            "stream_options",
-        )
-    effort = body.reasoning_effort
-    exempt = model.version == (5, 5) and effort is None
-    if body.tools and model.since("gpt", 5, 4) and model.reasons(effort) and not exempt:
-        reject("Function tools with reasoning are not supported here. Use /v1/responses instead.")
-    for index, message in enumerate(body.messages):
-        if message.content == [] or message.tool_calls == []:
-            reject(f"Invalid 'messages[{index}]': empty array. Expected at least one element.")
-        if any(len(call.id) > 40 for call in message.tool_calls or ()):
-            reject(f"Invalid 'messages[{index}].tool_calls': an id may have at most 40 characters.")
-        parts = message.content if isinstance(message.content, list) else ()
-        if message.role == "tool" and any(part.get("type") != "text" for part in parts):
-            reject(f"Invalid 'messages[{index}]': a message with role 'tool' can only hold text.")
-
-
-def _check_for_deepseek(body: Body) -> None:
-    if (body.response_format or {}).get("type") == "json_schema":
-        reject("This response_format type is unavailable now")
-    if (body.thinking or {}).get("type") == "disabled":
-        return
-    if body.tool_choice not in (None, "auto", "none"):
-        reject("Thinking mode does not support this tool_choice")
-    for message in reversed(body.messages):
-        if message.role == "user":
-            break
-        if message.tool_calls and message.reasoning_content is None:
-            reject("The `reasoning_content` in the thinking mode must be passed back to the API.")

@@ -3,6 +3,7 @@
 import msgspec
 
 from warmwire.adapters.simulator import checks
+from warmwire.adapters.simulator.messages.images import check_image
 from warmwire.adapters.simulator.messages.pairing import check_pairing
 from warmwire.adapters.simulator.messages.settings import Body, ToolChoice, check_settings
 from warmwire.adapters.simulator.messages.signatures import Conversation, sign
@@ -120,6 +121,8 @@ class _Reader:
             self.blocks.append(self._tools.change(part, where))
         else:
             self._has_images |= kind == "image"
+            if kind == "image" and self._model.family == "claude":
+                check_image(part, where)
             self.blocks.append(PromptBlock.from_json(kind, role, part))
             if kind == "tool_search_tool_result":
                 self.blocks += self._tools.found_by_search(part, where)

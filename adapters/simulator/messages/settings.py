@@ -5,8 +5,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from warmwire.adapters.simulator.checks import allow, check_strict
+from warmwire.adapters.simulator.checks import allow
 from warmwire.adapters.simulator.models import Model
+from warmwire.adapters.simulator.schemas import check_complexity, check_strict
 from warmwire.adapters.simulator.shapes import Json, reject
 
 _BINDING_BETA = "thinking-binding-controls-2026-08-01"
@@ -88,10 +89,12 @@ def check_settings(body: Body, model: Model, headers: Mapping[str, str]) -> None
         return
     if output_format:
         check_strict(output_format.get("schema"), model, "output_config.format.schema")
+    strict = [tool.get("input_schema") for tool in body.tools or () if tool.get("strict")]
+    check_complexity([*strict, (output_format or {}).get("schema")])
     if body.thinking:
         _check_thinking(body, body.thinking, model, headers)
     _check_sampling(body, model, headers["anthropic-version"])
-    if body.forces_tool and model.binds_thinking and model.tier != "haiku":
+    if body.forces_tool and not model.can_be_forced:
         reject("tool_choice: forcing tool use is not supported for this model")
 
 
@@ -116,12 +119,11 @@ def _check_choices(body: Body, model: Model) -> None:
 def _check_thinking(
     body: Body, thinking: Thinking, model: Model, headers: Mapping[str, str]
 ) -> None:
-    always_thinks = model.tier == "fable" or (model.binds_thinking and model.tier != "haiku")
     supported = {
         "enabled": model.version < (4, 7),
         "adaptive": model.version >= (4, 6),
-        "disabled": not always_thinks,
-        "between_tools": always_thinks and model.tier == "sonnet",
+        "disabled": not model.must_reason,
+        "between_tools": model.tier == "sonnet" and model.version >= (5, 5),
     }
     if not supported[thinking.type]:
         reject(f"thinking.type: '{thinking.type}' is not supported for this model")

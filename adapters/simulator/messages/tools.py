@@ -9,6 +9,7 @@ from collections.abc import Collection
 from warmwire.adapters.simulator import checks
 from warmwire.adapters.simulator.models import Model
 from warmwire.adapters.simulator.prompt import PromptBlock
+from warmwire.adapters.simulator.schemas import check_strict
 from warmwire.adapters.simulator.shapes import Json, need, objects, reject
 
 _CHANGES_BETA = "mid-conversation-tool-changes-2026-07-01"
@@ -129,4 +130,4 @@ def _check_custom(tool: Json, model: Model, where: str) -> None:
         reject(f"{where}.input_schema: oneOf, allOf and anyOf cannot be at the top level")
     if tool.get("strict"):
         checks.allow(model, "strict", f"{where}.strict")
-        checks.check_strict(schema, model, f"{where}.input_schema")
+        check_strict(schema, model, f"{where}.input_schema")

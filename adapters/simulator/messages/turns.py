@@ -68,3 +68,5 @@ def _check_prefill(turn: Sequence[Json], model: Model) -> None:
     paused = any(block.get("type") == "server_tool_use" for block in turn)
     if not paused and model.since("claude", 4, 6):
         reject("This model does not support assistant message prefill. End with a user message.")
+    if turn and str(turn[-1].get("text"))[-1:].isspace() and not paused:
+        reject("messages: final assistant content cannot end with trailing whitespace")

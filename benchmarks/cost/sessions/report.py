@@ -67,7 +67,9 @@ def _figures(sessions: Sequence[_Session]) -> dict[str, str]:
         "Share of the 5-minute bill": f"{warmed / short:.3f}",
         "Share of the 1-hour bill": _share_of_long(sessions),
         **{
-            f"The same, `{source}` alone": _share_of_long([s for s in sessions if s.source == source])
+            f"The same, `{source}` alone": _share_of_long(
+                [s for s in sessions if s.source == source]
+            )
             for source in (sources if len(sources) > 1 else ())
         },
         "Sessions dearer than with 5 minutes": f"{len(dearer_than_short):,}",
