@@ -1,4 +1,4 @@
-"""Where the simulator knows a model's rule, the library's first request keeps to it."""
+"""The library against the simulator: it keeps the known rules, and learns a made-up model's."""
 
 import struct
 from contextlib import suppress
@@ -34,7 +34,6 @@ AFTER_A_RESULT = [*HI, ww.Assistant([ww.ToolCall("a", "run", {})]), ww.ToolResul
         ("openai/gpt-6-astra", OFF),
         ("openai/gpt-6.1-sol", OFF),
         ("openai/gpt-6.3", OFF),
-        ("openai/gpt-7", OFF),
         ("openai/gpt-6.2", {"reasoning": "minimal"}),
         ("openrouter/google/gemini-3.5-flash", OFF),
         ("openrouter/openai/gpt-oss-120b", OFF),
@@ -62,7 +61,7 @@ AFTER_A_RESULT = [*HI, ww.Assistant([ww.ToolCall("a", "run", {})]), ww.ToolResul
         ("openai/gpt-5.5", with_tool(holding(a={"type": "array"}))),
         ("deepseek/deepseek-v4-flash", with_tool({"anyOf": [holding(a=STRING)]})),
         ("anthropic/claude-sonnet-5", with_tool(holding(), "notes.list")),
-        ("anthropic/claude-mythos-5-1", {"tool_choice": "required", **RUN}),
+        ("anthropic/claude-mythos-5-1", {"output_schema": NULLABLES}),
         ("anthropic/claude-haiku-4-5", {"messages": [*HI, ww.Assistant("It is ")]}),
         ("anthropic/claude-sonnet-5", {"messages": [ww.User([ww.Image(PNG, "image/jpeg")])]}),
     ],
@@ -74,3 +73,52 @@ async def test_the_first_request_is_not_refused(spec, fields):
             await client.provider(spec).execute(ww.Request(**{"messages": HI, **fields}))
     async with testing.SimulatedVendor().send(vendor.requests[0]) as response:
         assert response.status == 200, [chunk async for chunk in response.body]
+
+
+def refusing(*choices):
+    return testing.SimulatedModel(refuses=choices)
+
+
+LIMITED = testing.SimulatedModel(max_tokens=2048)
+ALWAYS_THINKS = testing.SimulatedModel(efforts=["low", "high"])
+LONG = {"system": "Follow the house style. " * 300}
+
+
+@pytest.mark.parametrize(
+    ("spec", "model", "fields"),
+    [
+        ("anthropic/claude-sonnet-5", LIMITED, {}),
+        ("deepseek/deepseek-v4-flash", LIMITED, {}),
+        ("openai/gpt-5.5", LIMITED, {}),
+        ("groq/llama-9", testing.SimulatedModel(tokens_per_minute=3000), {}),
+        ("openai/gpt-7", testing.SimulatedModel(), OFF),
+        ("anthropic/claude-sonnet-5", ALWAYS_THINKS, OFF),
+        ("anthropic/claude-sonnet-5", ALWAYS_THINKS, {"reasoning": "xhigh"}),
+        ("openrouter/anthropic/claude-sonnet-5", ALWAYS_THINKS, OFF),
+        ("deepseek/deepseek-v4-flash", ALWAYS_THINKS, OFF),
+        ("openai/gpt-5.5", refusing("summary"), {"reasoning": "low"}),
+        ("anthropic/claude-sonnet-5", refusing("summary"), {"reasoning": "low"}),
+        ("anthropic/claude-haiku-4-5", refusing("temperature"), {"temperature": 0.5}),
+        ("openai/gpt-4.1", refusing("temperature"), {"temperature": 0.5}),
+        ("openai/gpt-5.5", refusing("strict"), TYPED),
+        ("anthropic/claude-sonnet-5", refusing("strict"), TYPED),
+        ("mistral/mistral-medium-latest", refusing("strict"), TYPED),
+        ("mistral/mistral-medium-latest", refusing("forced_tool"), TYPED | RUN),
+        ("anthropic/claude-sonnet-5", refusing("forced_tool"), {"output_schema": NULLABLES}),
+        ("anthropic/claude-sonnet-5", refusing("cache_marker"), LONG),
+        ("openai/gpt-5.6", refusing("cache_marker"), LONG),
+        ("alibaba/qwen3.7-plus", refusing("cache_marker"), LONG),
+        ("openai/gpt-5.5", refusing("cache_key"), {}),
+        ("deepseek/deepseek-v4-flash", refusing("stream_options"), {}),
+    ],
+)
+async def test_a_made_up_refusal_is_mended_and_not_met_again(spec, model, fields):
+    vendor, sends = testing.SimulatedVendor(models=[model]), []
+    async with testing.connect(transport=vendor) as client:
+        for _ in range(2):
+            vendor.requests.clear()
+            with suppress(ww.InvalidOutputError):
+                async for _ in client.provider(spec).stream(ww.Request(HI, session_id="s", **fields)):
+                    pass
+            sends.append(len(vendor.requests))
+    assert sends == [2, 1]
