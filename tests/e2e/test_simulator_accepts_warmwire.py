@@ -118,7 +118,9 @@ async def test_a_made_up_refusal_is_mended_and_not_met_again(spec, model, fields
         for _ in range(2):
             vendor.requests.clear()
             with suppress(ww.InvalidOutputError):
-                async for _ in client.provider(spec).stream(ww.Request(HI, session_id="s", **fields)):
+                async for _ in client.provider(spec).stream(
+                    ww.Request(HI, session_id="s", **fields)
+                ):
                     pass
             sends.append(len(vendor.requests))
     assert sends == [2, 1]

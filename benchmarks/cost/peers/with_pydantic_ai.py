@@ -17,23 +17,25 @@ _UNLIMITED = UsageLimits(request_limit=None)
 async def converse(url: str, options: dict[str, Any], conversation: Conversation) -> None:
     turns = conversation.turns
     results = {call.id: call.result for turn in turns for call in turn.calls}
+    settings: Any = {"max_tokens": MAX_TOKENS, **options}
     agent = Agent(
         AnthropicModel(MODEL, provider=AnthropicProvider(api_key=KEY, base_url=url)),
         deps_type=int,  # The index of the run's first turn.
         instructions=conversation.system,
-        model_settings={"max_tokens": MAX_TOKENS, **options},
+        model_settings=settings,
     )
 
     async def run_tool(context: RunContext[int], query: str) -> str:
-        return results[context.tool_call_id]
+        return results[str(context.tool_call_id)]
 
     @agent.toolset
     def offered(context: RunContext[int]) -> FunctionToolset[int]:
         turn = turns[context.deps + max(context.run_step - 1, 0)]
-        return FunctionToolset(
+        tools: list[Any] = [
             Tool.from_schema(run_tool, tool.name, tool.description, tool.schema, takes_ctx=True)
             for tool in turn.tools
-        )
+        ]
+        return FunctionToolset(tools)
 
     history: list[ModelMessage] = []
     async with agent:
