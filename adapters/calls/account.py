@@ -91,6 +91,9 @@ class Accounts:
     def remember(self, target: Target, lesson: Lesson) -> None:
         self._learnt[self._tenant, str(target)] = self.learnt(target).and_also(lesson)
 
+    def withdraw(self, target: Target, lesson: Lesson) -> None:
+        self._learnt[self._tenant, str(target)] = self.learnt(target).without(lesson)
+
     def credentials(self, target: Target) -> Credentials:
         return self._credentials_for(target.vendor, target.dialect)
 

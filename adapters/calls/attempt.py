@@ -1,7 +1,7 @@
 """One attempt: a request is encoded, signed, sent and decoded, and the ledger is told."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator, Collection, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
@@ -15,7 +15,6 @@ from warmwire.adapters.codec.counting import read_count
 from warmwire.adapters.codec.decoding import Decoding
 from warmwire.adapters.codec.encoding import Encoded, encode
 from warmwire.adapters.codec.limits import MAX_ERROR_BYTES
-from warmwire.adapters.codec.mending import lesson_from
 from warmwire.adapters.codec.positions import restated
 from warmwire.adapters.codec.vendors.record import Vendor
 from warmwire.domain.cache.send import Status, ending_of
@@ -55,17 +54,16 @@ class VendorModel:
         self.info = ProviderInfo(
             id=vendor.id, name=vendor.name or vendor.id, default_model=model or vendor.default_model
         )
-        self.operator_pays = accounts.operator_pays
-        self._vendor = vendor.with_full_url()
+        self.vendor = vendor.with_full_url()
         self._model = model
-        self._accounts = accounts
+        self.accounts = accounts
         self._runtime = runtime
 
     async def encode(
         self, request: Request, *, stream: bool, refresh: bool = False, fallback: bool = False
     ) -> Encoded:
-        target = await self._accounts.target(self._vendor, self._model, request)
-        learnt = self._accounts.learnt(target)
+        target = await self.accounts.target(self.vendor, self._model, request)
+        learnt = self.accounts.learnt(target)
         encoded = encode(
             learnt.without_stale_reasoning(request),
             learnt.applied_to(target),
@@ -76,16 +74,6 @@ class VendorModel:
             memo=self._runtime.shelf,
         )
         return learnt.reported_in(encoded)
-
-    def learn(self, error: ProviderError, refused: Encoded, used: Collection[str]) -> str | None:
-        """Remember what a refusal teaches, if anything, and name the rule that understood it."""
-        lesson = lesson_from(error, refused, used)
-        if lesson:
-            self._accounts.remember(refused.target, lesson)
-        return lesson.rule if lesson else None
-
-    async def warn_if_keyless(self) -> None:
-        await self._accounts.warn_if_keyless(self._vendor)
 
     async def send(self, encoded: Encoded, tally: Tally, *, accept_empty: bool = True) -> Batches:
         """Deltas, then the closing chunks. The connection is free before those or an error."""
@@ -156,7 +144,7 @@ class VendorModel:
         return runtime.tracker.track(encoded, runtime.keep_warm if wanted is None else wanted)
 
     async def _signed(self, encoded: Encoded) -> "_Signed":
-        grant = await self._accounts.credentials(encoded.target).grant(encoded.url, encoded.body)
+        grant = await self.accounts.credentials(encoded.target).grant(encoded.url, encoded.body)
         self._runtime.under_way.check_open()
         request = HttpRequest(
             encoded.url,
@@ -193,7 +181,7 @@ class VendorModel:
         error.__context__ = error.__cause__ = None
         if isinstance(error, AuthError):
             with suppress(AuthError):
-                credentials = self._accounts.credentials(encoded.target)
+                credentials = self.accounts.credentials(encoded.target)
                 fresh = await credentials.grant(encoded.url, encoded.body, refresh=True)
                 if fresh.secrets != http.grant.secrets:
                     error.retryable, error.retry_after = True, 0.0

@@ -10,6 +10,8 @@ from warmwire.adapters.calls.credentials import KEY_HEADERS
 from warmwire.adapters.calls.registered import RegisteredModel
 from warmwire.adapters.calls.runtime import Runtime
 from warmwire.adapters.calls.tally import Tally
+from warmwire.adapters.codec.lessons import Lesson
+from warmwire.adapters.codec.mending import is_repeat, lesson_from
 from warmwire.domain.errors import ProviderError
 from warmwire.domain.events import FallingBack, Retrying
 from warmwire.domain.request import Request
@@ -39,7 +41,7 @@ class Attempts:
         self._tally = tally
         self._given_up: list[ProviderError] = []
         self._failures: list[ProviderError] = []
-        self._mends: list[tuple[Model, str]] = []
+        self._mends: list[tuple[Model, ProviderError, Lesson]] = []
 
     async def start(self, *, stream: bool) -> Batches:
         """Begin the next attempt."""
@@ -47,7 +49,7 @@ class Attempts:
         tally.encoded, tally.inner = None, []
         for fallback in self._untried:
             if isinstance(fallback, VendorModel):
-                await fallback.warn_if_keyless()
+                await fallback.accounts.warn_if_keyless(fallback.vendor)
         if isinstance(model, RegisteredModel):
             return model.send(self.request, tally, stream=stream)
         encoded = await model.encode(self.request, stream=stream, fallback=bool(self._given_up))
@@ -64,7 +66,7 @@ class Attempts:
         if delivered:
             raise error
         self._failures.append(error)
-        delay = self._delay_after(error)
+        delay = self._delay_after(error, mended=self._learn_from(error))
         if delay is None:
             self._fall_back(error)
             return
@@ -75,23 +77,31 @@ class Attempts:
         if delay:
             await self._runtime.clock.sleep(delay)
 
-    def _delay_after(self, error: ProviderError) -> float | None:
+    def _delay_after(self, error: ProviderError, *, mended: bool) -> float | None:
         """Seconds to wait before trying this model again, or `None` to give it up."""
         policy = self._runtime.retries
         if self._tally.inner:
             return None  # A provider of ours inside a registered one has done the retrying.
-        if self._mended(error) or isinstance(error, EmptyReply):
+        if mended or isinstance(error, EmptyReply):
             return 0.0 if len(self._failures) < policy.max_attempts else None
         return policy.delay(self._failures, random.random())
 
-    def _mended(self, error: ProviderError) -> bool:
+    def _learn_from(self, error: ProviderError) -> bool:
+        """Remember what a refusal teaches, if anything, so that the next request differs."""
         model, refused = self.model, self._tally.encoded
-        if not (isinstance(model, VendorModel) and refused) or len(self._mends) == _MOST_MENDS:
+        if not (isinstance(model, VendorModel) and refused):
             return False
-        used = [rule for mended, rule in self._mends if mended is model]
-        if rule := model.learn(error, refused, used):
-            self._mends.append((model, rule))
-        return rule is not None
+        tried = [(earlier, lesson) for whose, earlier, lesson in self._mends if whose is model]
+        if tried and is_repeat(error, tried[-1][0]):
+            # The last mend did not help, so the refusal was misread.
+            model.accounts.withdraw(refused.target, tried[-1][1])
+            return False
+        used = [lesson.rule for _, lesson in tried]
+        if len(self._mends) == _MOST_MENDS or not (lesson := lesson_from(error, refused, used)):
+            return False
+        model.accounts.remember(refused.target, lesson)
+        self._mends.append((model, error, lesson))
+        return True
 
     def _fall_back(self, error: ProviderError) -> None:
         # Once the first choice is out, whatever ails a fallback, the next may work.
@@ -111,7 +121,11 @@ class Attempts:
 
     def _warn_if_the_payer_changes(self) -> None:
         brought_a_key = any(name.lower() in KEY_HEADERS for name in self._asked.extra_headers or ())
-        if brought_a_key and isinstance(self.model, VendorModel) and self.model.operator_pays:
+        if (
+            brought_a_key
+            and isinstance(self.model, VendorModel)
+            and self.model.accounts.operator_pays
+        ):
             logging.getLogger("warmwire").warning(
                 "A request that brought its own key in extra_headers is falling back to %s on this "
                 "client's key. For a customer's own keys, use client.for_tenant(name, keys=…).",

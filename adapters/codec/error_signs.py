@@ -32,9 +32,16 @@ _SIGNS = (
             "^billing_|payment_required|spend(ing)?_limit|usage_limit|budget_exceeded|perday",
             "servicequotaexceeded|exceeded_current_quota|numbered:(1008|2056)",
         ),
+        words=("(tokens|requests|models)[ -]per[ -]day",),
     ),
     # A limit that clears within a minute, though some hosts call it a quota.
-    Sign("rate_limit", words=(r"(tokens|requests)[ -]per[ -](min|sec)|\b[tr]pm\b",)),
+    Sign(
+        "rate_limit",
+        words=(
+            r"(tokens|requests)[ -]per[ -](min|sec)",
+            r"\([tr]pm\)|\b[tr]pm (limit|exc)|(limit|exceeded)\W.{0,20}\b[tr]pm\b",
+        ),
+    ),
     Sign(
         "quota",
         codes=("quota_(exceeded|exhausted|reached)",),
@@ -61,7 +68,7 @@ _SIGNS = (
         codes=("context_(length|window)_exceeded|exceed_context_size|request_too_large",),
         words=(
             "(prompt|input|conversation) (is )?too long|too many (input|prompt) tokens",
-            "input token count|number of tokens allowed|range of input length",
+            "(input|prompt) token count|number of tokens allowed|range of input length",
             "maximum (context|prompt|model) length|exceeded model token limit",
             "(input|prompt) (tokens?|length)( limit)?( \\(?\\d+\\)?)? exceed",
             "context (window|length|size)( limit)? (is |was |has been )?exceed",
@@ -85,7 +92,7 @@ _SIGNS = (
         "overloaded",
         codes=("overloaded|^unavailable$|service_?unavailable|no_capacity|capacity_exceeded",),
     ),
-    Sign("not_found", codes=("not_?found",)),
+    Sign("not_found", codes=("^(?!image|file|tool).*not_?found",)),
     # The vendor could not read the call that its model wrote.
     Sign(
         "malformed_tool_args",

@@ -68,7 +68,7 @@ def classify(
         retry_after=_retry_after(headers, objects, now),
         retryable=None if advice and is_final(kind, signs, text) else advice,
         code=_short(next((code for code in codes if not _says_nothing(code)), None)),
-        param=_short(_first(objects, "param")),
+        param=_short(_first(objects, "param") or _location(objects)),
     )
     if isinstance(error, MalformedToolArgsError):
         error.text = _first(objects, "failed_generation")
@@ -124,10 +124,18 @@ def _first(objects: list[dict[str, Any]], *names: str) -> str | None:
     return next((value for value in values if value and isinstance(value, str)), None)
 
 
+def _location(objects: list[dict[str, Any]]) -> str | None:
+    """The field that a pydantic validation error blames, which its words leave out."""
+    steps = next((o["loc"] for o in objects if isinstance(o.get("loc"), list)), ())
+    return ".".join(str(step) for step in steps if step != "body") or None
+
+
 def _message(payload: Any, objects: list[dict[str, Any]]) -> str:
     if not objects:
         return str(payload or "").strip()
     said = _first(objects, "message", "Message", "msg", "status_msg", "detail", "error")
+    if said and (place := _location(objects)):
+        said = f"{place}: {said}"
     # A gateway puts its upstream's words in `raw`.
     return " ".join(filter(None, [said or str(payload), _first(objects, "raw")]))
 

@@ -1,8 +1,7 @@
 """What refusals have taught a client about one model, and how that changes its requests."""
 
 import json
-import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -15,9 +14,7 @@ from warmwire.domain.models import ModelFacts
 from warmwire.domain.repair import Repair
 from warmwire.domain.request import Request
 
-_MENDED = "mended"
-_BEFORE_SETTINGS = "changed after a refusal; to make that permanent, set "
-_MOST_STALE_REPLIES = 10_000
+_MOST_LESSONS = 256
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -43,25 +40,39 @@ class Lesson:
         known = replace(target.facts or ModelFacts(), **facts) if facts else target.facts
         return replace(target, vendor=target.vendor.changed(record), facts=known)
 
-    def as_settings(self, target: Target) -> Iterator[str]:
-        """Lines of TOML that make this lesson permanent."""
+    def as_repair(self, target: Target) -> "Mend":
         table = f"vendors.{target.vendor.id}.models.{json.dumps(target.model)}"
-        return (f"{table}.{name} = {json.dumps(value)}" for name, value in self.settings.items())
+        lines = tuple(f"{table}.{name} = {json.dumps(v)}" for name, v in self.settings.items())
+        detail = f"changed after a refusal; to make that permanent, set {' and '.join(lines)}"
+        return Mend(kind="mended", path=f"settings.{self.rule}", detail=detail, settings=lines)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Mend(Repair):
+    """A repair that a refusal taught. `settings` are the lines of TOML that make it permanent."""
+
+    settings: tuple[str, ...]
 
 
 class Learnt:
     """All the lessons about one model. It never changes; a new lesson makes a new one."""
 
-    def __init__(self, lessons: tuple[Lesson, ...] = (), stale: tuple[int, ...] = ()) -> None:
-        self._lessons = lessons
-        self._stale = dict.fromkeys(stale[-_MOST_STALE_REPLIES:])
+    def __init__(self, lessons: tuple[Lesson, ...] = ()) -> None:
+        self._all = lessons[-_MOST_LESSONS:]
+        self._stale = {digest for lesson in self._all for digest in lesson.stale}
+        self._lessons: list[Lesson] = []
+        for lesson in self._all:
+            outdated = lesson.settings.keys()
+            self._lessons = [old for old in self._lessons if not old.settings.keys() <= outdated]
+            self._lessons += [lesson] if lesson.settings else []
         self._taught: tuple[Target, Target] | None = None
 
     def and_also(self, lesson: Lesson) -> "Learnt":
-        outdated = lesson.settings.keys()
-        lessons = [old for old in self._lessons if not old.settings.keys() <= outdated]
-        lessons += [lesson] if lesson.settings else []
-        return Learnt(tuple(lessons), (*self._stale, *lesson.stale))
+        # Calls that were refused together all bring the same lesson.
+        return Learnt((*self.without(lesson)._all, lesson))
+
+    def without(self, lesson: Lesson) -> "Learnt":
+        return Learnt(tuple(other for other in self._all if other != lesson))
 
     def applied_to(self, target: Target) -> Target:
         if not self._lessons:
@@ -88,22 +99,8 @@ class Learnt:
     def reported_in(self, encoded: Encoded) -> Encoded:
         if not self._lessons:
             return encoded
-        repairs = [
-            Repair(
-                kind=_MENDED,
-                path=f"settings.{lesson.rule}",
-                detail=_BEFORE_SETTINGS + " and ".join(lesson.as_settings(encoded.target)),
-            )
-            for lesson in self._lessons
-        ]
-        return replace(encoded, repairs=(*repairs, *encoded.repairs))
-
-
-def settings_in(repairs: Iterable[Repair]) -> list[str]:
-    """The lines of TOML that these repairs name. Of two for one setting, the later one holds."""
-    details = (r.detail.removeprefix(_BEFORE_SETTINGS) for r in repairs if r.kind == _MENDED)
-    lines = (line for detail in details for line in re.split(" and (?=vendors[.])", detail))
-    return list({line.partition(" = ")[0]: line for line in lines}.values())
+        mends = [lesson.as_repair(encoded.target) for lesson in self._lessons]
+        return replace(encoded, repairs=(*mends, *encoded.repairs))
 
 
 def state_digest(message: Message) -> int | None:

@@ -107,8 +107,9 @@ def _value_in(result: Result) -> Any:
         return parse_json(result.text)
     except ValueError:
         # A model may say something before it calls the output tool, which gives a block of its own.
+        # Or it may close a `<think>` that its server's template opened.
         texts = [part.text for part in parts_of(result.message) if isinstance(part, Text)]
-        return parse_json(texts[-1] if texts else "")
+        return parse_json(texts[-1].rpartition("</think>")[2] if texts else "")
 
 
 def _validated(value: Any, schema: Schema) -> Any:

@@ -11,7 +11,7 @@ from warmwire.domain.errors import ProviderError
 
 POSITION = re.compile(
     r"\b(?:tools\[0\]\.|toolConfig\.)?(messages|input|contents|tools|function_?[dD]eclarations)"
-    r"[.\[](\d{1,9})\b\]?(?=(?:\.(?:content|parts)[.\[](\d{1,9})\b)?)"
+    r"[./\[](\d{1,9})\b\]?(?=(?:[./](?:content|parts)[./\[](\d{1,9})\b)?)"
 )
 
 

@@ -195,6 +195,14 @@ async def test_bench_reports_cpu_for_each_turn_and_chunk(recording):
     assert report.keys() >= {"cpu_us_per_turn", "cpu_us_per_chunk"}
 
 
+async def test_check_prints_what_was_mended_as_settings():
+    vendor = testing.SimulatedVendor(models=[testing.SimulatedModel(refuses=["cache_key"])])
+    async with serving(relay_to(vendor)) as server:
+        options = ("--base-url", server.url, "--yes")
+        run = await warmwire("check", "openai", *options, env={"OPENAI_API_KEY": "key"})
+    assert '\nvendors.openai.models."gpt-5.5".quirks.session_field = ""\n' in run.stdout
+
+
 @pytest.mark.parametrize(
     ("vendor_id", "stripped"),
     [("anthropic", False), ("openai", False), ("deepseek", False), ("anthropic", True)],

@@ -12,7 +12,7 @@ import typer
 
 import warmwire as ww
 from warmwire import sync
-from warmwire.adapters.codec.lessons import settings_in
+from warmwire.adapters.codec.lessons import Mend
 from warmwire.adapters.codec.target import split_spec
 from warmwire.adapters.events import LogEvents
 from warmwire.cli.display import money, say, tokens
@@ -43,10 +43,11 @@ class _Finding(NamedTuple):
 
 
 class _Watcher:
-    """The client's event sink and clock. It keeps the repairs, and can skip one wait."""
+    """The client's event sink and clock. It notes what was mended, and can skip one wait."""
 
     def __init__(self) -> None:
-        self.repairs: list[ww.Repair] = []
+        # By the setting's name, so that a later value replaces an earlier one.
+        self.settings: dict[str, str] = {}
         self.refresh_over = threading.Event()
         self.skip_next_wait = False
         self._skipped = 0.0
@@ -56,7 +57,8 @@ class _Watcher:
         if isinstance(event, ww.KeptWarm | ww.KeepWarmStopped):
             self.refresh_over.set()
         elif isinstance(event, ww.Repaired):
-            self.repairs += event.repairs
+            lines = (line for r in event.repairs if isinstance(r, Mend) for line in r.settings)
+            self.settings |= {line.partition(" = ")[0]: line for line in lines}
         else:
             self._log(event)
 
@@ -101,9 +103,9 @@ def check(
                 failed |= finding.passed is False
                 say(f"{label}  {finding.name}: {finding.detail}", "red" if label == "FAIL" else "")
         finally:
-            if mended := settings_in(watcher.repairs):
+            if watcher.settings:
                 say("Refusals were mended. To keep that, paste this at the top of config.toml:")
-                say("\n".join(mended))
+                say("\n".join(watcher.settings.values()))
         spent = client.sessions.summary(session_id).cost
         say(f"Spent: {'not known' if spent is None else money(spent)}")
     raise typer.Exit(1 if failed else 0)

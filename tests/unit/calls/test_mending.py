@@ -66,6 +66,16 @@ CASES = [
     ("gemini/new", {}, "32000", no("It has a maxOutputTokens value of 32000 but the supported range is from 1 (inclusive) to 8193 (exclusive)"), ":8192"),
     ("bedrock/new", {}, "32000", no("The maximum tokens you requested exceeds the model limit of 10000. Try again with a maximum tokens value that is lower than 10000."), ":10000"),
     ("bedrock/claude-new", {}, "cachePoint", no("You invoked an unsupported model or your request did not allow prompt caching."), ""),
+    ("openrouter/new", {}, "32000", no("The parameter max_tokens is not valid: expected a value <= 16384, but got 32000 instead. Request id: 20217", param="max_tokens"), ":16384,"),
+    ("openrouter/new", {}, "32000", no("`inputs` tokens + `max_new_tokens` must be <= 8193. Given: 1500 `inputs` tokens and 32000 `max_new_tokens`", 422), ":2048,"),
+    ("openrouter/new", {}, "32000", no("`max_tokens` must be less than or equal to `8192`, which is less than the `context_window` for this model"), ":8192,"),
+    ("openrouter/new", {}, "32000", no("maximum context length is 65536 tokens. However, you requested 32000 output tokens and your prompt has 33537 input tokens, for a total of 65537"), ":16384,"),
+    ("openrouter/new", {}, "32000", no("max_tokens参数非法 [1,16384]"), ":16384,"),
+    ("minimax/new", {}, "32000", no("invalid params, model[new] does not support max tokens > 16384 (2013)"), ":16384,"),
+    ("groq/new", OFF, "reasoning_effort", no("`reasoning_effort` is not supported with this model"), ""),
+    ("groq/new", HIGH, "reasoning_effort", no("property 'reasoning_effort' is unsupported", param="validation_error"), ""),
+    ("groq/new", {}, "stream_options", as_json({"detail": [{"loc": ["body", "stream_options"], "msg": "Extra inputs are not permitted"}]}, 422), ""),
+    ("bedrock/claude-new", {}, "cachePoint", no("Your request did not allow prompt caching.", 403), ""),
 ]  # fmt: skip
 
 
@@ -151,6 +161,15 @@ WARM = {"temperature": 0.5}
         (WARM, no("The temperature is invalid", param="metadata")),
         (WARM, no("temperature is not supported", 401)),
         ({}, no("maximum context length is 128000 tokens. You requested 150000 (32000 in the completion)")),
+        ({}, no("maximum context length is 16384 tokens. You requested 144946 tokens (112946 in the messages, 32000 in the completion)")),
+        ({}, no("The input token count (2845475) exceeds the maximum number of tokens allowed (1048576).")),
+        ({}, no("Request too large on tokens per min (TPM): Limit 30000, Requested 200000.", 429)),
+        (HIGH, no("Your prompt was refused, and cannot be used: https://example.com/guides/reasoning")),
+        (HIGH, no("logprobs are not supported with reasoning models.")),
+        (HIGH, no("The following tools cannot be used with reasoning.effort 'xhigh'", param="tools")),
+        (WARM | {"extra_body": {"top_p": 0.9}}, no("`temperature` and `top_p` cannot both be specified")),
+        (TYPED, no("Tool choice is required, but model did not call a tool", code="tool_use_failed")),
+        (TYPED, no("Generated JSON does not match the expected json_schema", code="json_validate_failed")),
     ],
 )  # fmt: skip
 async def test_what_is_the_callers_own_or_not_understood_is_left_alone(options, refusal):
@@ -160,6 +179,27 @@ async def test_what_is_the_callers_own_or_not_understood_is_left_alone(options, 
             with pytest.raises(ww.ProviderError):
                 await call(client, "openrouter/new", **options)
     assert len(tape.bodies) == 2 and tape.bodies[0] == tape.bodies[1]
+
+
+async def test_a_mend_that_does_not_help_is_withdrawn():
+    tape = Tape(
+        no("temperature is not supported (request 7f3a)"),
+        no("temperature is not supported (request 90c1)"),
+    )
+    async with testing.connect(transport=tape) as client:
+        with pytest.raises(ww.InvalidRequestError):
+            await call(client, "groq/new", **WARM)
+        prepared = await client.provider("groq/new").prepare(ww.Request("Hi", **WARM))
+    assert len(tape.requests) == 2 and b"temperature" in prepared.body and not prepared.repairs
+
+
+async def test_a_host_may_ask_for_the_limits_other_name_and_then_for_a_lower_value():
+    refusals = (
+        ('"max_tokens"', no("Use max_completion_tokens, not max_tokens")),
+        ("32000", no("max_completion_tokens must be at most 8000")),
+    )
+    async with testing.connect(transport=Picky("deepseek", *refusals)) as client:
+        assert (await call(client, "openrouter/new")).attempts == 3
 
 
 def thought(vendor, model, dialect, state):
@@ -179,6 +219,11 @@ def thought(vendor, model, dialect, state):
             ("anthropic", "claude-sonnet-5", "anthropic-messages"),
             lambda name: {"signature": name},
             no("messages.1.content.0: Invalid `signature` in `thinking` block"),
+        ),
+        (
+            ("anthropic", "claude-sonnet-5", "anthropic-messages"),
+            lambda name: {"type": "redacted_thinking", "data": name},
+            no("messages.1.content.0: Invalid `data` in `redacted_thinking` block"),
         ),
     ],
 )
@@ -217,6 +262,7 @@ LOOP = [
         ("anthropic", no("tools.0.custom.input_schema: invalid"), "tools[bash]"),
         ("openai", no("The image is invalid.", param="input[6].content[0]"), "messages[4]"),
         ("gemini", no("* GenerateContentRequest.tools[0].function_declarations[1].name: bad"), "tools[read]"),
+        ("bedrock", no("Malformed input request: #/messages/2/content/2: bad"), "messages[4]"),
         ("anthropic", no("messages.99: no such message"), "messages.99"),
     ],
 )  # fmt: skip
