@@ -19,7 +19,7 @@ from warmwire.containers.settings import Settings
 from warmwire.domain.errors import ConfigError
 from warmwire.ports.clock import Clock
 from warmwire.ports.events import EventSink
-from warmwire.ports.sessions import SessionStore
+from warmwire.ports.sessions import SessionStore, SharedStore
 from warmwire.ports.tracer import Tracer
 from warmwire.ports.transport import Transport
 
@@ -94,10 +94,11 @@ def session_store(settings: Settings, clock: Clock, events: EventSink) -> Sessio
     url = settings.session_store
     if url in (None, "memory://"):
         return MemoryStore(clock)
-    return BackgroundStore(_shared_store(str(url), clock), settings.session_store_timeout, events)
+    store = _shared_store(str(url), clock)
+    return BackgroundStore(store, settings.session_store_timeout, events)
 
 
-def _shared_store(url: str, clock: Clock) -> SessionStore:
+def _shared_store(url: str, clock: Clock) -> SharedStore:
     if path := url.startswith("sqlite:///") and url.removeprefix("sqlite:///"):
         from warmwire.adapters.stores.sqlite import SqliteStore
 

@@ -2,11 +2,15 @@
 
 import hashlib
 from collections.abc import Callable
+from copy import copy
 from typing import TypeVar
+
+import msgspec
 
 from warmwire.domain.cache.state import Session, dump_session, load_session
 
 T = TypeVar("T")
+S = TypeVar("S", bound=msgspec.Struct)
 
 # Longer than any vendor's cache, so that an expiry can still be named as one.
 KEPT_FOR = 48 * 3600
@@ -21,3 +25,22 @@ def apply(change: Callable[[Session], T], stored: bytes | None) -> tuple[bytes, 
     session = load_session(stored)
     outcome = change(session)
     return dump_session(session), outcome
+
+
+def unshare(session: Session) -> Session:
+    """Give a session its own copy of each part that can change, so no edit shows elsewhere.
+
+    Frozen parts stay shared, so this takes no longer for a long conversation.
+    """
+    _with_own_containers(session)
+    session.totals = _with_own_containers(copy(session.totals))
+    for target, baseline in session.baselines.items():
+        session.baselines[target] = _with_own_containers(copy(baseline))
+    return session
+
+
+def _with_own_containers(struct: S) -> S:
+    for name in struct.__struct_fields__:
+        if isinstance(value := getattr(struct, name), (dict, list, set)):
+            setattr(struct, name, value.copy())
+    return struct

@@ -1,10 +1,14 @@
+"""The default store, which keeps sessions as objects in this process."""
+
 from collections.abc import Callable
+from copy import copy
 from typing import TypeVar
 
 from cachetools import TTLCache
 
-from warmwire.adapters.stores import KEPT_FOR, apply, key_for
-from warmwire.domain.cache.state import Session, load_session
+from warmwire.adapters.stores import KEPT_FOR, key_for, unshare
+from warmwire.domain.cache.fingerprint import Fingerprint
+from warmwire.domain.cache.state import Session
 from warmwire.ports.clock import Clock
 
 T = TypeVar("T")
@@ -12,25 +16,32 @@ T = TypeVar("T")
 MAX_SESSIONS = 10_000
 MAX_BYTES = 64 << 20
 
+# About how many bytes CPython takes for each.
+_NUMBER = 44
+_NAMED_NUMBER = 160
+_RECORD = 700
+
 
 class MemoryStore:
-    """Bounded by count, bytes and age. The least recently used session goes first."""
+    """A store bounded by count, bytes and age. The least recently used session goes first.
+
+    An update edits a copy, which then takes the session's place. So whatever an earlier read or
+    update gave out stays as it was, and a change that raises leaves no trace.
+    """
 
     def __init__(self, clock: Clock) -> None:
-        # Charging each session at least its share of the bytes bounds their number too.
-        self._sessions: TTLCache[str, bytes] = TTLCache(
-            MAX_BYTES,
-            KEPT_FOR,
-            timer=clock.now,
-            getsizeof=lambda stored: min(max(len(stored), MAX_BYTES // MAX_SESSIONS), MAX_BYTES),
+        self._sessions: TTLCache[str, Session] = TTLCache(
+            MAX_BYTES, KEPT_FOR, timer=clock.now, getsizeof=_charge_for
         )
 
     async def read(self, session_id: str) -> Session:
-        return load_session(self._sessions.get(key_for(session_id)))
+        return self._copy_of(key_for(session_id))
 
     async def update(self, session_id: str, change: Callable[[Session], T]) -> T:
         key = key_for(session_id)
-        self._sessions[key], outcome = apply(change, self._sessions.get(key))
+        session = self._copy_of(key)
+        outcome = change(session)
+        self._sessions[key] = session
         return outcome
 
     async def delete(self, session_id: str) -> None:
@@ -38,3 +49,23 @@ class MemoryStore:
 
     async def aclose(self) -> None:
         self._sessions.clear()
+
+    def _copy_of(self, key: str) -> Session:
+        session = self._sessions.get(key)
+        return Session() if session is None else unshare(copy(session))
+
+
+def _charge_for(session: Session) -> int:
+    size = (
+        _RECORD * (1 + len(session.journal) + len(session.baselines))
+        + _NAMED_NUMBER * len(session.in_flight)
+        + sum(_size_of(baseline.fingerprint) for baseline in session.baselines.values())
+    )
+    # Charging each session at least its share of the bytes bounds their number too.
+    return min(max(size, MAX_BYTES // MAX_SESSIONS), MAX_BYTES)
+
+
+def _size_of(fingerprint: Fingerprint) -> int:
+    named = len(fingerprint.tools) + len(fingerprint.system) + len(fingerprint.settings)
+    numbers = len(fingerprint.messages) + len(fingerprint.assistant_positions)
+    return _NAMED_NUMBER * named + _NUMBER * numbers

@@ -1,8 +1,10 @@
+"""The store that processes on any machine share."""
+
 from collections.abc import Callable
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-from redis.asyncio import Redis
+from redis.asyncio import BlockingConnectionPool, Redis
 
 from warmwire.adapters.stores import KEPT_FOR, apply, key_for
 from warmwire.domain.cache.state import Session, load_session
@@ -11,7 +13,9 @@ T = TypeVar("T")
 
 
 class RedisStore:
-    """Updates are optimistic transactions, run again when another worker got in between."""
+    """A store in Redis. An update is a transaction, run again if another got in between."""
+
+    width = 16
 
     def __init__(self, url: str) -> None:
         parts = urlsplit(url)
@@ -19,7 +23,11 @@ class RedisStore:
         if database and not database.isdecimal():
             # redis-py would use database 0 and say nothing.
             raise ValueError("the database is not a number")
-        self._redis: Any = Redis.from_url(url, max_connections=1000)
+        # The caller keeps the time, as redis-py would blame the server for a busy event loop.
+        pool = BlockingConnectionPool.from_url(
+            url, timeout=None, socket_timeout=None, socket_connect_timeout=None
+        )
+        self._redis: Any = Redis.from_pool(pool)
 
     async def read(self, session_id: str) -> Session:
         return load_session(await self._redis.get(_key(session_id)))

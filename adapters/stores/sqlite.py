@@ -1,3 +1,5 @@
+"""The store that processes on one machine share."""
+
 import asyncio
 import sqlite3
 from collections.abc import Callable
@@ -11,7 +13,8 @@ from warmwire.ports.clock import Clock
 
 T = TypeVar("T")
 
-_LOCK_WAIT = 1.0
+_LOCK_WAIT = 0.02
+_PAUSE_WHEN_LOCKED = 0.002
 _SET_UP = """
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
@@ -23,7 +26,9 @@ CREATE INDEX IF NOT EXISTS warmwire_sessions_by_expiry ON warmwire_sessions (exp
 
 
 class SqliteStore:
-    """One connection, used on one thread of its own."""
+    """A store in a SQLite file, through one connection on a thread of its own."""
+
+    width = 1
 
     def __init__(self, path: Path, clock: Clock) -> None:
         self._path = path
@@ -58,7 +63,14 @@ class SqliteStore:
         self._thread.shutdown()
 
     async def _run(self, work: Callable[[], T]) -> T:
-        return await asyncio.get_running_loop().run_in_executor(self._thread, work)
+        """Waits for another process's lock in short tries, so that it can be cancelled."""
+        while True:
+            try:
+                return await asyncio.get_running_loop().run_in_executor(self._thread, work)
+            except sqlite3.OperationalError as error:
+                if not error.sqlite_errorname.startswith("SQLITE_BUSY"):
+                    raise
+            await asyncio.sleep(_PAUSE_WHEN_LOCKED)
 
     def _stored(self, session_id: str) -> bytes | None:
         query = "SELECT state FROM warmwire_sessions WHERE key = ? AND expires > ?"

@@ -5,6 +5,7 @@ import asyncio
 import pytest
 from redis import Redis
 
+import warmwire as ww
 from tests.agent import agent
 from tests.traffic import LONG
 
@@ -63,3 +64,35 @@ async def test_stored_state_holds_no_prompt_text_key_or_session_id(url, tmp_path
     assert not any(
         text in stored for text in (b"stable", b"Tuesday", b"Start", b"api-key", b"ada@")
     )
+
+
+@pytest.mark.parametrize("sessions", [1, 2000])
+@pytest.mark.parametrize("calls", [100, pytest.param(2000, marks=pytest.mark.long)])
+@pytest.mark.parametrize("url", ["sqlite", "redis"], indirect=True)
+async def test_a_burst_is_all_counted_though_the_client_closes_at_once(url, calls, sessions):
+    names = [f"s{n % sessions}" for n in range(calls)]
+    async with agent(session_store=url) as a:
+        await asyncio.gather(*(a.provider.execute(ww.Request("Hi", session_id=n)) for n in names))
+    async with agent(session_store=url) as b:
+        summaries = await asyncio.gather(*map(b.client.sessions.summary, set(names)))
+    assert sum(summary.calls for summary in summaries) == calls
+
+
+async def test_an_update_lands_though_its_task_is_cancelled(url):
+    async with on(url) as a:
+        for steps in range(1, 9):
+            task = asyncio.create_task(a.client.sessions.record_invalidation("s", str(steps)))
+            for _ in range(steps):
+                await asyncio.sleep(0)
+            task.cancel()
+        assert [entry.source for entry in (await a.summary()).journal] == list("12345678")
+
+
+async def test_a_summary_neither_changes_afterwards_nor_changes_the_session(url):
+    async with on(url) as a:
+        for system in ("One", "Two"):
+            await a.turn(system=system + LONG)
+        earlier = await a.summary()
+        await a.turn(system="Three" + LONG)
+        (await a.summary()).misses.clear()
+        assert (earlier.misses, (await a.summary()).misses) == ({"changed": 1}, {"changed": 2})

@@ -125,3 +125,14 @@ async def test_state_that_missed_an_update_raises_no_false_alarm(redis):
         await a.summary()
         a.history = [ww.User("A summary")]
         assert [(await a.turn()).status for _ in range(2)] == ["first", "hit"]
+
+
+@pytest.mark.long
+async def test_a_frozen_store_holds_up_neither_a_burst_nor_the_close_after_it(redis):
+    requests = [ww.Request("Hi", session_id=f"s{n}") for n in range(500)]
+    async with agent(session_store=redis.url) as a:
+        await a.turn()
+        redis.send_signal(signal.SIGSTOP)
+        results = await asyncio.gather(*map(a.provider.execute, requests))
+    assert {result.cache.status for result in results} == {"unjudged"}
+    assert a.events.of(ww.StoreUnavailable) and asyncio.all_tasks() == {asyncio.current_task()}
