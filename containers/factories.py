@@ -7,7 +7,6 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
 
-from warmwire.adapters.auth.key_store import FoundKey, LayeredKeyStore
 from warmwire.adapters.catalog.models_dev import ModelsDevCatalog
 from warmwire.adapters.codec.vendors.record import Vendor
 from warmwire.adapters.recording.recorder import RecordingTransport
@@ -32,45 +31,14 @@ def closed_with(closer: AsyncExitStack, adapter: T) -> T:
 
 
 def recorded(
-    transport: Transport,
-    path: str | os.PathLike[str] | None,
-    clock: Clock,
-    closer: AsyncExitStack | None = None,
+    transport: Transport, path: str | os.PathLike[str] | None, clock: Clock, closer: AsyncExitStack
 ) -> Transport:
-    return transport if path is None else RecordingTransport(transport, path, clock=clock)
-
-
-def live_key_store(
-    settings: Settings, vendors: Mapping[str, Vendor], environment: Mapping[str, str]
-) -> LayeredKeyStore:
-    """Looks for a key in each of these places, in order."""
-
-    def from_settings(vendor: str) -> FoundKey | None:
-        key = settings.vendors[vendor].api_key if vendor in settings.vendors else None
-        return FoundKey(key.get_secret_value(), "settings") if key else None
-
-    def from_environment(vendor: str) -> FoundKey | None:
-        names = vendors[vendor].key_variables if vendor in vendors else ()
-        found = (FoundKey(environment[n], n) for n in names if environment.get(n, "").strip())
-        return next(found, None)
-
-    def from_file(vendor: str) -> FoundKey | None:
-        key = _text_at(files.read_settings_file(), "vendors", vendor, "api_key")
-        return FoundKey(key, str(files.settings_path())) if key else None
-
-    def from_freecode(vendor: str) -> FoundKey | None:
-        if vendor not in vendors or not vendors[vendor].key_variables:
-            return None
-        key = _text_at(files.read_freecode_file(), "providers", vendor, "apiKey")
-        return FoundKey(key, str(files.freecode_path())) if key else None
-
-    return LayeredKeyStore([from_settings, from_environment, from_file, from_freecode])
-
-
-def _text_at(table: Any, *steps: str) -> str | None:
-    for step in steps:
-        table = table.get(step) if isinstance(table, dict) else None
-    return table if isinstance(table, str) else None
+    """Any recorder lets go of its file when the client closes, and can be used again after."""
+    if isinstance(transport, RecordingTransport):
+        closed_with(closer, transport)
+    if path is None:
+        return transport
+    return closed_with(closer, RecordingTransport(transport, path, clock=clock))
 
 
 def live_catalog(

@@ -23,6 +23,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         action="store_true",
         help="call the real vendors, and save the traffic that warmwire_recording replays",
     )
+    parser.addoption(
+        "--warmwire-match",
+        choices=("request", "order"),
+        default="request",
+        help="how warmwire_recording finds a reply: by the same request, or in the recorded order",
+    )
 
 
 @pytest.fixture
@@ -47,7 +53,8 @@ def warmwire_recording(
         elif not path.exists():
             pytest.fail(f"{path} does not exist; run once with --warmwire-record", pytrace=False)
         else:
-            overrides["transport"] = replay = ww.ReplayTransport(path)
+            match = request.config.getoption("--warmwire-match")
+            overrides["transport"] = replay = ww.ReplayTransport(path, match=match)
         async with ww.connect(settings, **overrides) as client:
             yield client
         if replay and replay.remaining:

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -9,20 +11,27 @@ from urllib.parse import urlsplit
 import msgspec
 from xxhash import xxh3_128_hexdigest
 
-from warmwire.adapters.codec.encoding import Encoded
+from warmwire.adapters.codec.encoding import Encoded, encode
+from warmwire.adapters.codec.target import Target
+from warmwire.adapters.events import logger
 from warmwire.adapters.codec.vendors.record import Vendor
 from warmwire.domain.cache.state import Invalidation
 from warmwire.domain.errors import ConfigError
 from warmwire.domain.models import ModelFacts
-from warmwire.domain.request import CacheMode, Request, SystemBlock, Tool, json_schema
+from warmwire.domain.request import CacheMode, Request, SystemBlock
 from warmwire.domain.storage import from_plain, open_document, to_plain
+from warmwire.domain.tools import Tool, WebSearch, json_schema
 from warmwire.ports.transport import HttpRequest
 
 FORMAT = "warmwire.recording"
-VERSION = 1
+VERSION = 2
 
-_OPENING = f'{{"format": "{FORMAT}", "version": {VERSION}, "exchanges": ['.encode()
-_CLOSING = b"\n]}\n"
+OPENING = f'{{"format": "{FORMAT}", "version": {VERSION}, "exchanges": ['.encode()
+CLOSING = b"\n]}\n"
+_ANY_OPENING = re.compile(rb'{"format": "warmwire\.recording", "version": \d+, "exchanges": \[')
+# All that is inside an exchange is indented.
+_END_OF_EXCHANGE = b"\n}"
+_COUNTING_PATH = re.compile("(count[-_]?tokens|input_tokens)(:rawPredict)?$", re.IGNORECASE)
 _PLAIN_OPTIONS = ("max_tokens", "temperature", "reasoning", "session_id", "extra_body")
 
 
@@ -49,12 +58,15 @@ class Response(msgspec.Struct, kw_only=True):
 class Exchange(msgspec.Struct, kw_only=True):
     """Besides what was sent, all that it was encoded from, so that it can be encoded again."""
 
+    version: int = 1
     sent_at: float
     vendor: Vendor
     model: str
     facts: ModelFacts | None
     stream: bool
     refresh: bool
+    fallback: bool = False
+    counting: bool = False
     cache: CacheMode
     declared: tuple[Invalidation, ...]
     request: dict[str, Any]
@@ -66,17 +78,28 @@ class Exchange(msgspec.Struct, kw_only=True):
 
     def load_request(self) -> Request:
         stored = self.request
-        tools = {tool["name"]: Tool(**tool) for tool in stored["tools"]}
         choice = stored["tool_choice"]
-        return Request(
+        request = Request(
             from_plain(stored["messages"]),
             model=self.model,
             cache=self.cache,
             system=[SystemBlock(**block) for block in stored["system"]],
-            tools=list(tools.values()),
-            tool_choice=tools[choice["name"]] if isinstance(choice, dict) else choice,
+            tools=[_load_tool(tool) for tool in stored["tools"]],
             output_schema=stored["output_schema"],
             **{name: stored[name] for name in _PLAIN_OPTIONS},
+        )
+        if isinstance(choice, dict):
+            choice = request.current_tools[choice["name"]]
+        return replace(request, tool_choice=choice)
+
+    def encoded_for(self, target: Target) -> Encoded:
+        """The stored request, as it is encoded today."""
+        return encode(
+            self.load_request(),
+            target,
+            stream=self.stream,
+            refresh=self.refresh,
+            fallback=self.fallback,
         )
 
 
@@ -87,37 +110,20 @@ def dump_request(request: Request) -> dict[str, Any]:
         **{name: getattr(request, name) for name in _PLAIN_OPTIONS},
         "tool_choice": {"name": choice.name} if isinstance(choice, Tool) else choice,
         "output_schema": None if schema is None else json_schema(schema),
-        "tools": request.tools,
+        "tools": [_dump_tool(tool) for tool in request.tools],
         "system": request.system_blocks,
         "messages": to_plain(request.history),
     }
 
 
-def render(exchange: Exchange) -> str:
-    return json.dumps(msgspec.to_builtins(exchange, str_keys=True), indent=1)
+def plain(value: object) -> Any:
+    return msgspec.to_builtins(value, str_keys=True, enc_hook=dict)
 
 
-def reserve(path: Path) -> None:
-    """Make sure that `path` can be written, and lose nothing that it holds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("ab") as file:
-        if file.tell() == 0:
-            file.write(_OPENING + _CLOSING)
-
-
-def start(path: Path) -> None:
-    path.write_bytes(_OPENING + _CLOSING)
-
-
-def append(path: Path, rendered: str) -> None:
-    with path.open("r+b") as file:
-        is_first = file.seek(-len(_CLOSING), os.SEEK_END) == len(_OPENING)
-        file.write((b"\n" if is_first else b",\n") + rendered.encode() + _CLOSING)
-
-
-def read(path: str | os.PathLike[str]) -> list[Exchange]:
+def read(path: str | os.PathLike[str], *, with_counts: bool = False) -> list[Exchange]:
+    """A recording's model calls, and with `with_counts` its requests for a token count too."""
     try:
-        document = open_document(Path(path).read_bytes(), FORMAT, VERSION)
+        document = _open(Path(path))
         exchanges = msgspec.convert(document.get("exchanges"), list[Exchange])
         for exchange in exchanges:
             exchange.load_request()
@@ -125,7 +131,12 @@ def read(path: str | os.PathLike[str]) -> list[Exchange]:
         raise ConfigError(f"{path} cannot be read: {error.strerror}") from None
     except (ValueError, TypeError, LookupError) as error:
         raise ConfigError(f"{path} is not a readable recording: {error}") from None
-    return exchanges
+    return [exchange for exchange in exchanges if with_counts or not exchange.counting]
+
+
+def is_counting(request: HttpRequest) -> bool:
+    """Whether a request asks for a token count, and not for a reply."""
+    return bool(_COUNTING_PATH.search(path_of(request)))
 
 
 def path_of(request: HttpRequest) -> str:
@@ -140,3 +151,26 @@ def segment_lines(request: HttpRequest) -> list[str]:
     """`digest path`, a line for each segment."""
     segments = request.context.segments if isinstance(request.context, Encoded) else ()
     return [f"{segment.digest:016x} {segment.path}" for segment in segments]
+
+
+def _open(path: Path) -> dict[str, Any]:
+    """A recorder that was killed leaves the file cut short. Its whole exchanges still count."""
+    text = path.read_bytes()
+    try:
+        return open_document(text, FORMAT, VERSION)
+    except ValueError:
+        opening = _ANY_OPENING.match(text)
+        if not opening or text.rstrip().endswith(CLOSING.rstrip()):
+            raise
+    whole = b"".join(text.rpartition(_END_OF_EXCHANGE)[:2]) or opening[0]
+    document = open_document(whole + CLOSING, FORMAT, VERSION)
+    logger.warning("%s was cut short, and is read up to its last whole exchange", path)
+    return document
+
+
+def _dump_tool(tool: Tool | WebSearch) -> object:
+    return {"web_search": tool} if isinstance(tool, WebSearch) else tool
+
+
+def _load_tool(stored: dict[str, Any]) -> Tool | WebSearch:
+    return WebSearch(**stored["web_search"]) if "web_search" in stored else Tool(**stored)

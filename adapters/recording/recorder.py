@@ -1,10 +1,13 @@
+"""Saves traffic as it passes, with its secrets masked."""
+
 import asyncio
 import json
 import os
-import threading
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -12,17 +15,23 @@ from warmwire.adapters.clock import SystemClock
 from warmwire.adapters.codec.encoding import Encoded
 from warmwire.adapters.events import logger
 from warmwire.adapters.recording import file
-from warmwire.domain.errors import ConfigError, ProviderError
-from warmwire.domain.secrets import is_credential, redact, secrets_in
+from warmwire.adapters.recording.writer import Writer
+from warmwire.domain.errors import ProviderError
+from warmwire.domain.secrets import is_credential, redact, secrets_in, secrets_in_url
 from warmwire.ports.clock import Clock
 from warmwire.ports.transport import HttpRequest, HttpResponse, Transport
 
 # They describe the bytes before the transport decompressed them.
 _STALE_HEADERS = ("content-encoding", "content-length", "transfer-encoding")
+# The fields of an exchange that hold anyone's text. The others are the format's own words.
+_MAY_HOLD_SECRETS = ("vendor", "declared", "request", "path", "body", "response")
 
 
 class RecordingTransport:
-    """A transport that saves each model call through `transport` to a new file at `path`."""
+    """A transport that saves each model call through `transport` to a new file at `path`.
+
+    No other recorder can have the file until this one's client closes, or `aclose` is called.
+    """
 
     def __init__(
         self, transport: Transport, path: str | os.PathLike[str], *, clock: Clock | None = None
@@ -30,16 +39,24 @@ class RecordingTransport:
         self._transport = transport
         self._path = Path(path)
         self._clock = clock or SystemClock()
-        self._writing = threading.Lock()
-        self._started = False
-        try:
-            file.reserve(self._path)
-        except OSError as error:
-            raise ConfigError(f"{path} cannot be written: {error.strerror}") from None
+        self._writer = Writer(self._path)
+        self._writer.open()
+        self._thread = _new_thread()
+        self._closed = False
+
+    async def aclose(self) -> None:
+        """Finish saving, and let go of the file. The transport that it wraps stays open."""
+        self._closed = True
+        await self._in_order(self._writer.close)
+        thread, self._thread = self._thread, _new_thread()
+        thread.shutdown()
 
     @asynccontextmanager
     async def send(self, request: HttpRequest) -> AsyncIterator[HttpResponse]:
         """Pass the request on, and save the exchange when it ends."""
+        if self._closed and isinstance(request.context, Encoded):
+            await self._in_order(self._writer.open)
+            self._closed = False
         sent_at = self._clock.now()
         seen = file.Response()
         pieces: list[tuple[float, bytes]] = []
@@ -75,57 +92,80 @@ class RecordingTransport:
         finally:
             seen.ended_at = elapsed()
             if isinstance(request.context, Encoded) and (seen.status or seen.failure):
-                await asyncio.to_thread(self._save, request, request.context, sent_at, seen, pieces)
+                await self._in_order(self._save, request, sent_at, seen, pieces)
+
+    async def _in_order(self, work: Callable[..., None], *arguments: object) -> None:
+        """Do `work` off the event loop, even if the task is cancelled meanwhile."""
+        await asyncio.shield(asyncio.wrap_future(self._thread.submit(work, *arguments)))
 
     def _save(
         self,
         request: HttpRequest,
-        encoded: Encoded,
         sent_at: float,
         response: file.Response,
         pieces: list[tuple[float, bytes]],
     ) -> None:
-        secrets = secrets_in(request.headers)
-        response.chunks = _redacted(pieces, secrets)
-        target = encoded.target
-        exchange = file.Exchange(
-            sent_at=sent_at,
-            vendor=msgspec.structs.replace(
-                target.vendor,
-                base_url=target.vendor.base_url.partition("?")[0],
-                endpoint=None,
-                headers={},
-                default_facts=None,
-            ),
-            model=target.model,
-            facts=target.facts,
-            stream=encoded.stream,
-            refresh=encoded.refresh,
-            cache=encoded.cache,
-            declared=encoded.declared,
-            request=file.dump_request(encoded.request),
-            segments=file.segment_lines(request),
-            path=file.path_of(request),
-            body_digest=file.digest_of(request),
-            body=json.loads(request.body),
-            response=response,
-        )
+        secrets = [*secrets_in(request.headers), *secrets_in_url(request.url)]
         try:
-            with self._writing:
-                if not self._started:
-                    file.start(self._path)
-                    self._started = True
-                file.append(self._path, redact(file.render(exchange), secrets))
-        except OSError as error:
+            stored = file.plain(_exchange(request, sent_at, response))
+            stored |= {name: _masked(stored[name], secrets) for name in _MAY_HOLD_SECRETS}
+            stored["response"]["chunks"] = _redacted(pieces, secrets)
+            self._writer.append(json.dumps(stored, indent=1).encode())
+        except Exception as error:
             # The reply is paid for, so a full disk does not get to fail it.
-            logger.error("An exchange could not be saved to %s: %s", self._path, error.strerror)
+            logger.error("An exchange could not be saved to %s: %s", self._path, error)
+
+
+def _new_thread() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(1, "warmwire-recorder")
+
+
+def _exchange(request: HttpRequest, sent_at: float, response: file.Response) -> file.Exchange:
+    encoded = request.context
+    assert isinstance(encoded, Encoded)
+    target = encoded.target
+    return file.Exchange(
+        version=file.VERSION,
+        sent_at=sent_at,
+        vendor=msgspec.structs.replace(
+            target.vendor,
+            base_url=target.vendor.base_url.partition("?")[0],
+            endpoint=None,
+            headers={},
+            default_facts=None,
+        ),
+        model=target.model,
+        facts=target.facts,
+        stream=encoded.stream,
+        refresh=encoded.refresh,
+        fallback=encoded.fallback,
+        counting=file.is_counting(request),
+        cache=encoded.cache,
+        declared=encoded.declared,
+        request=file.dump_request(encoded.request),
+        segments=file.segment_lines(request),
+        path=file.path_of(request),
+        body_digest=file.digest_of(request),
+        body=json.loads(request.body),
+        response=response,
+    )
+
+
+def _masked(value: Any, secrets: list[str]) -> Any:
+    """Only strings are masked, never a field's name or a number."""
+    if isinstance(value, dict):
+        return {name: _masked(item, secrets) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_masked(item, secrets) for item in value]
+    return redact(value, secrets) if isinstance(value, str) else value
 
 
 def _redacted(pieces: list[tuple[float, bytes]], secrets: list[str]) -> list[tuple[float, str]]:
     """A key may straddle two chunks, so the whole body is masked and then cut as it came."""
-    whole = redact(b"".join(data for _, data in pieces).decode("latin-1"), secrets).encode(
-        "latin-1"
-    )
+    # In Latin-1 a character is a byte, so the masked body is as long as the real one.
+    as_bytes = [secret.encode(errors="replace").decode("latin-1") for secret in secrets]
+    body = b"".join(data for _, data in pieces).decode("latin-1")
+    whole = redact(body, as_bytes).encode("latin-1")
     chunks, start = [], 0
     for at, data in pieces:
         chunks.append((at, whole[start : start + len(data)].decode(errors="surrogateescape")))

@@ -1,22 +1,29 @@
+"""Answers requests from a recording."""
+
 import asyncio
-import json
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from itertools import zip_longest
+from typing import Literal
 
 from warmwire.adapters.clock import SystemClock
 from warmwire.adapters.codec.decoding import Decoding
 from warmwire.adapters.codec.dialects import DIALECTS
-from warmwire.adapters.codec.encoding import Encoded, encode
+from warmwire.adapters.codec.encoding import Encoded
 from warmwire.adapters.codec.target import Target, dialect_of
-from warmwire.adapters.fakes import FakeCatalog
 from warmwire.adapters.recording import file
+from warmwire.adapters.recording.matching import asks_the_same, first_difference, is_same_kind
 from warmwire.domain import errors
+from warmwire.domain.models import ModelFacts
 from warmwire.domain.result import Result
+from warmwire.domain.secrets import redact, secrets_in
+from warmwire.domain.text import one_line
 from warmwire.ports.catalog import ModelCatalog
 from warmwire.ports.clock import Clock
 from warmwire.ports.transport import HttpRequest, HttpResponse
+
+# The statuses of a request that may be mended and sent again.
+_REFUSALS = (400, 422)
 
 
 class ReplayMismatchError(AssertionError):
@@ -80,17 +87,48 @@ class _RecordedTime:
         await asyncio.sleep(0 if retried else seconds)
 
 
+class _RecordedFacts:
+    """A catalogue with the facts of each model's first attempt, before a refusal taught more."""
+
+    def __init__(self, exchanges: list[file.Exchange], unplayed: dict[int, file.Exchange]) -> None:
+        self._first = {(e.vendor.id, e.model): e.facts for e in reversed(exchanges)}
+        self._unplayed = unplayed
+
+    async def model(self, vendor: str, model: str) -> ModelFacts | None:
+        first = self._first.get((vendor, model))
+        if first and first.prices:
+            return first
+        # No refusal teaches a price, so later facts with one came from a catalogue that was late.
+        own = (e.facts for e in self._unplayed.values() if (e.vendor.id, e.model) == (vendor, model))
+        upcoming = next(own, None)
+        return upcoming if upcoming and upcoming.prices else first
+
+
 class ReplayTransport:
-    """A transport that answers from a recording, by finding the same request in it."""
+    """A transport that answers from a recording.
+
+    It finds the same request in it, or with `match="order"` plays the next, whatever is asked.
+    """
 
     def __init__(
-        self, path: str | os.PathLike[str], *, paced: bool = False, clock: Clock | None = None
+        self,
+        path: str | os.PathLike[str],
+        *,
+        match: Literal["request", "order"] = "request",
+        paced: bool = False,
+        clock: Clock | None = None,
     ) -> None:
+        if match not in ("request", "order"):
+            raise ValueError(f"match must be 'request' or 'order', not {match!r}")
         self._path = path
-        exchanges = file.read(path)
-        self._unplayed = dict(enumerate(exchanges, start=1))
+        self._in_order = match == "order"
+        exchanges = file.read(path, with_counts=True)
+        # Exchanges are saved as they end, and played as they were sent.
+        self._unplayed = dict(sorted(enumerate(exchanges, start=1), key=lambda e: e[1].sent_at))
+        # Refusals that went unmended when they were recorded, with the bodies they have answered.
+        self._final_refusals: list[tuple[file.Exchange, set[str]]] = []
         self._pace = (clock or SystemClock()) if paced else None
-        self.catalog: ModelCatalog = catalog_of(exchanges)
+        self.catalog: ModelCatalog = _RecordedFacts(exchanges, self._unplayed)
         self.clock: Clock = _RecordedTime(exchanges, self._unplayed)
 
     @property
@@ -101,9 +139,20 @@ class ReplayTransport:
     @asynccontextmanager
     async def send(self, request: HttpRequest) -> AsyncIterator[HttpResponse]:
         """Answer from the recording, or raise `ReplayMismatchError`."""
-        wanted = (file.path_of(request), file.digest_of(request))
-        matches = (n for n, e in self._unplayed.items() if (e.path, e.body_digest) == wanted)
-        number = next(matches, None)
+        exchange = self._refusal_for(request) or self._take(request)
+        async with Playback(exchange.response, self._pace).send(request) as response:
+            yield response
+
+    def _refusal_for(self, request: HttpRequest) -> file.Exchange | None:
+        """A call that ended in a refusal ends in it again, even if it is mended these days."""
+        for refusal, answered in self._final_refusals:
+            if (digest := file.digest_of(request)) not in answered and asks_the_same(refusal, request):
+                answered.add(digest)
+                return refusal
+        return None
+
+    def _take(self, request: HttpRequest) -> file.Exchange:
+        number = self._find(request)
         if number is None:
             raise ReplayMismatchError(self._explain(request))
         played = self._unplayed.pop(number)
@@ -111,14 +160,31 @@ class ReplayTransport:
         for earlier in [n for n, e in self._unplayed.items() if n < number and e.refresh]:
             if self._unplayed[earlier].request["session_id"] == played.request["session_id"]:
                 del self._unplayed[earlier]
-        async with Playback(played.response, self._pace).send(request) as response:
-            yield response
+        if played.version == 1 and played.response.status in _REFUSALS:
+            self._final_refusals.append((played, {file.digest_of(request)}))
+        return played
+
+    def _find(self, request: HttpRequest) -> int | None:
+        unplayed = self._unplayed.items()
+        if self._in_order:
+            return next((n for n, e in unplayed if is_same_kind(e, request)), None)
+        wanted = (file.path_of(request), file.digest_of(request))
+        same_bytes = (n for n, e in unplayed if (e.path, e.body_digest) == wanted)
+        same_request = (n for n, e in unplayed if asks_the_same(e, request))
+        return next(same_bytes, None) or next(same_request, None)
 
     def _explain(self, request: HttpRequest) -> str:
-        for number, exchange in self._unplayed.items():
-            place = _first_difference(exchange, request)
-            return f"the request differs from exchange {number} of {self._path} at {place}"
-        return f"every exchange in {self._path} has been played, and another request came"
+        if not self._unplayed:
+            return f"every exchange in {self._path} has been played, and another request came"
+        alike = (n for n, e in self._unplayed.items() if is_same_kind(e, request))
+        number = next(alike, min(self._unplayed))
+        place, was, now = first_difference(self._unplayed[number], request)
+        return (
+            "the request is not in the recording; record again, or replay in order\n"
+            f"  recorded: {was!r}\n"
+            f"  now:      {redact(now, secrets_in(request.headers))!r}\n"
+            f"It differs from exchange {number} of {self._path} at {one_line(place)}"
+        )
 
 
 def decoded(exchange: file.Exchange) -> tuple[Encoded, Result | errors.ProviderError]:
@@ -127,8 +193,7 @@ def decoded(exchange: file.Exchange) -> tuple[Encoded, Result | errors.ProviderE
     target = Target(
         vendor, dialect_of(vendor.id, vendor.dialect, DIALECTS), exchange.model, exchange.facts
     )
-    request = exchange.load_request()
-    encoded = encode(request, target, stream=exchange.stream, refresh=exchange.refresh)
+    encoded = exchange.encoded_for(target)
     if response.status is None:
         return encoded, _error(response.failure)
     decoding = Decoding(encoded, response.status, response.headers, exchange.sent_at)
@@ -142,22 +207,8 @@ def decoded(exchange: file.Exchange) -> tuple[Encoded, Result | errors.ProviderE
         return encoded, error
 
 
-def catalog_of(exchanges: list[file.Exchange]) -> FakeCatalog:
-    return FakeCatalog({f"{e.vendor.id}/{e.model}": e.facts for e in exchanges if e.facts})
-
-
-def _first_difference(exchange: file.Exchange, request: HttpRequest) -> str:
-    if (path := file.path_of(request)) != exchange.path:
-        return f"its URL: {path} was {exchange.path}"
-    recorded, sent = exchange.segments, file.segment_lines(request)
-    paths_sent = {line.partition(" ")[2] for line in sent}
-    for was, now in zip_longest(recorded, sent, fillvalue=""):
-        if was != now:
-            old_path, new_path = was.partition(" ")[2], now.partition(" ")[2]
-            return old_path if old_path and old_path not in paths_sent else new_path or old_path
-    body = json.loads(request.body or "{}")
-    changed = (key for key in body | exchange.body if body.get(key) != exchange.body.get(key))
-    return f"the body's field {next(changed, 'order')}"
+def catalog_of(exchanges: list[file.Exchange]) -> ModelCatalog:
+    return _RecordedFacts(exchanges, dict(enumerate(exchanges)))
 
 
 def _error(failure: file.Failure | None) -> errors.ProviderError:

@@ -33,7 +33,7 @@ async def test_a_replay_gives_the_recorded_chunks_with_no_key_or_catalogue(vendo
         assert [chunk async for chunk in client.provider(vendor).stream(request)] == recorded
         with pytest.raises(ww.ReplayMismatchError, match="has been played"):
             await client.provider(vendor).execute(request)
-    assert "private" not in path.read_text() and json.loads(path.read_text())["version"] == 1
+    assert "private" not in path.read_text() and json.loads(path.read_text())["version"] == 2
 
 
 @pytest.mark.parametrize(
@@ -86,6 +86,7 @@ def test_a_file_that_is_no_recording_is_refused_with_its_cause(path, text, named
         ww.ReplayTransport(path)
 
 
+@pytest.mark.long
 def test_the_fixture_records_and_then_replays(pytester):
     source = """
         import asyncio, warmwire as ww
@@ -104,6 +105,8 @@ def test_the_fixture_records_and_then_replays(pytester):
     pytester.runpytest_subprocess("--warmwire-record").assert_outcomes(passed=1)
     pytester.makepyfile(source.format(reply="Live"))
     pytester.runpytest_subprocess().assert_outcomes(passed=1)
+    pytester.makepyfile(source.format(reply="Live").replace('"Hi"', '"Edited"'))
+    pytester.runpytest_subprocess("--warmwire-match=order").assert_outcomes(passed=1)
 
 
 async def test_a_replay_keeps_the_recorded_time_without_waiting_for_it(path):

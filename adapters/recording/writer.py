@@ -1,0 +1,135 @@
+"""Adds exchanges to a recording, so that no failure costs one that is already saved."""
+
+import os
+import sys
+import weakref
+from contextlib import suppress
+from io import FileIO
+from pathlib import Path
+
+from warmwire.adapters.recording.file import CLOSING, OPENING
+from warmwire.domain.errors import ConfigError
+
+
+class Writer:
+    """The one writer of a recording. It holds a lock while open, which ends with its process."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path.absolute()
+        self._file: FileIO | None = None
+        # Where the last exchange ends, or 0 while the file still holds an older recording.
+        self._end = 0
+        self._left_as: tuple[int, int] | None = None
+
+    def open(self) -> None:
+        """Take the file, and lose nothing that it holds."""
+        if self._file:
+            return
+        try:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            self._path.open("ab").close()
+            self._file = file = FileIO(self._path, "r+")
+            self._close_file = weakref.finalize(self, file.close)
+            self._claim(file)
+        except (OSError, ConfigError) as error:
+            if self._file:
+                self._close_file()
+                self._file = None
+            reason = error.strerror if isinstance(error, OSError) else error
+            raise ConfigError(f"{self._path} cannot be written: {reason}") from None
+
+    def append(self, exchange: bytes) -> None:
+        """Add an exchange. The first one takes the place of whatever the file held."""
+        was_open = self._file is not None
+        self.open()
+        assert self._file
+        try:
+            self._append(self._file, exchange)
+        finally:
+            if not was_open:
+                self.close()
+
+    def close(self) -> None:
+        if file := self._file:
+            self._file, self._left_as = None, _stamp(file)
+            _unlock(file)
+            self._close_file()
+
+    def _claim(self, file: FileIO) -> None:
+        if not _lock(file):
+            raise ConfigError("it is in use by another recorder; close that, or use another path")
+        if self._end and _stamp(file) != self._left_as:
+            raise ConfigError("it has been replaced since this recorder last used it")
+        if file.seek(0, os.SEEK_END) == 0:
+            _write_end(file, 0, OPENING + CLOSING)
+
+    def _append(self, file: FileIO, exchange: bytes) -> None:
+        addition = (b",\n" if self._end else OPENING + b"\n") + exchange
+        if not self._end:
+            _make_room(file, len(addition) + len(CLOSING))
+        try:
+            _write_end(file, self._end, addition + CLOSING)
+        except OSError:
+            with suppress(OSError):  # A file without its closing can still be read.
+                _write_end(file, self._end, CLOSING if self._end else OPENING + CLOSING)
+            raise
+        self._end += len(addition)
+
+
+def _write_end(file: FileIO, start: int, data: bytes) -> None:
+    """It cuts first, so that at any moment the file is the beginning of a whole recording."""
+    file.truncate(start)
+    file.seek(start)
+    rest = memoryview(data)
+    while rest:
+        rest = rest[file.write(rest) :]
+
+
+def _make_room(file: FileIO, size: int) -> None:
+    """Meet a full disk while the older recording is still whole. JSON may end in spaces."""
+    held = file.seek(0, os.SEEK_END)
+    try:
+        _write_end(file, held, b" " * (size - held))
+    except OSError:
+        file.truncate(held)
+        raise
+
+
+def _stamp(file: FileIO) -> tuple[int, int]:
+    status = os.fstat(file.fileno())
+    return status.st_size, status.st_mtime_ns
+
+
+if sys.platform == "win32":
+    import msvcrt
+
+    # Windows keeps readers out of a locked range, so the lock lies far beyond the file's end.
+    _LOCKED_BYTE = 1 << 40
+
+    def _lock(file: FileIO) -> bool:
+        file.seek(_LOCKED_BYTE)
+        try:
+            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+        except PermissionError:
+            return False
+        return True
+
+    def _unlock(file: FileIO) -> None:
+        file.seek(_LOCKED_BYTE)
+        msvcrt.locking(file.fileno(), msvcrt.LK_UNLCK, 1)
+
+else:
+    import fcntl
+
+    def _lock(file: FileIO) -> bool:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:
+            # A file system that has no locks can still take a recording.
+            return not isinstance(error, BlockingIOError)
+        return True
+
+    def _unlock(file: FileIO) -> None:
+        # Closing is not enough where a forked child has inherited the file.
+        with suppress(OSError):
+            fcntl.flock(file, fcntl.LOCK_UN)
