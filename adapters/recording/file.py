@@ -1,6 +1,5 @@
 """The recording format: one JSON document that is whole after every exchange."""
 
-import json
 import os
 import re
 from dataclasses import replace
@@ -13,8 +12,8 @@ from xxhash import xxh3_128_hexdigest
 
 from warmwire.adapters.codec.encoding import Encoded, encode
 from warmwire.adapters.codec.target import Target
-from warmwire.adapters.events import logger
 from warmwire.adapters.codec.vendors.record import Vendor
+from warmwire.adapters.events import logger
 from warmwire.domain.cache.state import Invalidation
 from warmwire.domain.errors import ConfigError
 from warmwire.domain.models import ModelFacts

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import zip_longest
-from os.path import commonprefix
 from typing import Any
 
 from warmwire.adapters.codec.encoding import Encoded
@@ -44,7 +43,7 @@ def first_difference(exchange: file.Exchange, request: HttpRequest) -> _Pair:
     """Where a request first departs from an exchange, and the text around that in each."""
     differing = (pair for pair in _pairs(exchange, request) if pair[1] != pair[2])
     place, was, now = next(differing, ("the order of the body's fields", "", ""))
-    offset = len(commonprefix([was, now]))
+    offset = next((n for n, (old, new) in enumerate(zip_longest(was, now)) if old != new), 0)
     around = slice(max(offset - _CONTEXT, 0), offset + _CONTEXT)
     return place, was[around], now[around]
 

@@ -99,7 +99,9 @@ class _RecordedFacts:
         if first and first.prices:
             return first
         # No refusal teaches a price, so later facts with one came from a catalogue that was late.
-        own = (e.facts for e in self._unplayed.values() if (e.vendor.id, e.model) == (vendor, model))
+        own = (
+            e.facts for e in self._unplayed.values() if (e.vendor.id, e.model) == (vendor, model)
+        )
         upcoming = next(own, None)
         return upcoming if upcoming and upcoming.prices else first
 
@@ -146,7 +148,9 @@ class ReplayTransport:
     def _refusal_for(self, request: HttpRequest) -> file.Exchange | None:
         """A call that ended in a refusal ends in it again, even if it is mended these days."""
         for refusal, answered in self._final_refusals:
-            if (digest := file.digest_of(request)) not in answered and asks_the_same(refusal, request):
+            if (digest := file.digest_of(request)) not in answered and asks_the_same(
+                refusal, request
+            ):
                 answered.add(digest)
                 return refusal
         return None

@@ -110,7 +110,10 @@ class BackgroundStore:
 
         while True:
             seen = self._answers
-            if await _wait(future, silence, silence / _TICKS_IN_LINE, unless=moved_on) or not moved_on():
+            if (
+                await _wait(future, silence, silence / _TICKS_IN_LINE, unless=moved_on)
+                or not moved_on()
+            ):
                 return future.done()
 
     async def _work(self) -> None:

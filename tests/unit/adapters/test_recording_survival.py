@@ -7,7 +7,8 @@ from dataclasses import replace
 import pytest
 
 import warmwire as ww
-from tests.traffic import READ, Tape, fault, once
+from tests.traffic import READ, Tape, once
+from tests.unit.adapters.test_recovery import fault
 from warmwire import testing
 from warmwire.adapters.recording import file
 
