@@ -23,7 +23,7 @@ from warmwire.ports.clock import Clock
 from warmwire.ports.transport import HttpRequest, HttpResponse
 
 # The statuses of a request that may be mended and sent again.
-_REFUSALS = (400, 422)
+_REFUSALS = (400, 413, 422)
 
 
 class ReplayMismatchError(AssertionError):
