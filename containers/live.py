@@ -116,6 +116,7 @@ class Container(containers.DeclarativeContainer):
             Runtime,
             transport=Callable(factories.recorded, transport, record, clock, _closer),
             tracker=_tracker,
+            accounts=_accounts,
             clock=clock,
             events=_sink,
             tracer=Callable(factories.tracer, settings, tracer_provider),
@@ -137,7 +138,7 @@ class Container(containers.DeclarativeContainer):
     )
 
     registry: Provider[ProviderRegistry] = Singleton(
-        Registry, _accounts, _runtime, settings.provided.model, settings.provided.fallback
+        Registry, _runtime, settings.provided.model, settings.provided.fallback
     )
     provider: Provider[StreamingProvider] = Callable(lambda registry: registry.get(), registry)
     client: Provider[Client] = Singleton(Client, registry, _facts, _runtime)

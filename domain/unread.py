@@ -15,6 +15,8 @@ def without_unread(so_far: Result, batch: Sequence[Chunk], unread: Iterator[Chun
     for chunk in batch[len(batch) - length_hint(unread) :]:
         if isinstance(chunk, TextDelta | ThinkingDelta):
             excess[Text if isinstance(chunk, TextDelta) else Thinking] += len(chunk.text)
+    if excess:
+        so_far = replace(so_far, stop_reason="unknown")
     kept: list[Part] = []
     for part in reversed(parts_of(so_far.message)):
         if isinstance(part, Text | Thinking) and (cut := excess[type(part)]):

@@ -23,6 +23,7 @@ from warmwire.ports.keys import KeyStore, Signer
 
 _MODELS_PINNED = 1000
 _MODELS_LEARNT = 10_000
+_ACCOUNT_FIELDS = ("key", "api_key", "apikey", "openai-organization", "openai-project")
 _NOTHING_LEARNT = Learnt()
 
 
@@ -83,7 +84,7 @@ class Accounts:
                 target = target_for(vendor, self._dialects, name, facts)
                 self._targets[vendor.id, name] = target
         target = priced_at(target, self._clock.now())
-        return target if self.operator_pays else _without_key_headers(target)
+        return target if self.operator_pays else _without_operators_keys(target)
 
     def learnt(self, target: Target) -> Learnt:
         return self._learnt.get((self._tenant, str(target)), _NOTHING_LEARNT)
@@ -119,11 +120,16 @@ class Accounts:
         return self._credentials[vendor.id, header]
 
 
-def _without_key_headers(target: Target) -> Target:
-    """A key among the vendor's configured headers is the operator's, and would win."""
+def _without_operators_keys(target: Target) -> Target:
+    """A key, or an account to bill, in the vendor's configured headers or URL is the operator's."""
     vendor = target.vendor
-    carry_keys = (*KEY_HEADERS, (vendor.key_header or "").lower())
-    kept = {name: text for name, text in vendor.headers.items() if name.lower() not in carry_keys}
-    if len(kept) == len(vendor.headers):
+    base, _, query = vendor.base_url.partition("?")
+    if not (vendor.headers or query):
         return target
-    return replace(target, vendor=msgspec.structs.replace(vendor, headers=kept))
+    operators = (*KEY_HEADERS, *_ACCOUNT_FIELDS, (vendor.key_header or "").lower())
+    headers = {name: text for name, text in vendor.headers.items() if name.lower() not in operators}
+    kept = [pair for pair in query.split("&") if pair.partition("=")[0].lower() not in operators]
+    base_url = f"{base}?{'&'.join(kept)}".rstrip("?")
+    return replace(
+        target, vendor=msgspec.structs.replace(vendor, headers=headers, base_url=base_url)
+    )

@@ -7,7 +7,6 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import NamedTuple
 
-from warmwire.adapters.calls.account import Accounts
 from warmwire.adapters.calls.runtime import Runtime
 from warmwire.adapters.calls.tally import Tally
 from warmwire.adapters.calls.tracking import TrackedSend
@@ -48,22 +47,22 @@ class EmptyReply(MalformedResponseError):
 class VendorModel:
     """A model at a vendor, or the vendor's default one, on which attempts can be made."""
 
-    def __init__(
-        self, vendor: Vendor, model: str | None, accounts: Accounts, runtime: Runtime
-    ) -> None:
+    def __init__(self, vendor: Vendor, model: str | None, runtime: Runtime) -> None:
         self.info = ProviderInfo(
             id=vendor.id, name=vendor.name or vendor.id, default_model=model or vendor.default_model
         )
         self.vendor = vendor.with_full_url()
         self._model = model
-        self.accounts = accounts
         self._runtime = runtime
+
+    def on(self, runtime: Runtime) -> "VendorModel":
+        return VendorModel(self.vendor, self._model, runtime)
 
     async def encode(
         self, request: Request, *, stream: bool, refresh: bool = False, fallback: bool = False
     ) -> Encoded:
-        target = await self.accounts.target(self.vendor, self._model, request)
-        learnt = self.accounts.learnt(target)
+        target = await self._runtime.accounts.target(self.vendor, self._model, request)
+        learnt = self._runtime.accounts.learnt(target)
         encoded = encode(
             learnt.without_stale_reasoning(request),
             learnt.applied_to(target),
@@ -92,11 +91,12 @@ class VendorModel:
                     decoding.feed(await _short_body(response.body))
                 else:
                     async for data in response.body:
-                        if decoding.feed(data):
-                            await _drain(response.body)
-                            break
+                        finished = decoding.feed(data)
                         if deltas := decoding.take_deltas():
                             yield deltas
+                        if finished:
+                            await _drain(response.body)
+                            break
             result = _unless_empty(decoding.end(), accept_empty)
             status = "done"
         except Exception as error:
@@ -111,14 +111,12 @@ class VendorModel:
             tally.add(ending)
             report = await tracked.end(ending)
         # What was decoded before a fault is delivered, so how bytes were split never matters.
-        deltas = decoding.take_deltas() if decoding else []
-        if result:
-            yield [*deltas, *closing_chunks(replace(result, cache=report or result.cache))]
-            return
-        if deltas:
+        if decoding and (deltas := decoding.take_deltas()):
             yield deltas
-        assert failure
-        raise await self._explained(failure, encoded, http, decoding)
+        if failure:
+            raise await self._explained(failure, encoded, http, decoding)
+        assert result
+        yield list(closing_chunks(replace(result, cache=report or result.cache)))
 
     async def count(self, encoded: Encoded) -> int | None:
         """Send a request to the vendor's endpoint for counting tokens."""
@@ -144,7 +142,9 @@ class VendorModel:
         return runtime.tracker.track(encoded, runtime.keep_warm if wanted is None else wanted)
 
     async def _signed(self, encoded: Encoded) -> "_Signed":
-        grant = await self.accounts.credentials(encoded.target).grant(encoded.url, encoded.body)
+        grant = await self._runtime.accounts.credentials(encoded.target).grant(
+            encoded.url, encoded.body
+        )
         self._runtime.under_way.check_open()
         request = HttpRequest(
             encoded.url,
@@ -181,7 +181,7 @@ class VendorModel:
         error.__context__ = error.__cause__ = None
         if isinstance(error, AuthError):
             with suppress(AuthError):
-                credentials = self.accounts.credentials(encoded.target)
+                credentials = self._runtime.accounts.credentials(encoded.target)
                 fresh = await credentials.grant(encoded.url, encoded.body, refresh=True)
                 if fresh.secrets != http.grant.secrets:
                     error.retryable, error.retry_after = True, 0.0

@@ -12,10 +12,11 @@ from decimal import Decimal
 from typing import Any
 
 from warmwire.adapters.calls.attempt import Batches
+from warmwire.adapters.calls.enclosure import current_enclosure
 from warmwire.adapters.calls.keep_warm import warm_after
-from warmwire.adapters.calls.retries import Attempts
+from warmwire.adapters.calls.retries import Attempts, Model
 from warmwire.adapters.calls.runtime import CLOSED, Runtime
-from warmwire.adapters.calls.tally import ENCLOSING, Tally
+from warmwire.adapters.calls.tally import Tally
 from warmwire.adapters.codec.output import with_output
 from warmwire.domain.cache.report import CacheReport
 from warmwire.domain.cache.send import Ending, Status
@@ -36,18 +37,20 @@ class Call:
 
     def __init__(
         self,
-        attempts: Callable[[Tally], Attempts],
+        models: Callable[[], Sequence[Model]],
         request: Request,
         runtime: Runtime,
         stream: bool,
     ) -> None:
         self.result: Result | None = None
-        self._new_attempts = attempts
+        self.error: BaseException | None = None
+        self.tally = Tally()
+        self.reports = True
+        self._models = models
         self._request = request
         self._runtime = runtime
         self._stream = stream
-        owner = (runtime.under_way, runtime.tracker.tenant, request.session_id)
-        self._tally = Tally(owner=owner)
+        self._open = True
         self._attempts: Attempts | None = None
         self._attempt: Batches | None = None
         self._span = ExitStack()
@@ -56,25 +59,25 @@ class Call:
         self._unread: Iterator[Chunk] = iter(())
         # The task that is waiting inside this call. None while the caller holds a chunk.
         self._reader: asyncio.Task[Any] | None = None
+        self._earlier_cancellations = 0
         self._interrupted = False
         self._finished: asyncio.Event | None = None
 
     @property
     def partial(self) -> Result | None:
-        so_far = self._tally.partial()
+        so_far = self.tally.partial()
         return so_far and without_unread(so_far, self._batch, self._unread)
 
     async def chunks(self) -> AsyncGenerator[Chunk, None]:
         self._runtime.under_way.check_open()
-        attempts = self._attempts = self._new_attempts(self._tally)
-        record = self._begin(attempts)
+        attempts, record = self._begin()
         closing: Sequence[Chunk] = ()
         try:
             delivered = False
             while not closing:
                 batch = await self._next_batch(attempts, delivered)
                 if type(last := batch[-1]) is Done:
-                    closing, result = batch, replace(last.result, attempts=self._tally.attempts)
+                    closing, result = batch, replace(last.result, attempts=self.tally.attempts)
                 elif self._stream:
                     delivered, self._batch, self._reader = True, batch, None
                     self._unread = iter(batch)
@@ -100,34 +103,43 @@ class Call:
         self.result = result
         yield Done(result)
 
-    async def interrupt(self) -> None:
-        """End the call because its client is closing."""
+    async def leave(self) -> bool:
+        """End the call unless a task is waiting inside it, and say whether it is over."""
         if self._reader is None:
             await self._finish(GeneratorExit())
-        elif self._tally.open and not self._reader.cancelling():
-            self._interrupted = self._reader.cancel()
+        return not self._open
+
+    async def interrupt(self) -> None:
+        """End the call because its client is closing."""
+        reader = None if await self.leave() else self._reader
+        # A reader that has been cancelled since it began to wait is on its way out already.
+        if reader and reader.cancelling() <= self._earlier_cancellations:
+            self._interrupted = reader.cancel()
         if self in self._runtime.under_way.work:
             self._finished = asyncio.Event()
             await self._finished.wait()
 
-    def _begin(self, attempts: Attempts) -> Callable[[Result], None]:
-        runtime, request = self._runtime, self._request
+    def _begin(self) -> tuple[Attempts, Callable[[Result], None]]:
+        request, models = self._request, self._models()
+        if enclosure := current_enclosure():
+            self._runtime = enclosure.admit(self, self._runtime, request.session_id)
+            models = [model.on(self._runtime) for model in models]
+        runtime = self._runtime
+        attempts = self._attempts = Attempts(models, request, runtime, self.tally)
         record = self._span.enter_context(runtime.tracer.span(attempts.model.info, request))
         runtime.under_way.work.add(self)
         if request.session_id:
             runtime.under_way.end_pause(runtime.tracker.key_of(request.session_id))
-        if enclosing := ENCLOSING.get():
-            enclosing.inner.append(self._tally)
-            self._tally.enclosed = enclosing.open and enclosing.owner == self._tally.owner
-        return record
+        return attempts, record
 
     async def _next_batch(self, attempts: Attempts, delivered: bool) -> Sequence[Chunk]:
         """The next chunks of the current attempt, or of a later one if it fails."""
         under_way = self._runtime.under_way
-        if under_way.closed and delivered:
+        if not self._open or (under_way.closed and delivered):
             message = f"{CLOSED}, and this stream was still open when the client closed"
             raise _ClosedMidStream(message, retryable=False, partial=self.partial)
-        self._reader = asyncio.current_task()
+        reader = self._reader = asyncio.current_task()
+        self._earlier_cancellations = reader.cancelling() if reader else 0
         while True:
             try:
                 self._attempt = self._attempt or await attempts.start(stream=self._stream)
@@ -142,13 +154,15 @@ class Call:
         if not self._interrupted or (task := asyncio.current_task()) is None:
             return False
         self._interrupted = False
-        return task.uncancel() == 0 and isinstance(error, asyncio.CancelledError)
+        only_ours = task.uncancel() <= self._earlier_cancellations
+        return only_ours and isinstance(error, asyncio.CancelledError)
 
     async def _finish(self, ending: Result | BaseException) -> None:
-        tally, runtime = self._tally, self._runtime
-        if not tally.open:
+        tally, runtime = self.tally, self._runtime
+        if not self._open:
             return
-        tally.open = False
+        self._open = False
+        self.error = ending if isinstance(ending, Exception) else None
         status = _status_of(ending, closed=runtime.under_way.closed)
         try:
             if self._attempt:
@@ -161,17 +175,16 @@ class Call:
             runtime.under_way.work.discard(self)
             if self._finished:
                 self._finished.set()
-            error = ending if isinstance(ending, Exception) else None
-            self._span.__exit__(type(error) if error else None, error, None)
+            self._span.__exit__(type(self.error) if self.error else None, self.error, None)
             self._report(status, ending)
 
     def _report(self, status: Status, ending: Result | BaseException) -> None:
-        tally, runtime = self._tally, self._runtime
+        tally, runtime = self.tally, self._runtime
         assert self._attempts
         model, encoded = self._attempts.model, tally.encoded
         if isinstance(ending, Result) and encoded:
             warm_after(model, encoded, runtime)
-        if tally.enclosed:
+        if not self.reports:
             return
         result = ending.partial if isinstance(ending, InvalidOutputError) else ending
         reply = result if isinstance(result, Result) else None

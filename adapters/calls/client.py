@@ -1,5 +1,4 @@
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from warmwire.adapters.calls.catalog import Catalog
 from warmwire.adapters.calls.credentials import GivenKeys
@@ -31,10 +30,10 @@ class Client:
         specs = [fallback] if isinstance(fallback, str) else fallback
         if isinstance(registry, Registry):
             return registry.get(spec, fallback=specs)
-        tracker = self._runtime.tracker
+        runtime = self._runtime
         return ManagedProvider(
-            RegisteredModel(registry.get(spec), None, tracker),
-            lambda: [RegisteredModel(registry.get(other), None, tracker) for other in specs or ()],
+            RegisteredModel(registry.get(spec), None, runtime),
+            lambda: [RegisteredModel(registry.get(other), None, runtime) for other in specs or ()],
             self._runtime,
         )
 
@@ -53,9 +52,9 @@ class Client:
         if not (store is None or hasattr(store, "key")):
             raise TypeError("keys must be a mapping of vendor to key, or a KeyStore")
         registry = self.registry
-        runtime = replace(self._runtime, tracker=self._runtime.tracker.for_tenant(name))
+        runtime = self._runtime.for_tenant(name, store)
         if isinstance(registry, Registry):
-            registry = registry.for_tenant(store, runtime)
+            registry = registry.for_tenant(runtime)
         return Client(registry, self.catalog, runtime)
 
 

@@ -31,7 +31,8 @@ class Credentials:
         self._signer = signer
         self._tenant = tenant
         self._grant: Grant | None = None
-        self._lock = asyncio.Lock()
+        # A lock belongs to one event loop, and a client may outlive that.
+        self._lock: tuple[asyncio.AbstractEventLoop, asyncio.Lock] | None = None
 
     async def grant(self, url: str, body: bytes, *, refresh: bool = False) -> Grant:
         if keyed := await self._keyed(refresh):
@@ -47,7 +48,10 @@ class Credentials:
 
     async def _keyed(self, refresh: bool) -> Grant | None:
         if refresh or self._grant is None:
-            async with self._lock:
+            loop = asyncio.get_running_loop()
+            if self._lock is None or self._lock[0] is not loop:
+                self._lock = (loop, asyncio.Lock())
+            async with self._lock[1]:
                 if refresh or self._grant is None:
                     key = await self._keys.key(self._vendor.id, refresh=refresh)
                     self._grant = self._grant_for(key)

@@ -19,12 +19,11 @@ from warmwire.adapters.codec.encoding import Encoded
 from warmwire.domain.cache.advice import AUTOMATIC_SHARE
 from warmwire.domain.cache.fingerprint import fingerprint
 from warmwire.domain.cache.refresh import RefreshPlan, Stop, plan_refreshes
-from warmwire.domain.cache.send import Send
+from warmwire.domain.cache.send import Ending, Send
 from warmwire.domain.cache.state import Session
 from warmwire.domain.errors import ProviderError
 from warmwire.domain.events import KeepWarmStopped, KeptWarm
 from warmwire.domain.request import Request
-from warmwire.domain.result import Done
 from warmwire.ports.sessions import StoreError
 
 # A refresh that is on its way is already paid for, so leaving waits this long to count it.
@@ -191,23 +190,35 @@ class Warmer:
         return encoded
 
     async def _send(self, plan: RefreshPlan) -> None:
-        encoded, model, runtime = await self._encoded(), self._model, self._runtime
+        encoded, model = await self._encoded(), self._model
         assert isinstance(model, VendorModel)
         plan.check_unchanged(fingerprint(encoded.segments), encoded.segments)
-        self._sending = True
-        async with aclosing(model.send(encoded, Tally())) as batches:
-            (result,) = [c.result async for batch in batches for c in batch if type(c) is Done]
-        self._sending = False
-        cost = plan.cost if result.cost is None else result.cost
-        self.status.refreshes += 1
+        tally, self._sending = Tally(), True
+        try:
+            async with aclosing(model.send(encoded, tally)) as batches:
+                async for _ in batches:
+                    pass
+        finally:
+            self._sending = False
+            if tally.ending:
+                self._count(tally.ending, plan)
+        plan.check_hit(tally.usage)
+
+    def _count(self, ending: Ending, plan: RefreshPlan) -> None:
+        """Report what a refresh cost, also if it was cut short, just as the ledger counted it."""
+        cost = ending.cost
+        if ending.status == "done":
+            self.status.refreshes += 1
+            cost = plan.cost if cost is None else cost
+        elif not cost:
+            return
         self.status.spent += cost
-        runtime.events(
+        self._runtime.events(
             KeptWarm(
-                provider=result.provider,
+                provider=self._model.info.id,
                 session_id=self._session_id,
-                usage=result.usage,
+                usage=ending.usage,
                 cost=cost,
-                tenant=runtime.tracker.tenant,
+                tenant=self._runtime.tracker.tenant,
             )
         )
-        plan.check_hit(result.usage)

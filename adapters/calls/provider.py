@@ -94,10 +94,10 @@ class ManagedProvider:
         return warm_block(self._first, request, dollars, self._runtime)
 
     def _start(self, request: Request, *, stream: bool) -> Stream:
-        def attempts(tally: Tally) -> Attempts:
-            return Attempts([self._first, *self._fallbacks()], request, self._runtime, tally)
+        def models() -> list[Model]:
+            return [self._first, *self._fallbacks()]
 
-        return CallStream(Call(attempts, _checked(request), self._runtime, stream))
+        return CallStream(Call(models, _checked(request), self._runtime, stream))
 
 
 def _checked(request: Request) -> Request:

@@ -3,7 +3,6 @@
 from collections import ChainMap
 from collections.abc import Sequence
 
-from warmwire.adapters.calls.account import Accounts
 from warmwire.adapters.calls.attempt import VendorModel
 from warmwire.adapters.calls.provider import ManagedProvider
 from warmwire.adapters.calls.registered import RegisteredModel
@@ -12,7 +11,6 @@ from warmwire.adapters.calls.runtime import Runtime
 from warmwire.adapters.codec.target import split_spec
 from warmwire.domain.errors import ConfigError
 from warmwire.domain.text import suggestion
-from warmwire.ports.keys import KeyStore
 from warmwire.ports.provider import Provider
 
 
@@ -20,13 +18,8 @@ class Registry:
     """The live `ProviderRegistry`: the known vendors, and the providers that were registered."""
 
     def __init__(
-        self,
-        accounts: Accounts,
-        runtime: Runtime,
-        default_spec: str,
-        default_fallback: Sequence[str],
+        self, runtime: Runtime, default_spec: str, default_fallback: Sequence[str]
     ) -> None:
-        self._accounts = accounts
         self._runtime = runtime
         self._default_spec = default_spec
         self._default_fallback = tuple(default_fallback)
@@ -35,10 +28,9 @@ class Registry:
         self._models: dict[tuple[str, int], Model] = {}
         self._providers: dict[tuple[Model, tuple[str, ...]], ManagedProvider] = {}
 
-    def for_tenant(self, keys: KeyStore | None, runtime: Runtime) -> "Registry":
+    def for_tenant(self, runtime: Runtime) -> "Registry":
         """A tenant's registry. It sees what is registered here, and keeps its own to itself."""
-        accounts = self._accounts.for_tenant(runtime.tracker.tenant or "", keys)
-        view = Registry(accounts, runtime, self._default_spec, self._default_fallback)
+        view = Registry(runtime, self._default_spec, self._default_fallback)
         view._registered = self._registered.new_child()
         return view
 
@@ -47,7 +39,7 @@ class Registry:
     ) -> ManagedProvider:
         spec = spec or self._default_spec
         if fallback is None:
-            vendor = self._accounts.vendors.get(split_spec(spec)[0])
+            vendor = self._runtime.accounts.vendors.get(split_spec(spec)[0])
             own = vendor.fallback if vendor else None
             fallback = self._default_fallback if own is None else own
         others = tuple(other for other in fallback if other != spec)
@@ -63,7 +55,7 @@ class Registry:
         self._registered[provider.info.id] = provider
 
     def ids(self) -> list[str]:
-        return sorted({*self._accounts.vendors, *self._registered})
+        return sorted({*self._runtime.accounts.vendors, *self._registered})
 
     def _fallback(self, spec: str) -> Model:
         """A spec that could never answer is refused now, not in the middle of an outage."""
@@ -80,9 +72,9 @@ class Registry:
         if (key := (spec, id(registered))) in self._models:
             return self._models[key]
         if registered is not None:
-            self._models[key] = RegisteredModel(registered, name, self._runtime.tracker)
-        elif record := self._accounts.vendors.get(vendor):
-            self._models[key] = VendorModel(record, name, self._accounts, self._runtime)
+            self._models[key] = RegisteredModel(registered, name, self._runtime)
+        elif record := self._runtime.accounts.vendors.get(vendor):
+            self._models[key] = VendorModel(record, name, self._runtime)
         else:
             raise ConfigError(
                 f"unknown vendor {vendor!r}{suggestion(vendor, self.ids())}; a spec is "

@@ -43,13 +43,17 @@ class Attempts:
         self._failures: list[ProviderError] = []
         self._mends: list[tuple[Model, ProviderError, Lesson]] = []
 
+    @property
+    def _name(self) -> tuple[str, str | None]:
+        return self.model.info.id, self.request.model or self.model.info.default_model
+
     async def start(self, *, stream: bool) -> Batches:
         """Begin the next attempt."""
         model, tally = self.model, self._tally
-        tally.encoded, tally.inner = None, []
+        tally.encoded = None
         for fallback in self._untried:
             if isinstance(fallback, VendorModel):
-                await fallback.accounts.warn_if_keyless(fallback.vendor)
+                await self._runtime.accounts.warn_if_keyless(fallback.vendor)
         if isinstance(model, RegisteredModel):
             return model.send(self.request, tally, stream=stream)
         encoded = await model.encode(self.request, stream=stream, fallback=bool(self._given_up))
@@ -59,9 +63,8 @@ class Attempts:
 
     async def recover(self, error: ProviderError, *, delivered: bool = False) -> None:
         """Get ready for the next attempt, or raise `error` if there is none to make."""
-        vendor = self.model.info.id
+        vendor, error.model = self._name
         error.provider, error.attempts = vendor, max(self._tally.attempts, 1)
-        error.model = self.request.model or self.model.info.default_model
         error.earlier = tuple(other for other in self._given_up if other is not error)
         if delivered:
             raise error
@@ -80,8 +83,8 @@ class Attempts:
     def _delay_after(self, error: ProviderError, *, mended: bool) -> float | None:
         """Seconds to wait before trying this model again, or `None` to give it up."""
         policy = self._runtime.retries
-        if self._tally.inner:
-            return None  # A provider of ours inside a registered one has done the retrying.
+        if self._name in self._tally.spent_models:
+            return None
         if mended or isinstance(error, EmptyReply):
             return 0.0 if len(self._failures) < policy.max_attempts else None
         return policy.delay(self._failures, random.random())
@@ -94,16 +97,19 @@ class Attempts:
         tried = [(earlier, lesson) for whose, earlier, lesson in self._mends if whose is model]
         if tried and is_repeat(error, tried[-1][0]):
             # The last mend did not help, so the refusal was misread.
-            model.accounts.withdraw(refused.target, tried[-1][1])
+            self._runtime.accounts.withdraw(refused.target, tried[-1][1])
             return False
         used = [lesson.rule for _, lesson in tried]
         if len(self._mends) == _MOST_MENDS or not (lesson := lesson_from(error, refused, used)):
             return False
-        model.accounts.remember(refused.target, lesson)
+        self._runtime.accounts.remember(refused.target, lesson)
         self._mends.append((model, error, lesson))
         return True
 
     def _fall_back(self, error: ProviderError) -> None:
+        spent = self._tally.spent_models
+        spent.add(self._name)
+        self._untried = [m for m in self._untried if (m.info.id, m.info.default_model) not in spent]
         # Once the first choice is out, whatever ails a fallback, the next may work.
         if not (self._untried and (self._given_up or calls_for_fallback(error))):
             raise error
@@ -124,7 +130,7 @@ class Attempts:
         if (
             brought_a_key
             and isinstance(self.model, VendorModel)
-            and self.model.accounts.operator_pays
+            and self._runtime.accounts.operator_pays
         ):
             logging.getLogger("warmwire").warning(
                 "A request that brought its own key in extra_headers is falling back to %s on this "

@@ -1,15 +1,17 @@
 """What all the calls of one client share, and how they are brought to an end together."""
 
 import asyncio
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
+from warmwire.adapters.calls.account import Accounts
 from warmwire.adapters.calls.tracking import CacheTracker
 from warmwire.adapters.codec.memo import Memo, Shelf
 from warmwire.domain.request import CacheMode
 from warmwire.domain.retry import RetryPolicy
 from warmwire.ports.clock import Clock
 from warmwire.ports.events import EventSink
+from warmwire.ports.keys import KeyStore
 from warmwire.ports.tracer import Tracer
 from warmwire.ports.transport import Timeouts, Transport
 
@@ -80,10 +82,11 @@ class UnderWay:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Runtime:
-    """A client's ports and policies. A tenant's copy differs only in its `tracker`."""
+    """A client's ports and policies. A tenant's copy differs in `tracker` and `accounts`."""
 
     transport: Transport
     tracker: CacheTracker
+    accounts: Accounts
     clock: Clock
     events: EventSink
     tracer: Tracer
@@ -97,6 +100,10 @@ class Runtime:
     @property
     def shelf(self) -> Shelf:
         return self.memo.of(self.tracker.tenant)
+
+    def for_tenant(self, tenant: str, keys: KeyStore | None) -> "Runtime":
+        accounts = self.accounts.for_tenant(tenant, keys)
+        return replace(self, tracker=self.tracker.for_tenant(tenant), accounts=accounts)
 
     async def aclose(self) -> None:
         await self.under_way.aclose()

@@ -1,7 +1,6 @@
 """Adds up what one call has used over all its attempts, however it ends."""
 
 from collections.abc import Callable
-from contextvars import ContextVar
 from dataclasses import dataclass, field
 from decimal import Decimal
 
@@ -15,39 +14,33 @@ from warmwire.domain.usage import Usage
 class Tally:
     """One call's running account. Each attempt writes to it, and the call reports from it."""
 
-    # Whose call it is: the client, the tenant and the session.
-    owner: tuple[object, str | None, str | None] = (None, None, None)
     attempts: int = 0
     usage: Usage = field(default_factory=Usage)
     known_cost: Decimal = Decimal(0)
     unpriced: bool = False
     # Whether the session's totals have this call among their number yet.
     counted: bool = False
-    open: bool = True
-    # Whether an enclosing call will report this one as part of itself.
-    enclosed: bool = False
-    # The latest attempt: what it sent, and how to get the reply so far.
+    # The models that have had all the attempts they get, by vendor and name.
+    spent_models: set[tuple[str, str | None]] = field(default_factory=set)
+    # The latest attempt: what it sent, how to get the reply so far, and how it ended.
     encoded: Encoded | None = None
     partial: Callable[[], Result | None] = lambda: None
-    # The calls that a registered provider made, if it only wraps another of ours.
-    inner: list["Tally"] = field(default_factory=list)
+    ending: Ending | None = None
 
     @property
     def cost(self) -> Decimal | None:
         return None if self.unpriced and not self.known_cost else self.known_cost
 
     def add(self, ending: Ending) -> None:
+        self.ending = ending
         self.usage += ending.usage
         self.known_cost += ending.cost or 0
         self.unpriced |= ending.unpriced
         self.counted |= ending.status != "failed"
 
     def absorb(self, inner: "Tally") -> None:
+        self.attempts += inner.attempts
         self.usage += inner.usage
         self.known_cost += inner.known_cost
         self.unpriced |= inner.unpriced
         self.counted |= inner.counted
-
-
-# Set while a registered provider runs, so that a call which it makes knows whose work it does.
-ENCLOSING: ContextVar[Tally | None] = ContextVar("warmwire.enclosing_call", default=None)

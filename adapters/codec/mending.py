@@ -115,6 +115,7 @@ _RULES = (
 )
 
 _REFUSALS = ("invalid_request", "not_found")
+_NO_SUCH_MODEL = r"model\b.{0,100}(?:not exist|not found)"
 # These are about what the model wrote this once, whatever their status.
 _BAD_GENERATION = r"failed_generation|validate_failed|generated json"
 # Without a `param`, naming a field is not enough: the error must also object to it.
@@ -171,7 +172,7 @@ def _param_of(error: ProviderError) -> str:
 
 
 def _blames(rule: _Rule, error: ProviderError, param: str, words: str) -> bool:
-    if error.kind not in (*_REFUSALS, *rule.also) or error.code == "model_not_found":
+    if error.kind not in (*_REFUSALS, *rule.also) or _says(words, _NO_SUCH_MODEL):
         return False
     # A tool or a property of the caller's may be called anything, `temperature` included.
     points_inside = POSITION.search(param or words) or _says(words, r"\btools\[|for function")

@@ -1,6 +1,7 @@
 """Judges a call against the one before it, by the table of verdicts in docs/caching.md.
 
-Each row of that table is a function here, and `_ROWS` lists them in the same order.
+`_ROWS` lists that table's rows in order, each as a function. The rows that can be known before a
+call is sent share `_foreseen`. `_foreseen_cause` tells them apart, and the forecast uses it too.
 """
 
 from collections.abc import Sequence

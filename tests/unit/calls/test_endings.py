@@ -234,6 +234,91 @@ async def test_a_wrapper_neither_multiplies_retries_nor_bills_twice(streamed, fa
     )
 
 
+async def test_a_wrapper_and_its_provider_share_one_list_of_fallbacks():
+    async with agent(fallback=["openai/gpt-5.5"]) as a:
+        a.vendor.script(*[testing.Fault("overloaded")] * 9)
+        a.client.registry.register(Logging(a.provider))
+        with pytest.raises(ww.OverloadedError):
+            await a.client.provider("logged").execute(HI)
+    assert len(a.vendor.requests) == 6
+
+
+async def test_a_wrapper_runs_as_the_tenant_that_calls_it():
+    async with agent() as a:
+        a.client.registry.register(Logging(a.provider))
+        tenant = a.client.for_tenant("acme", keys={"anthropic": "acme-key"})
+        result = await tenant.provider("logged").execute(HI)
+        assert [(await c.sessions.summary("s")).calls for c in (tenant, a.client)] == [1, 0]
+    assert [(e.tenant, e.cost) for e in a.events.of(ww.CallFinished)] == [("acme", result.cost)]
+    assert a.vendor.requests[0].headers["x-api-key"] == "acme-key"
+
+
+async def test_leaving_a_wrapper_that_never_closes_its_stream_is_one_event():
+    class Relaying(Logging):
+        def stream(self, request):
+            return ww.Stream(chunk async for chunk in self._inner.stream(request))
+
+    vendor, events = Hanging(), testing.EventLog()
+    async with testing.connect(transport=vendor, events=events) as client:
+        client.registry.register(Relaying(client.provider(SPEC)))
+        await leave_the_block(client.provider("logged").stream(HI), vendor)
+        assert vendor.open == 0
+    assert [(e.outcome, e.cost) for e in events.of(ww.CallFinished)] == [("left", Decimal("0.2"))]
+
+
+async def test_a_provider_that_makes_a_side_call_keeps_its_own_bill_and_retries():
+    answer = ww.Result(ww.Assistant("Own"), usage=ww.Usage(input_tokens=5000), cost=Decimal(2))
+    backend = testing.FakeProvider([ww.OverloadedError("Busy"), answer])
+
+    class Guarded(Logging):
+        async def execute(self, request):
+            await self._inner.execute(ww.Request("Is it safe?", session_id="guard"))
+            return await backend.execute(request)
+
+    async with agent() as a:
+        a.client.registry.register(Guarded(a.provider))
+        assert (await a.client.provider("logged").execute(HI)).attempts == 2
+        assert (await a.summary()).cost == 2
+    assert [event.session_id for event in a.events.of(ww.CallFinished)] == ["guard", "guard", "s"]
+
+
+async def test_partial_holds_only_what_was_read_even_if_the_whole_reply_has_come():
+    whole = OPENING + sse({"type": "message_stop"})
+    async with testing.connect(transport=Tape(Canned(whole))) as client:
+        await leave_the_block(stream := client.provider(SPEC).stream(HI), None)
+    assert (stream.partial.text, stream.partial.stop_reason) == ("One. ", "unknown")
+
+
+async def test_closing_ends_a_last_call_that_a_cancelled_task_makes():
+    async def sum_up_on_cancel(provider):
+        with suppress(asyncio.CancelledError):
+            await asyncio.Event().wait()
+        await provider.execute(HI)
+
+    vendor = Hanging()
+    async with testing.connect(transport=vendor) as client:
+        task = asyncio.create_task(sum_up_on_cancel(client.provider(SPEC)))
+        await asyncio.sleep(0)
+        task.cancel()
+        await vendor.reached()
+    assert task.done() and isinstance(task.exception(), RuntimeError)
+
+
+def test_concurrent_calls_work_in_one_event_loop_after_another():
+    class SlowKeys:
+        async def key(self, vendor, *, refresh=False):
+            await asyncio.sleep(0)
+            return "key"
+
+    async def kinds():
+        calls = (provider.execute(HI) for _ in range(3))
+        return {error.kind for error in await asyncio.gather(*calls, return_exceptions=True)}
+
+    container = testing.FakeContainer(transport=Tape(as_json({}, 401)), keys=SlowKeys())
+    provider = container.client().provider(SPEC)
+    assert [asyncio.run(kinds()) for _ in range(2)] == [{"auth"}] * 2
+
+
 async def test_a_registered_provider_is_counted_and_has_a_partial():
     reply = ww.Result(ww.Assistant(["A", "B"]), usage=ww.Usage(input_tokens=7), cost=Decimal(1))
     async with agent() as a:
@@ -268,7 +353,8 @@ async def test_a_refresh_that_is_cancelled_in_flight_is_counted():
             )
 
     vendor, request = HangsOnRefresh(), ww.Request("Hi", system=LONG, session_id="s")
-    async with testing.connect(transport=vendor) as client:
+    events = testing.EventLog()
+    async with testing.connect(transport=vendor, events=events) as client:
         first = await client.provider(SPEC).execute(request)
         with suppress(KeyError):
             async with client.provider(SPEC).keep_warm(request, budget=1):
@@ -276,6 +362,7 @@ async def test_a_refresh_that_is_cancelled_in_flight_is_counted():
                 raise KeyError
         summary = await client.sessions.summary("s")
     assert summary.cost - first.cost == summary.keep_warm_cost == Decimal("0.2")
+    assert [event.cost for event in events.of(ww.KeptWarm)] == [summary.keep_warm_cost]
 
 
 def gemini(*parts):

@@ -17,7 +17,12 @@ def keys_sent(vendor):
 
 
 async def test_a_tenants_keys_are_the_only_ones_used_in_a_fallback_or_a_refresh():
-    operator = {"anthropic": {"headers": {"X-Api-Key": "operator", "x-team": "a"}}}
+    operator = {
+        "anthropic": {
+            "headers": {"X-Api-Key": "operator", "x-team": "a"},
+            "base_url": "http://127.0.0.1/v1?api-key=operator&v=1",
+        }
+    }
     async with agent(keep_warm=True, vendors=operator) as a:
         tenant = a.client.for_tenant("acme", keys={"anthropic": "acme-1", "openai": "acme-2"})
         await tenant.provider(SPEC).execute(ASK)
@@ -26,6 +31,7 @@ async def test_a_tenants_keys_are_the_only_ones_used_in_a_fallback_or_a_refresh(
         await tenant.provider(SPEC, fallback=["deepseek", "bedrock", "openai"]).execute(ASK)
     assert keys_sent(a.vendor) == ["acme-1", "acme-1", "acme-1", "Bearer acme-2"]
     assert a.vendor.requests[0].headers["x-team"] == "a"
+    assert a.vendor.requests[0].url.endswith("/messages?v=1")
     assert "'acme' has no key for deepseek" in a.events.of(ww.FallingBack)[1].reason
     assert {e.tenant for e in a.events.of(ww.CallFinished) + a.events.of(ww.KeptWarm)} == {"acme"}
 
