@@ -30,11 +30,19 @@ def from_anthropic(dicts: Iterable[Any], *, model: str | None = None) -> list[Me
     return anthropic.read_history(dicts, ANTHROPIC.id, model)
 
 
-def to_openai(messages: Iterable[Message]) -> list[dict[str, Any]]:
-    """The messages as a Chat Completions history, in plain JSON values."""
-    return openai.write_history(messages)
+def to_openai(messages: Iterable[Message], *, drop_foreign: bool = False) -> list[dict[str, Any]]:
+    """The messages as a Chat Completions history, in plain JSON values.
+
+    `drop_foreign` leaves out the thinking and server-side tool runs that Chat cannot hold.
+    """
+    return openai.write_history(messages, drop_foreign=drop_foreign)
 
 
-def to_anthropic(messages: Iterable[Message]) -> list[dict[str, Any]]:
-    """The messages as a Messages history, in plain JSON values."""
-    return anthropic.write_history(messages)
+def to_anthropic(
+    messages: Iterable[Message], *, drop_foreign: bool = False
+) -> list[dict[str, Any]]:
+    """The messages as a Messages history, in plain JSON values.
+
+    `drop_foreign` leaves out the thinking and server-side tool runs that came from another format.
+    """
+    return anthropic.write_history(messages, drop_foreign=drop_foreign)

@@ -25,6 +25,7 @@ from warmwire.adapters.codec.histories.values import (
     spelt_like,
     string,
     text_in,
+    without_foreign,
 )
 from warmwire.domain.messages import (
     Assistant,
@@ -150,12 +151,14 @@ def _reply_part(block: Json) -> Part:
     return Thinking("", state=whole) if kind == "redacted_thinking" else Opaque(whole)
 
 
-def write_history(messages: Iterable[Message]) -> list[Json]:
+def write_history(messages: Iterable[Message], *, drop_foreign: bool) -> list[Json]:
     history: list[Json] = []
     after_result = False
     for index, item in numbered(messages):
         with at_index(index):
-            message = as_message(item)
+            message = without_foreign(as_message(item), _is_foreign, drop=drop_foreign)
+            if message is None:
+                continue
             written: Json = msgspec.to_builtins(_written(message))
         # Results share a user message with each other, and with the blocks that follow them.
         if after_result and written["role"] == "user" and isinstance(written["content"], list):
@@ -166,12 +169,20 @@ def write_history(messages: Iterable[Message]) -> list[Json]:
     return history
 
 
+def _is_native(message: Message) -> bool:
+    return isinstance(message, Assistant) and message.dialect in (None, DIALECT.name)
+
+
+def _is_foreign(part: Part, reply: Assistant) -> bool:
+    return isinstance(part, Thinking | Opaque) and not (_is_native(reply) and part.state)
+
+
 def _written(message: Message) -> Json:
     if isinstance(message, System):
         return {"role": "system", "content": message.text}
     if isinstance(message, ToolChange):
         return {"role": "system", "content": _change_blocks(message)}
-    native = isinstance(message, Assistant) and message.dialect in (None, DIALECT.name)
+    native = _is_native(message)
     content = spelt_like(message.content, [_block(part, native) for part in parts_of(message)])
     if not isinstance(message, ToolResult):
         return {"role": "user" if isinstance(message, User) else "assistant", "content": content}
@@ -198,8 +209,6 @@ def _block(part: Part, native: bool) -> Json:
     if isinstance(part, Document) and part.media_type != _PDF:
         source = {"type": "text", "media_type": "text/plain", "data": part.data.decode("utf-8-sig")}
         return given(type="document", source=source, title=part.name)
-    if isinstance(part, Thinking | Opaque) and not (native and part.state):
-        raise NoEquivalent(f"{type(part).__name__} that did not come from this format")
     if isinstance(part, Text | ToolCall) and not native:
         return block_of(replace(part, state=None))
     return block_of(part)

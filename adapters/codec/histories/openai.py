@@ -23,11 +23,13 @@ from warmwire.adapters.codec.histories.values import (
     spelt_like,
     string,
     text_in,
+    without_foreign,
 )
 from warmwire.domain.messages import (
     Assistant,
     Document,
     Message,
+    Opaque,
     Part,
     System,
     Text,
@@ -119,12 +121,25 @@ def _call(call: Json) -> ToolCall:
     return ToolCall(string(call, "id"), name, arguments_of(function), state=state or None)
 
 
-def write_history(messages: Iterable[Message]) -> list[Json]:
+def write_history(messages: Iterable[Message], *, drop_foreign: bool) -> list[Json]:
     history = []
-    for index, message in numbered(messages):
+    for index, item in numbered(messages):
         with at_index(index):
-            history.append(msgspec.to_builtins(_written(as_message(message))))
+            if message := without_foreign(as_message(item), _is_foreign, drop=drop_foreign):
+                history.append(msgspec.to_builtins(_written(message)))
     return history
+
+
+def _own_state(part: Part, reply: Assistant) -> Json:
+    """What the vendor attached to a part, if it did so in this format."""
+    native = reply.dialect in (None, DIALECT.name)
+    return (getattr(part, "state", None) if native else None) or {}
+
+
+def _is_foreign(part: Part, reply: Assistant) -> bool:
+    if isinstance(part, Thinking):
+        return _own_state(part, reply).keys().isdisjoint({"field", "reasoning_details"})
+    return isinstance(part, Opaque)
 
 
 def _written(message: Message) -> Json:
@@ -146,11 +161,10 @@ def _written(message: Message) -> Json:
 
 
 def _written_reply(reply: Assistant) -> Json:
-    native = reply.dialect in (None, DIALECT.name)
     fields: Json = {}
     texts = []
     for part in parts_of(reply):
-        state = (getattr(part, "state", None) if native else None) or {}
+        state = _own_state(part, reply)
         if isinstance(part, Text):
             texts.append(part.text)
             fields |= given(annotations=state.get("annotations"))
@@ -158,12 +172,12 @@ def _written_reply(reply: Assistant) -> Json:
             function = {"name": part.name, "arguments": arguments_text(part.args)}
             call = {"id": part.id, "type": "function", "function": function}
             fields.setdefault("tool_calls", []).append(call | state)
-        elif isinstance(part, Thinking) and state.keys() & {"field", "reasoning_details"}:
+        elif isinstance(part, Thinking):
             fields |= given(reasoning_details=state.get("reasoning_details"))
             if name := state.get("field"):
                 fields[name] = fields.get(name, "") + part.text
         else:
-            raise NoEquivalent(f"{type(part).__name__} that did not come from this format")
+            raise NoEquivalent(f"{type(part).__name__} in a reply")
     return {"role": "assistant", "content": _content(texts), **fields}
 
 

@@ -1,13 +1,14 @@
 """What the histories of every format need: plain values, media, and errors that say where."""
 
 import base64
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from warmwire.adapters.codec.dialects.fields import Json
 from warmwire.adapters.codec.dialects.reading import plain
-from warmwire.domain.messages import Assistant, Message, Text, parts_of
+from warmwire.domain.messages import Assistant, Message, Part, Text, parts_of
 from warmwire.domain.text import one_line
 
 
@@ -55,6 +56,25 @@ def as_message(value: Any) -> Message:
     if not isinstance(value, Message):
         raise TypeError(f"expected one of warmwire's messages, not a {type(value).__name__}")
     return value
+
+
+def without_foreign(
+    message: Message, is_foreign: Callable[[Part, Assistant], bool], *, drop: bool
+) -> Message | None:
+    """A message less the parts that only another format can hold, or `None` if that is all of it.
+
+    Unless `drop` allows their loss, such a part is refused.
+    """
+    if not isinstance(message, Assistant):
+        return message
+    foreign = [part for part in parts_of(message) if is_foreign(part, message)]
+    if not foreign:
+        return message
+    if not drop:
+        what = f"{type(foreign[0]).__name__} that did not come from this format"
+        raise NoEquivalent(what, "pass drop_foreign=True to leave it out")
+    kept = [part for part in parts_of(message) if not is_foreign(part, message)]
+    return replace(message, content=kept) if kept else None
 
 
 def other_fields(wire: Json, *known: str) -> Json:

@@ -286,3 +286,25 @@ def test_the_sdks_own_objects_are_taken():
     assert from_openai([ChatCompletionMessage(**CHAT[2])]) == [MESSAGES[2]]
     item = ResponseFunctionToolCall(type="function_call", call_id="a", name="f", arguments="{}")
     assert from_openai([item]) == [ww.Assistant([ww.ToolCall("a", "f", {})])]
+
+
+@pytest.mark.parametrize("write", [to_anthropic, to_openai])
+def test_foreign_thinking_is_left_out_on_request(write):
+    thought = ww.Thinking("Hm", state={"encrypted_content": "x"})
+    history = [
+        ww.User("a"),
+        ww.Assistant([thought, ww.Opaque({"type": "search"}), "b"], dialect="openai-responses"),
+        ww.User("c"),
+        ww.Assistant([thought], dialect="openai-responses"),
+    ]
+    with pytest.raises(ValueError, match=r"messages\[1\].*drop_foreign=True"):
+        write(history)
+    expected = write([ww.User("a"), ww.Assistant(["b"]), ww.User("c")])
+    assert write(history, drop_foreign=True) == expected
+
+
+def test_a_formats_own_thinking_is_not_foreign():
+    signed = [said([{"type": "thinking", "thinking": "Hm", "signature": "s"}], "assistant")]
+    assert to_anthropic(from_anthropic(signed), drop_foreign=True) == signed
+    reasoned = [said("b", "assistant", reasoning_content="Hm")]
+    assert to_openai(from_openai(reasoned), drop_foreign=True) == reasoned
