@@ -7,6 +7,7 @@ within one. A request that holds no reply opens a conversation, whatever it shar
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 from warmwire.adapters.codec.dialects.fields import to_json
 from warmwire.domain.cache.fingerprint import Fingerprint
@@ -14,7 +15,7 @@ from warmwire.domain.cache.ledger import Send, Status
 from warmwire.domain.cache.state import Baseline
 from warmwire.domain.messages import Assistant, Text, ToolCall, parts_of
 
-_QUOTE_LENGTH = 80
+QUOTE_LENGTH = 80
 # A retry comes soon after its failure, so it is looked for among this many requests.
 _RETRY_REACH = 64
 
@@ -31,13 +32,30 @@ class Tip:
     quote: bytes = b""  # A piece of its reply, which the next turn should hold.
 
 
+class _Likeness(NamedTuple):
+    """The signs that a request carries on from a tip. An earlier one outranks all that follow."""
+
+    is_next_turn: bool
+    shared_messages: int
+    same_head: bool
+    quoted: bool
+    ended: bool
+    same_target: bool
+
+
 def quote_of(reply: Assistant) -> bytes:
     """A tool call's id, or else the opening words, as they would stand in a request."""
     parts = parts_of(reply)
     ids = [part.id for part in parts if isinstance(part, ToolCall)]
-    words = [part.text.strip()[:_QUOTE_LENGTH] for part in parts if isinstance(part, Text)]
+    words = [part.text.strip()[:QUOTE_LENGTH] for part in parts if isinstance(part, Text)]
     quote = next(filter(None, ids + words), "")
     return to_json(quote.encode(errors="ignore").decode())[1:-1]
+
+
+def last_reply_in(send: Send) -> bytes:
+    """The text of a request's last reply, in which to look for a quote."""
+    messages = [segment for segment in send.segments if segment.section == "messages"]
+    return b"".join(segment.data for segment in messages[_last_reply(send.fingerprint)])
 
 
 def same_head(one: Fingerprint, other: Fingerprint) -> bool:
@@ -56,10 +74,8 @@ def parent_of(send: Send, tips: Iterable[Tip]) -> Tip | None:
         failed = (tip for tip in islice(tips, _RETRY_REACH) if tip.status == "failed")
         return next((tip for tip in failed if new.messages and tip.fingerprint == new), None)
 
-    messages = [segment for segment in send.segments if segment.section == "messages"]
-    reply, digests = b"".join(s.data for s in messages[_last_reply(new)]), set(new.messages)
-    best: Tip | None = None
-    best_rank: tuple[int, ...] = ()
+    reply, digests = last_reply_in(send), set(new.messages)
+    candidates: dict[Tip, _Likeness] = {}
     for tip in tips:
         old, quoted = tip.fingerprint, bool(tip.quote) and tip.quote in reply
         if not quoted and digests.isdisjoint(old.messages):
@@ -70,11 +86,15 @@ def parent_of(send: Send, tips: Iterable[Tip]) -> Tip | None:
             return tip
         shared = digests.intersection(old.messages)
         if _extends(old, new) or (quoted and (shared or alike)) or _mostly_kept(old, new, shared):
-            likely = follows and (alike or quoted)
-            rank = (likely, len(shared), alike, quoted, ended, tip.target == send.target)
-            if rank > best_rank:
-                best, best_rank = tip, rank
-    return best
+            candidates[tip] = _Likeness(
+                is_next_turn=follows and (alike or quoted),
+                shared_messages=len(shared),
+                same_head=alike,
+                quoted=quoted,
+                ended=ended,
+                same_target=tip.target == send.target,
+            )
+    return max(candidates, key=lambda tip: candidates[tip], default=None)
 
 
 def _last_reply(request: Fingerprint) -> slice:

@@ -112,6 +112,25 @@ class Observer:
             self._keep(ticket.session_id, conversation)
         return report
 
+    def carries_on(self, send: Send, session_id: str | None, earlier: Ticket) -> bool:
+        """Whether `send`, which has not begun yet, would be a later turn after `earlier`."""
+        old, new = earlier.send.fingerprint, send.fingerprint
+        if len(new.assistant_positions) <= len(old.assistant_positions):
+            return False
+        if session_id is not None:
+            return session_id == earlier.session_id
+        with self._lock:
+            return earlier.tip is not None and parent_of(send, self._tips()) is earlier.tip
+
+    def inherit(self, send: Send, ending: Ending, session_id: str) -> None:
+        """Let a conversation carry on from a call that was judged and counted in another."""
+        with self._lock:
+            conversation = self._conversations.get(session_id) or self._open()
+            scratch = Session(baselines=conversation.session.baselines)
+            ledger.end(scratch, send, ledger.begin(scratch, send), ending)
+            conversation.session.baselines = scratch.baselines
+            self._keep(session_id, conversation)
+
     def summaries(self) -> dict[str, SessionSummary]:
         """The totals of each conversation that is remembered, in the order in which they began."""
         with self._lock:

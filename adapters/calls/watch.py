@@ -4,11 +4,14 @@ It is handed bytes and knows no HTTP library. Nothing here waits for I/O.
 """
 
 import itertools
-from collections.abc import Callable, Mapping
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from warmwire.adapters.calls.foreign_targets import ForeignTargets
 from warmwire.adapters.calls.kept_history import KeptHistories, conversation_in
+from warmwire.adapters.calls.lineage import QUOTE_LENGTH, last_reply_in, quote_of
 from warmwire.adapters.calls.observer import Observer, Ticket
 from warmwire.adapters.codec.decoding import Decoding
 from warmwire.adapters.codec.dialects.fields import to_json
@@ -16,13 +19,14 @@ from warmwire.adapters.codec.encoding import Encoded
 from warmwire.adapters.codec.foreign import dialect_at, foreign_request, model_in
 from warmwire.adapters.codec.foreign_marking import add_markers
 from warmwire.adapters.codec.limits import parse_json
-from warmwire.domain.cache.send import Status, ending_of
+from warmwire.domain.cache.send import Send, Status, ending_of
 from warmwire.domain.cache.summary import SessionSummary
 from warmwire.domain.cache.verdict import unjudged
 from warmwire.domain.errors import MalformedToolArgsError, ProviderError
 from warmwire.domain.events import CacheMiss, CallFinished, cold_cache
+from warmwire.domain.messages import Assistant, ToolCall
 from warmwire.domain.request import CacheMode
-from warmwire.domain.result import Result
+from warmwire.domain.result import Delta, Result, TextDelta, ToolCallDelta
 from warmwire.ports.clock import Clock
 from warmwire.ports.events import EventSink
 
@@ -49,6 +53,7 @@ class Watcher:
         self._observer = Observer()
         self._histories = KeptHistories()
         self._numbers = itertools.count()
+        self._in_flight: dict[str, tuple[Ticket, Watch]] = {}
 
     def read(self, url: str, content: Callable[[], bytes], *, mark: bool) -> Outgoing | None:
         """What a POST to `url` asks of a model, or `None` if it is no model call."""
@@ -61,24 +66,40 @@ class Watcher:
         wanted = mark and not encoded.markers and encoded.cache != "off"
         allowed = wanted and self._targets.takes_markers(target)
         if allowed and add_markers(body, target, self._default_cache):
-            encoded, marked = foreign_request(url, body, target), to_json(body)
+            # A lone surrogate cannot be written anew, so such a request goes out as it came.
+            with suppress(UnicodeEncodeError):
+                marked = to_json(body)
+                encoded = foreign_request(url, body, target)
         segments = self._histories.whole(encoded.segments, body)
         return Outgoing(replace(encoded, segments=segments), marked, conversation_in(body))
 
     def begin(self, outgoing: Outgoing, session_id: str | None) -> "Watch":
         encoded = outgoing.encoded
         send = encoded.as_send(str(next(self._numbers)), self._clock.now())
+        self._end_abandoned(send, session_id)
         ticket = self._observer.begin(send, session_id)
         if cold := cold_cache(encoded.target.vendor.id, ticket.session_id, ticket.comparison):
             self._events(cold)
-        return Watch(encoded, self._clock, lambda *how: self._end(outgoing, ticket, *how))
+        watch = Watch(encoded, self._clock, lambda *how: self._end(outgoing, ticket, *how))
+        self._in_flight[send.id] = ticket, watch
+        return watch
 
     def summaries(self) -> dict[str, SessionSummary]:
         return self._observer.summaries()
 
+    def _end_abandoned(self, send: Send, session_id: str | None) -> None:
+        """End each stream whose reply `send` holds. An async `break` does not close one."""
+        if not (in_flight := self._in_flight.copy()):
+            return
+        reply = last_reply_in(send)
+        for ticket, watch in in_flight.values():
+            if watch.is_quoted_in(reply) and self._observer.carries_on(send, session_id, ticket):
+                watch.finish("left")
+
     def _end(
         self, outgoing: Outgoing, ticket: Ticket, status: Status | None, result: Result | None
     ) -> None:
+        del self._in_flight[ticket.send.id]
         target, ending = outgoing.encoded.target, ending_of(status or "failed", result)
         report = self._observer.end(ticket, ending, result.message if result else None)
         if status is None:
@@ -101,6 +122,12 @@ class Watcher:
         )
 
 
+@dataclass(frozen=True, slots=True)
+class _OpenCall:
+    encoded: Encoded
+    end: Callable[[Status | None, Result | None], None]
+
+
 class Watch:
     """One call in flight. It ends once, and whatever it is told after that is ignored."""
 
@@ -109,16 +136,26 @@ class Watch:
     ) -> None:
         self._clock = clock
         self._decoding: Decoding | None = None
-        # Emptied in one step, so two threads cannot both end the call, and no prompt stays held.
-        self._open = [(encoded, end)]
+        # Dropped at the end, so that no prompt stays held.
+        self._call: _OpenCall | None = _OpenCall(encoded, end)
+        self._ending = threading.Lock()
+        # What the reply can be known by so far.
+        self._opening_words = ""
+        self._tool_call_id = ""
 
     @property
     def is_over(self) -> bool:
-        return not self._open
+        return self._call is None
+
+    def is_quoted_in(self, reply: bytes) -> bool:
+        """Whether `reply`, from a later request, is the one that has been streaming here."""
+        calls = [ToolCall(self._tool_call_id, "", {})] if self._tool_call_id else []
+        quote = quote_of(Assistant([self._opening_words, *calls]))
+        return bool(quote) and quote in reply
 
     def answered(self, status: int, headers: Mapping[str, str]) -> None:
-        for encoded, _ in self._open:
-            self._decoding = Decoding(encoded, status, headers, self._clock.now())
+        if call := self._call:
+            self._decoding = Decoding(call.encoded, status, headers, self._clock.now())
 
     def feed(self, data: bytes) -> None:
         """Take the next piece of the body, uncompressed. A stream's closing event ends the call."""
@@ -129,7 +166,7 @@ class Watch:
         except ProviderError:
             self._end("failed", decoding.partial())
         else:
-            decoding.take_deltas()
+            self._note(decoding.take_deltas())
             if finished:
                 self.finish()
 
@@ -152,10 +189,15 @@ class Watch:
         """End without an event: the request was redirected, or the tap lost track of it."""
         self._end(None, None)
 
+    def _note(self, deltas: Iterable[Delta]) -> None:
+        for delta in deltas:
+            if isinstance(delta, ToolCallDelta):
+                self._tool_call_id = self._tool_call_id or delta.id
+            elif isinstance(delta, TextDelta) and len(self._opening_words) < QUOTE_LENGTH:
+                self._opening_words += delta.text
+
     def _end(self, status: Status | None, result: Result | None) -> None:
-        try:
-            _, end = self._open.pop()
-        except IndexError:
-            return
-        self._decoding = None
-        end(status, result)
+        with self._ending:
+            call, self._call, self._decoding = self._call, None, None
+        if call:
+            call.end(status, result)

@@ -77,8 +77,13 @@ class _Copied:
         # httpx2 keeps a response's `elapsed` on its stream.
         return getattr(vars(self).get("_stream"), name)
 
-    def _finish(self, otherwise: Status) -> None:
-        self._guard.run(self._body.finish, otherwise)
+    def _ran_out(self) -> None:
+        """The body has ended or broken off. The call is done if its reply is whole."""
+        self._guard.run(self._body.finish, otherwise="failed")
+
+    def _left(self) -> None:
+        """The host has stopped reading. This changes nothing for a call that is over."""
+        self._guard.run(self._body.finish, otherwise="left")
 
 
 class _SyncCopied(_Copied):
@@ -87,15 +92,15 @@ class _SyncCopied(_Copied):
             for raw in self._stream:
                 self._guard.run(self._body.feed, raw)
                 yield raw
-            self._finish("failed")
+            self._ran_out()
         except Exception:
-            self._finish("failed")
+            self._ran_out()
             raise
         finally:
-            self._finish("left")
+            self._left()
 
     def close(self) -> None:
-        self._finish("left")
+        self._left()
         self._stream.close()
 
 
@@ -106,17 +111,17 @@ class _AsyncCopied(_Copied):
             async for raw in pieces:
                 self._guard.run(self._body.feed, raw)
                 yield raw
-            self._finish("failed")
+            self._ran_out()
         except Exception:
-            self._finish("failed")
+            self._ran_out()
             raise
         finally:
-            self._finish("left")
+            self._left()
             if isinstance(pieces, AsyncGenerator):
                 await pieces.aclose()
 
     async def aclose(self) -> None:
-        self._finish("left")
+        self._left()
         await self._stream.aclose()
 
 

@@ -421,3 +421,51 @@ def test_claude_codes_traffic_gives_its_one_miss(shared):
     assert [call.outcome for call in events.of(ww.CallFinished)] == ["done"] * 64
     (miss,) = events.of(ww.CacheMiss)
     assert (miss.report.cause, miss.report.path) == ("changed", "system[1]")
+
+
+def read_until(response, sign):
+    """Leaves a stream open just after `sign`, for as long as what this returns is held."""
+    pieces, seen = response.iter_bytes(), b""
+    while sign not in seen:
+        seen += next(pieces)
+    return response, pieces
+
+
+@pytest.mark.parametrize("headers", [{}, NAMED])
+@pytest.mark.parametrize("reply", ["OK", ww.ToolCall("call_1", "read", {"path": "a"})])
+def test_an_open_stream_ends_with_the_request_that_holds_its_reply(headers, reply):
+    host, said, answer = Host(replies=[reply]), reply, "b"
+    if isinstance(reply, ww.ToolCall):
+        said = [{"type": "tool_use", "id": reply.id, "name": reply.name, "input": reply.args}]
+        answer = [{"type": "tool_result", "tool_use_id": reply.id, "content": "b"}]
+    held = read_until(host.opened(marked("a", stream=True), headers=headers), b"message_delta")
+    host.post(marked("a", said, answer), headers=headers)
+    host.post(marked("a", said, answer, "OK", "c", system=f"Noon. {RULES}"), headers=headers)
+
+    assert [call.outcome for call in host.calls] == ["left", "done", "done"]
+    assert host.calls[2].cache.cause == "changed" and len(host.tap.summaries()) == 1
+    held[0].close()
+    assert len(host.calls) == 3
+
+
+def test_a_twins_next_turn_does_not_end_a_stream_with_the_same_words():
+    host = Host()
+    host.post(marked("a"))
+    _response, rest = read_until(host.opened(marked("a", stream=True)), b"message_delta")
+    host.post(marked("a", "OK", "b"))
+    list(rest)
+    assert [call.outcome for call in host.calls] == ["done"] * 3
+
+
+@pytest.mark.parametrize("body", [messages("a", note="\ud83d"), messages("\ud83d")])
+def test_a_request_that_cannot_be_written_anew_is_watched_unmarked(body):
+    sent, content = [], json.dumps(body).encode()
+
+    def answer(request):
+        sent.append(request.content)
+        return httpx.Response(200, json={"content": [], "usage": {"input_tokens": 9}})
+
+    client, events = canned(answer, mark=True)
+    client.post(MESSAGES, content=content)
+    assert sent == [content]
+    assert [call.usage.input_tokens for call in events.of(ww.CallFinished)] == [9]
