@@ -34,7 +34,7 @@ class LoggedCall:
     complaint: str = ""
     declared: tuple[Invalidation, ...] = ()
     compacted: bool = False
-    # Set in formats that write a call more than once. Calls with one identity are one call.
+    # Set where logs may hold a call more than once. Calls with one identity are one call.
     identity: str | None = None
     # Whether a subscription may have paid for it, so that its cost is only a list price.
     subscription: bool = False

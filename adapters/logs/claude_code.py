@@ -4,15 +4,19 @@ One reply spans several `assistant` lines, and was requested when the `user` lin
 written. A sub-agent's lines form a thread of their own, in the same file or in another.
 """
 
+import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, BinaryIO
 
 import msgspec
 from cachetools import LRUCache
 
+from warmwire.adapters.codec.decoding import Decoding
 from warmwire.adapters.codec.dialects import DIALECTS
+from warmwire.adapters.codec.foreign import foreign_request
+from warmwire.adapters.codec.target import Target
 from warmwire.adapters.logs.call import (
     MALFORMED,
     UNKNOWN,
@@ -23,10 +27,10 @@ from warmwire.adapters.logs.call import (
 )
 from warmwire.adapters.logs.streaming import objects_by_line
 from warmwire.domain.cache.fingerprint import fingerprint
-from warmwire.domain.cache.send import Ending, Send
-from warmwire.domain.cost import cost_of
+from warmwire.domain.cache.send import Send, ending_of
+from warmwire.domain.errors import ProviderError
 from warmwire.domain.request import CacheMode
-from warmwire.domain.usage import count, with_cache_on_top
+from warmwire.domain.result import Result
 
 _SPOKEN = ("user", "assistant")
 _BOOKKEEPING = (
@@ -37,7 +41,7 @@ _COMPACTIONS = ("compact_boundary", "microcompact_boundary")
 # Claude Code writes its own notices as replies from this model.
 _NO_MODEL = "<synthetic>"
 # A transcript does not say where its calls went, so the model's name decides.
-_ANY_HOST = "https://unknown"
+_ANY_HOST = "https://unknown/v1/messages"
 # The lines of parallel sub-agents are mixed, so a reply stays open until this many more have begun.
 _OPEN_REPLIES = 256
 _REMEMBERED = 20_000
@@ -100,6 +104,8 @@ class _Thread:
 class _OpenReply:
     identity: str
     reply: _Reply
+    # All that the vendor reported, of which `reply` holds what this reader looks at.
+    usage: dict[str, Any]
     session_id: str
     sent_at: float
     mode: CacheMode
@@ -170,11 +176,12 @@ class _Transcript:
     def _take_reply(self, line: _Line, thread: _Thread) -> None:
         reply = msgspec.convert(line.message, _Reply, strict=False)
         usage, written_at = reply.usage, line.seconds()
+        reported = (line.message or {})["usage"] | msgspec.to_builtins(usage)
         identity = reply.id or line.request_id or line.uuid or f"{thread.name} {written_at}"
         if begun := self.replies.get(identity):
             # Each line holds the counts as they stood when it was written.
             if (usage.output_tokens or 0) >= (begun.reply.usage.output_tokens or 0):
-                begun.reply = reply
+                begun.reply, begun.usage = reply, reported
             return
         # A reply that wrote nothing tells no lifetime. Of two, the short one ends the prefix.
         writes = usage.cache_creation or _Writes()
@@ -184,6 +191,7 @@ class _Transcript:
         self.replies[identity] = _OpenReply(
             identity=identity,
             reply=reply,
+            usage=reported,
             session_id=thread.name,
             sent_at=thread.last_sent_at,
             mode=thread.mode,
@@ -192,18 +200,14 @@ class _Transcript:
         thread.asked_at, thread.compacted = None, False
 
 
-def _call_of(found: _OpenReply, find_target: FindTarget) -> LoggedCall:
+def _call_of(found: _OpenReply, find_target: FindTarget) -> LoggedCall | Skipped:
     target = find_target(
         _ANY_HOST, DIALECTS["anthropic-messages"], found.reply.model, found.sent_at
     )
-    given, rules = found.reply.usage, target.vendor.cache
-    usage = with_cache_on_top(
-        non_cached=given.input_tokens,
-        read=given.cache_read_input_tokens,
-        write=given.cache_creation_input_tokens,
-        output=given.output_tokens,
-    )
-    long_writes = count((given.cache_creation or _Writes()).ephemeral_1h_input_tokens) or 0
+    try:
+        result = _result_of(found, target)
+    except ProviderError:
+        return MALFORMED
     return LoggedCall(
         send=Send(
             id=found.identity,
@@ -211,22 +215,27 @@ def _call_of(found: _OpenReply, find_target: FindTarget) -> LoggedCall:
             sent_at=found.sent_at,
             segments=(),
             fingerprint=fingerprint(()),
-            rules=rules,
+            rules=target.vendor.cache,
             prices=target.prices,
             mode=found.mode,
         ),
-        ending=Ending(
-            status="done",
-            usage=usage,
-            cost=cost_of(usage, target.prices, long_writes, rules.long_write_multiplier),
-            answered=True,
-            ran_server_tools=any((given.server_tool_use or {}).values()),
+        ending=replace(
+            ending_of("done", result),
+            ran_server_tools=any((found.reply.usage.server_tool_use or {}).values()),
         ),
         # The calls of one thread never overlap, whatever the clock on their lines says.
         ended_at=found.sent_at,
         session_id=found.session_id,
         compacted=found.compacted,
         # A resumed session copies the replies that it has had into its new file.
-        identity=f"{found.identity} {usage.input_tokens}",
+        identity=f"{found.identity} {result.usage.input_tokens}",
         subscription=True,
     )
+
+
+def _result_of(found: _OpenReply, target: Target) -> Result:
+    """The usage, read and priced as that of a live reply. The content has no part in either."""
+    request = foreign_request(_ANY_HOST, {"model": target.model, "messages": []}, target)
+    decoding = Decoding(request, 200, {"content-type": "application/json"}, found.sent_at)
+    decoding.feed(json.dumps({"content": [], "usage": found.usage}).encode())
+    return decoding.end()

@@ -2,8 +2,10 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
+
+from cachetools import LRUCache
 
 from warmwire.adapters.codec.decoding import Decoding
 from warmwire.adapters.codec.encoding import Encoded
@@ -12,6 +14,9 @@ from warmwire.adapters.logs.call import MALFORMED, UNRELATED, FindTarget, Logged
 from warmwire.domain import errors
 from warmwire.domain.cache.send import Ending, ending_of
 from warmwire.domain.result import Result
+
+# Like requests of one instant are told apart if they are within this many entries of each other.
+_TWIN_REACH = 1000
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -39,15 +44,25 @@ def calls_in(
     find_target: FindTarget,
 ) -> Iterator[LoggedCall | Skipped]:
     """`exchange_in` reads one entry of a format, and raises `ValueError` for a malformed one."""
+    twins: LRUCache[str, int] = LRUCache(_TWIN_REACH)
+
+    def identified(call: LoggedCall) -> LoggedCall:
+        """Captures that overlap hold the same request at the same time. In one, those are two."""
+        send = call.send
+        content = hash(tuple(segment.digest for segment in send.segments))
+        request = f"{send.sent_at:.3f} {send.target} {content}"
+        twins[request] = twins.get(request, 0) + 1
+        return replace(call, identity=f"{request} {twins[request]}")
 
     def read(number: int, entry: Any) -> LoggedCall | Skipped:
         try:
             found = entry if isinstance(entry, Skipped) else exchange_in(entry)
         except (ValueError, RecursionError):
             return MALFORMED
-        return (
-            found if isinstance(found, Skipped) else _call(found, f"{name}:{number}", find_target)
-        )
+        if isinstance(found, Skipped):
+            return found
+        call = _call(found, f"{name}:{number}", find_target)
+        return call if isinstance(call, Skipped) else identified(call)
 
     # Unlike a loop, `map` lets go of a large entry before it parses the next.
     return map(read, itertools.count(), entries)

@@ -235,3 +235,65 @@ def test_an_unknown_format_gets_a_list_of_the_known_ones(log, content):
     log.write_bytes(content)
     with pytest.raises(ww.ConfigError, match=r"Claude Code.*claude-trace.*HAR.*recordings"):
         shown(log)
+
+
+@pytest.mark.parametrize("names", ["ab", "ba"])
+def test_a_resumed_session_is_judged_against_the_replies_that_it_repeats(tmp_path, names):
+    begun = [*turn(0, 0, 5000), *turn(9, 5000, 100)]
+    resumed = [line | {"sessionId": "t"} for line in [*begun, *turn(4000, 0, 5200)]]
+    for name, lines in zip(names, (begun, resumed), strict=True):
+        save_lines(tmp_path / name, lines)
+    assert verdicts(tmp_path) == ["first", "hit", "expired"]
+    assert sum(session["calls"] for session in report(tmp_path)["sessions"].values()) == 3
+
+
+@pytest.mark.parametrize(
+    "billed",
+    [{"server_tool_use": {"web_search_requests": 10}}, {"service_tier": "batch"}, {"speed": "new"}],
+)
+def test_a_transcript_is_priced_as_the_same_reply_in_a_trace(tmp_path, billed):
+    (question, reply), traced = turn(0, 0, 5000), exchange(0, 1, 0, 5000)
+    reply["message"]["usage"] |= billed
+    traced["response"]["body"]["usage"] |= billed
+    for name, lines in {"a": [question, reply], "b": [traced], "c": turn(9, 0, 5000)}.items():
+        save_lines(tmp_path / name, lines)
+    in_transcript, in_trace, ordinary = (one["cost"] for one in report(tmp_path)["turns"])
+    assert in_transcript == in_trace != ordinary
+
+
+def without_reply(line):
+    return har_entry(line) | {"response": {"status": 200}}
+
+
+def test_the_loss_is_unknown_where_no_reply_was_saved(log):
+    assert "Lost    unknown" in shown(save_har(log, list(map(without_reply, GROWING))))
+    partly = [har_entry(GROWING[0]), without_reply(GROWING[1])]
+    assert "1 call could not be judged" in shown(save_har(log, partly))
+
+
+def test_captures_that_overlap_count_a_call_once_and_keep_its_saved_reply(tmp_path):
+    save_har(tmp_path / "a", [har_entry(GROWING[0]), without_reply(GROWING[1])])
+    save_har(tmp_path / "b", list(map(har_entry, GROWING)))
+    assert verdicts(tmp_path) == ["first", "hit", "expired"]
+
+
+def test_like_requests_sent_at_once_are_separate_calls(log):
+    assert len(verdicts(save_har(log, [har_entry(GROWING[0])] * 2))) == 2
+
+
+def test_an_unknown_price_is_put_down_to_being_offline(log):
+    assert "`offline`" in shown(save_lines(log, turn(0, 0, 5000, model="claude-new")))
+    assert "`offline`" not in shown(save_lines(log, turn(0, 0, 5000)))
+
+
+async def test_a_recording_that_was_kept_warm_is_not_told_to_keep_warm(log):
+    vendor, settings = testing.SimulatedVendor(), ww.Settings(keep_warm=True)
+    options = {"transport": vendor, "clock": vendor.clock, "keys": testing.FakeKeyStore()}
+    request = ww.Request("Go on", system="Take care. " * 2000, session_id="s")
+    async with ww.connect(settings, record=log, **options) as client:
+        for pause in (400, 0):
+            await client.provider("anthropic").execute(request)
+            await vendor.clock.sleep(pause)
+    output = await asyncio.to_thread(shown, log)
+    assert "2 calls and 1 refresh in" in output and "3 calls" not in output
+    assert "No other lifetime would have been cheaper" in output

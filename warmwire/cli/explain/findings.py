@@ -47,6 +47,8 @@ class Conversation:
     session_id: str
     first_turn: int
     turns: int = 0
+    # Its turns, less the keep-warm refreshes.
+    calls: int = 0
     models: Counter[str] = field(default_factory=Counter)
     # What its cacheable prompts cost as they were billed.
     input_cost: Decimal = Decimal(0)
@@ -74,6 +76,9 @@ class Findings:
                     _, _, ended, ticket = heapq.heappop(in_flight)
                     self._end(ended, ticket)
                     held -= memory_of(ticket.send)
+                if entry.inherited and call.session_id:
+                    self._observer.inherit(call.send, call.ending, call.session_id)
+                    continue
                 ticket = self._observer.begin(
                     call.send, call.session_id, declared=call.declared, compacted=call.compacted
                 )
@@ -119,6 +124,8 @@ class Findings:
             turn.session_id, Conversation(session_id=turn.session_id, first_turn=turn.number)
         )
         conversation.turns += 1
+        if not send.refresh:
+            conversation.calls += 1
         conversation.models[send.target.partition("/")[2]] += 1
         rates = send.rates(usage.input_tokens)
         if rates and (usage.input_tokens or 0) >= send.rules.minimum_tokens:
@@ -126,12 +133,13 @@ class Findings:
 
     def _put_away(self, session_id: str, summary: SessionSummary) -> None:
         if (conversation := self._open.pop(session_id, None)) is None:
-            return  # Its only call is in flight, and will bring it back.
+            return  # It has only inherited calls, or one in flight that will bring it back.
         conversation.summary = summary
         # The observer had forgotten it once, and then it went on.
         if (earlier := self.conversations.get(session_id)) and earlier.summary:
             conversation.first_turn = earlier.first_turn
             conversation.turns += earlier.turns
+            conversation.calls += earlier.calls
             conversation.models += earlier.models
             conversation.input_cost += earlier.input_cost
             conversation.summary = joined(earlier.summary, summary)

@@ -40,7 +40,7 @@ def print_overview(sources: Sources, findings: Findings, *, turns_follow: bool) 
         _print_costliest(findings, with_files=len(sources.files) > 1)
     _print_alternatives(totals)
     picture.print_conversations(findings)
-    notes = [*_notes(totals), *(f"{c[0].upper()}{c[1:]}." for c in sources.omissions())]
+    notes = [*_notes(sources, totals), *(f"{c[0].upper()}{c[1:]}." for c in sources.omissions())]
     if not turns_follow:
         notes.append("Add --turns to list every turn.")
     if notes:
@@ -58,10 +58,11 @@ def _print_title(sources: Sources, totals: Totals) -> None:
     page.sentence(title, "bold", indent=0)
     first, last = moment(totals.first_at), moment(totals.last_at)
     span = first if first == last else f"{first} to {last.removeprefix(first[:11])}"
-    calls = (
-        f"{number_of(sources.count, 'call')} in {number_of(totals.conversations, 'conversation')}"
-    )
-    page.sentence(f"{calls}, {span} UTC", indent=0)
+    calls = number_of(totals.calls, "call")
+    if totals.refreshes:
+        calls += f" and {number_of(totals.refreshes, 'refresh', 'es')}"
+    conversations = number_of(totals.conversations, "conversation")
+    page.sentence(f"{calls} in {conversations}, {span} UTC", indent=0)
 
 
 def _print_headline(totals: Totals) -> None:
@@ -80,8 +81,12 @@ def _print_headline(totals: Totals) -> None:
 
 def _loss(totals: Totals) -> Text:
     summary = totals.summary
+    if not totals.has_token_counts:
+        return Text("unknown, as no call could be judged")
     if totals.never_cached and not summary.misses:
         return Text(f"no misses, but {number_of(totals.never_cached, 'call')} used no cache", "red")
+    if totals.without_usage and not summary.misses:
+        return Text(f"no misses, but {number_of(totals.without_usage, 'call')} could not be judged")
     if not summary.misses:
         return Text("nothing to cache misses", "green")
     misses = f" in {number_of(sum(summary.misses.values()), 'cache miss', 'es')}"
@@ -181,7 +186,7 @@ def _difference(bill: Decimal, as_logged: Decimal) -> Text:
     return Text(f"{share:.0%} {'less' if bill < as_logged else 'more'}")
 
 
-def _notes(totals: Totals) -> Iterator[str]:
+def _notes(sources: Sources, totals: Totals) -> Iterator[str]:
     if "unexplained" in totals.summary.misses:
         yield (
             "A transcript holds no requests. A fuller log, from claude-trace or as a HAR file, "
@@ -196,6 +201,8 @@ def _notes(totals: Totals) -> Iterator[str]:
             f"There is no known price for {', '.join(names)}{more}. Prices come from "
             "models.dev, or from vendors.VENDOR.models in the settings."
         )
+        if reason := sources.targets.why_no_catalogue():
+            yield f"There is no copy of the models.dev catalogue, and {reason}."
     if totals.without_request and totals.summary.cost:
         yield "A transcript may undercount output tokens, so the real cost may be higher."
     if totals.without_usage:

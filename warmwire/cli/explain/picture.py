@@ -47,7 +47,7 @@ def _print_label(conversation: Conversation) -> None:
     summary = conversation.summary
     assert summary
     ((model, _),) = conversation.models.most_common(1)
-    facts = [number_of(conversation.turns, "call"), page.ending(model, 30)]
+    facts = [number_of(conversation.calls, "call"), page.ending(model, 30)]
     if summary.cost is not None:
         facts.append(money(summary.cost))
     name = page.ending(_UUID.sub(r"\1", conversation.session_id), _LONGEST_NAME)
@@ -85,7 +85,7 @@ def _print_rest(findings: Findings, shown: list[Conversation]) -> None:
     total = findings.totals
     if not (rest := total.conversations - len(shown)):
         return
-    calls = total.turns - sum(one.turns for one in shown)
+    calls = total.calls - sum(one.calls for one in shown)
     what = number_of(rest, "single call")
     if calls > rest:
         what = f"{number_of(rest, 'smaller one')} with {number_of(calls, 'call')}"

@@ -6,6 +6,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -29,12 +30,16 @@ _UNNAMED = "(no session_id)"
 
 
 class Entry(NamedTuple):
-    """A call with its place: `number` counts through all the files, in their own order."""
+    """A call with its place: `number` counts through all the files, in their own order.
+
+    An `inherited` call was made in another session, which this one resumes. It has no number.
+    """
 
     number: int
     file: str
     number_in_file: int
     call: LoggedCall
+    inherited: bool = False
 
 
 class Sources:
@@ -47,7 +52,7 @@ class Sources:
         self.files: dict[Path, formats.Format] = {}
         self.other_files = 0
         self.skipped: Counter[str] = Counter()
-        self._targets = self._closer.enter_context(closing(Targets()))
+        self.targets = self._closer.enter_context(closing(Targets()))
 
     @property
     def are_recordings(self) -> bool:
@@ -111,27 +116,40 @@ class Sources:
             return ()
         self.files[path] = format
         file.seek(0)
-        return format.read(file, file.name, self._targets)
+        return format.read(file, file.name, self.targets)
 
     def _take(self, found: LoggedCall | Skipped, path: Path, calls_before: int) -> None:
         if isinstance(found, Skipped):
             self.skipped[found.reason] += 1
-        elif found.identity and self.entries.get(found.identity):
+        elif found.identity and (first := self.entries.get(found.identity)):
             self.skipped[REPEATED.reason] += 1
+            self._take_repeat(found, first)
         else:
             self.count += 1
             entry = Entry(self.count, path.name, self.count - calls_before, found)
             self.entries.put(entry, found.send.sent_at, key=found.identity)
 
+    def _take_repeat(self, call: LoggedCall, first: Entry) -> None:
+        """A repeat is not counted, but may tell what the first sight of its call did not."""
+        if call.session_id != first.call.session_id:
+            key = f"{call.identity} in {call.session_id}"
+            self.entries.put(Entry(0, "", 0, call, inherited=True), call.send.sent_at, key=key)
+        elif call.ending.answered and not first.call.ending.answered:
+            self.entries.put(first._replace(call=call), call.send.sent_at, key=call.identity)
+
 
 def _read_recording(_file: BinaryIO, name: str, _find: FindTarget) -> Iterator[LoggedCall]:
     """A recording holds its own vendor records and prices."""
-    for number, exchange in enumerate(recordings.read(name)):
+    exchanges = recordings.read(name)
+    # It does not hold the `keep_warm` setting, which shows only in a session's refreshes.
+    kept_warm = {exchange.request["session_id"] for exchange in exchanges if exchange.refresh}
+    for number, exchange in enumerate(exchanges):
         encoded, outcome = decoded(exchange)
         error = outcome if isinstance(outcome, ProviderError) else None
         result = outcome.partial if isinstance(outcome, ProviderError) else outcome
+        send = encoded.as_send(f"{name}:{number}", exchange.sent_at)
         yield LoggedCall(
-            send=encoded.as_send(f"{name}:{number}", exchange.sent_at),
+            send=replace(send, keep_warm=exchange.request["session_id"] in kept_warm),
             ending=ending_of("failed" if error else "done", result),
             ended_at=exchange.sent_at + exchange.response.ended_at,
             session_id=exchange.request["session_id"] or _UNNAMED,

@@ -23,7 +23,8 @@ class Totals:
 
     summary: SessionSummary = field(default_factory=lambda: summarize(Session()))
     conversations: int = 0
-    turns: int = 0
+    calls: int = 0
+    refreshes: int = 0
     # The estimated input bill, with each conversation cached in the way that it was.
     bill_as_logged: Decimal = Decimal(0)
     lost_tokens: Counter[str] = field(default_factory=Counter)
@@ -39,12 +40,19 @@ class Totals:
     # The short and the long lifetime of each priced model.
     lifetimes: set[tuple[float, float | None]] = field(default_factory=set)
 
+    @property
+    def has_token_counts(self) -> bool:
+        return self.summary.usage.input_tokens is not None
+
     def add_call(self, call: LoggedCall, report: CacheReport | None) -> None:
         send, usage = call.send, call.ending.usage
         self.first_at = min(self.first_at, send.sent_at)
         self.last_at = max(self.last_at, send.sent_at)
         self.subscription |= call.subscription
-        self.turns += 1
+        if send.refresh:
+            self.refreshes += 1
+        else:
+            self.calls += 1
         if report and report.cause:
             self.lost_tokens[report.cause] += report.lost_tokens or 0
         if call.error:
