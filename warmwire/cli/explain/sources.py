@@ -141,8 +141,7 @@ class Sources:
 def _read_recording(_file: BinaryIO, name: str, _find: FindTarget) -> Iterator[LoggedCall]:
     """A recording holds its own vendor records and prices."""
     exchanges = recordings.read(name)
-    # It does not hold the `keep_warm` setting, which shows only in a session's refreshes.
-    kept_warm = {exchange.request["session_id"] for exchange in exchanges if exchange.refresh}
+    kept_warm = _sessions_kept_warm(exchanges)
     for number, exchange in enumerate(exchanges):
         encoded, outcome = decoded(exchange)
         error = outcome if isinstance(outcome, ProviderError) else None
@@ -157,6 +156,22 @@ def _read_recording(_file: BinaryIO, name: str, _find: FindTarget) -> Iterator[L
             complaint=str(error or ""),
             declared=exchange.declared,
         )
+
+
+def _sessions_kept_warm(exchanges: list[recordings.Exchange]) -> set[str | None]:
+    """A recording does not hold `keep_warm=True`. It shows as a refresh in every long pause."""
+    latest: dict[str | None, recordings.Exchange] = {}
+    refreshed, left_to_expire = set(), set()
+    for exchange in sorted(exchanges, key=lambda one: one.sent_at):
+        session = exchange.request["session_id"]
+        if exchange.refresh:
+            refreshed.add(session)
+        elif (last := latest.get(session)) and not last.refresh:
+            lifetime = last.vendor.cache.lifetime_for(last.cache)
+            if lifetime and exchange.sent_at - last.sent_at > lifetime:
+                left_to_expire.add(session)
+        latest[session] = exchange
+    return refreshed - left_to_expire
 
 
 RECORDING = formats.Format("warmwire recording", _read_recording)

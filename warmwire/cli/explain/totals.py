@@ -57,7 +57,7 @@ class Totals:
             self.lost_tokens[report.cause] += report.lost_tokens or 0
         if call.error:
             self.failures[call.error] += 1
-        elif usage.input_tokens is None:
+        elif usage.input_tokens is None and not send.refresh:
             self.without_usage += 1
         elif send.prices is None:
             self.unpriced[send.target] += 1
