@@ -103,6 +103,11 @@ class Request:
 
     def _check_tools(self) -> None:
         check_names_differ(self.tools)
+        if self._searches and any(
+            isinstance(message, ToolChange) and WebSearch.name in message.remove
+            for message in self.history
+        ):
+            raise ValueError("a WebSearch cannot leave in a ToolChange; set Request.tools")
         choice = self.tool_choice
         if isinstance(choice, Tool):
             if choice.name not in self.current_tools:

@@ -23,5 +23,8 @@ class Signer(Protocol):
 
     advice: str
 
+    def source(self) -> str | None:
+        """Where the credentials are, if that shows offline. `AuthError` if they cannot work."""
+
     async def sign(self, url: str, body: bytes, *, refresh: bool) -> Grant | None:
         """The grant for this request, or `None` if there are no credentials."""

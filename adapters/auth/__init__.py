@@ -1,7 +1,6 @@
 """Sources of credentials: the live key store, and a signer for each scheme that is not a key."""
 
 from collections.abc import Callable, Mapping
-from typing import Protocol
 
 from warmwire.adapters.auth.aws import AwsSigner
 from warmwire.adapters.auth.bearer import BearerSigner, TokenProvider
@@ -11,16 +10,8 @@ from warmwire.domain.errors import ConfigError
 from warmwire.ports.clock import Clock
 from warmwire.ports.keys import Signer
 
-
-class LiveSigner(Signer, Protocol):
-    """A signer that can also say where its credentials are, for `warmwire providers`."""
-
-    def source(self) -> str | None:
-        """Where they are, if that shows without the network. `AuthError` if they cannot work."""
-
-
 # By the name that a vendor's record gives in `auth`.
-_SIGNERS: dict[str, Callable[[Vendor, Clock], LiveSigner]] = {
+_SIGNERS: dict[str, Callable[[Vendor, Clock], Signer]] = {
     "aws": lambda vendor, clock: AwsSigner(vendor),
     "google": lambda vendor, clock: GoogleSigner(clock),
 }
@@ -39,7 +30,7 @@ class Signers:
         self._environment = environment
         self._clock = clock
 
-    def __call__(self, vendor: Vendor) -> LiveSigner | None:
+    def __call__(self, vendor: Vendor) -> Signer | None:
         scheme = vendor.auth or ("aws" if vendor.aws_service else None)
         if scheme and scheme not in _SIGNERS:
             raise ConfigError(f"vendors.{vendor.id}.auth must be one of {', '.join(_SIGNERS)}")

@@ -43,7 +43,10 @@ class Credentials:
 
     async def check(self) -> None:
         """Raise `AuthError` if it is plain, without asking any server, that there is no way in."""
-        if not (self._signer or await self._keyed(refresh=False)):
+        # A cloud may know the machine itself, which only its servers can tell.
+        is_cloud = self._vendor.auth or self._vendor.aws_service
+        may_sign = self._signer and (is_cloud or self._signer.source())
+        if not (may_sign or await self._keyed(refresh=False)):
             raise self._missing()
 
     async def _keyed(self, refresh: bool) -> Grant | None:
@@ -55,8 +58,7 @@ class Credentials:
                 if refresh or self._grant is None:
                     key = await self._keys.key(self._vendor.id, refresh=refresh)
                     self._grant = self._grant_for(key)
-        needs_key = self._vendor.key_variables or self._vendor.auth
-        return self._grant if self._grant.secrets or not needs_key else None
+        return self._grant if self._grant.secrets or not self._vendor.key_variables else None
 
     def _missing(self) -> AuthError:
         vendor, self._grant = self._vendor, None

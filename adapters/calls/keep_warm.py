@@ -9,6 +9,7 @@ from contextlib import aclosing, asynccontextmanager
 from contextvars import Context
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import partial
 
 from warmwire.adapters.calls.attempt import VendorModel
 from warmwire.adapters.calls.retries import Model
@@ -103,14 +104,16 @@ class Warmer:
         session = await tracker.read_quickly(self._session_id)
         if self._automatic and session.in_flight:
             raise Stop("request", "a real request arrived")
+        if self._automatic and send.rules.lifetime_is_ceiling:
+            raise Stop("unable", "this model's cache may expire at any time within its lifetime")
         plan = plan_refreshes(session, send, AUTOMATIC_SHARE if self._automatic else Decimal(1))
         plan.check_spending(session, self._budget)
         return plan
 
-    def start(self, plan: RefreshPlan | Send) -> None:
-        self._plan = plan
+    def start(self, given: RefreshPlan | Send) -> None:
+        """Begin refreshing, by a plan or after a request for which one is still to be made."""
         # A refresh belongs to no call, so it takes none of the caller's context along.
-        self._task = asyncio.create_task(self._run(), context=Context())
+        self._task = asyncio.create_task(self._run(given), context=Context())
         self._runtime.under_way.work.add(self)
         self._task.add_done_callback(lambda _: self._forget())
 
@@ -155,27 +158,25 @@ class Warmer:
         self._runtime.under_way.work.discard(self)
         self._runtime.under_way.end_pause(self._key, only=self)
 
-    async def _run(self) -> None:
+    async def _run(self, given: RefreshPlan | Send) -> None:
         clock, store = self._runtime.clock, self._runtime.tracker.store
-
-        def claim(session: Session) -> Stop | float | None:
-            try:
-                return plan.claim(session, clock.now(), self._budget - self.status.spent)
-            except Stop as stop:
-                return stop  # Raised in here, it would count as a failure of the store.
-
         try:
-            if isinstance(self._plan, Send):
-                self._plan = await self.plan(self._plan)
-            plan = self._plan
+            plan = await self.plan(given) if isinstance(given, Send) else given
+            del given  # A pause may be long, and a Send holds a copy of the whole request.
             while not self._stopped:
-                due = await store.update(self._key, claim)
+                due = await store.update(self._key, partial(self._claim, plan))
                 if isinstance(due, Stop):
                     raise due
                 await (clock.sleep(due - clock.now()) if due else self._send(plan))
         except Exception as why:
             # Nobody awaits this task, so any failure has to leave as an event.
             self.report(why)
+
+    def _claim(self, plan: RefreshPlan, session: Session) -> Stop | float | None:
+        try:
+            return plan.claim(session, self._runtime.clock.now(), self._budget - self.status.spent)
+        except Stop as stop:
+            return stop  # Raised in here, it would count as a failure of the store.
 
     async def _encoded(self) -> Encoded:
         if not isinstance(self._model, VendorModel):

@@ -18,9 +18,12 @@ _TOKENS_PER_PDF_PAGE = 2000
 _BYTES_PER_PDF_PAGE = 50_000
 # Base64, told by how the file's first bytes come out in it. Its length says little of its tokens.
 _MEDIA = re.compile(rb'[",](?:(JVBER)|iVBOR|/9j/|R0lGOD|UklGR)[A-Za-z0-9+/]*=*"')
+# With less than this share of the last request kept, its count says little about this one.
+_TELLING_SHARE = 0.05
 
 
 def estimated_input_tokens(encoded: Encoded, baseline: Baseline | None) -> int:
+    """The last call's count, for as much of it as is sent again, plus a guess at what is new."""
     if not (baseline and baseline.input_tokens):
         return _guess(encoded.segments)
     last = baseline.fingerprint
@@ -40,7 +43,10 @@ def estimated_input_tokens(encoded: Encoded, baseline: Baseline | None) -> int:
     kept_bytes = sum(len(segment.data) for segment in kept)
     if not last.size or kept_bytes >= last.size:
         return baseline.input_tokens + _guess(new)
-    if any(_MEDIA.search(segment.data) for segment in kept) or kept_bytes < last.size / 20:
+    if (
+        any(_MEDIA.search(segment.data) for segment in kept)
+        or kept_bytes < last.size * _TELLING_SHARE
+    ):
         return _guess(encoded.segments)  # Its share of the bytes is no guide to its tokens.
     return baseline.input_tokens * kept_bytes // last.size + _guess(new)
 

@@ -12,6 +12,7 @@ from typing import Any
 
 import msgspec
 from cachetools import LRUCache, TTLCache
+from xxhash import xxh3_128_digest
 
 from warmwire.adapters.codec.dialects.dialect import Plan
 from warmwire.adapters.codec.dialects.fields import Json, to_json
@@ -168,15 +169,20 @@ def _context_of(request: Request, target: Target, fallback: bool) -> tuple[objec
     changes = tool_changes_in(request.history)
     # The limit can turn thinking off, and that decides whether old thinking is sent.
     thinking = (request.reasoning, request.reasoning and request.max_tokens)
-    tools = pack((request.tools, changes, request.tool_choice))
+    tools = _digest((request.tools, changes, request.tool_choice))
     schema = request.output_schema
     return (
         target,
         fallback,
         thinking,
         tools,
-        pack(dict(schema)) if isinstance(schema, Mapping) else schema,
+        _digest(dict(schema)) if isinstance(schema, Mapping) else schema,
     )
+
+
+def _digest(value: object) -> bytes:
+    """Every prefix holds its context, so what is large there is kept as a hash."""
+    return xxh3_128_digest(pack(value))
 
 
 def _settled_before(history: Sequence[Message], is_own: Callable[[Assistant], bool]) -> int:

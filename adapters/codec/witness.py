@@ -29,9 +29,10 @@ class Witness:
     _hash: xxh3_128 = field(default_factory=xxh3_128)
 
     def extended(self, more: Sequence[Message]) -> "Witness":
-        messages, dicts = self.messages + tuple(more), self._dicts + _dicts_in(more)
+        added = _dicts_in(more)
+        messages, dicts = self.messages + tuple(more), self._dicts + added
         try:
-            packed = None if self._packed_dicts is None else pack(dicts)
+            packed = None if self._packed_dicts is None else self._packed_dicts + _packed(added)
             return Witness(messages, dicts, packed, _hashed(more, self._hash.copy()))
         except CANNOT_PACK:
             return Witness(messages, dicts, None)
@@ -40,12 +41,16 @@ class Witness:
         """Whether `messages`, as many as were seen, are just as those were."""
         try:
             if all(map(is_, self.messages, messages)):
-                return pack(self._dicts) == self._packed_dicts
+                return _packed(self._dicts) == self._packed_dicts
             # They are other objects, as when a history is loaded from storage for each turn.
             same = _hashed(messages, xxh3_128()).digest() == self._hash.digest()
         except CANNOT_PACK:
             return False
         return same and self._packed_dicts is not None
+
+
+def _packed(dicts: Sequence[object]) -> bytes:
+    return b"".join(map(pack, dicts))
 
 
 def _hashed(messages: Sequence[Message], running: xxh3_128) -> xxh3_128:

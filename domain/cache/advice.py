@@ -34,7 +34,7 @@ class LifetimeAdvice:
     short: Decimal
     long: Decimal | None
     keep_warm: Decimal
-    # The way that the last call used.
+    # The way that the last call used: "none" if it sent no markers where they are needed.
     current: str | None = None
 
     @property
@@ -48,6 +48,8 @@ class LifetimeAdvice:
         advice = f"use {_LABELS[self.recommended]}"
         if self.recommended == self.current:
             advice = "the cheapest is already in use"
+        elif self.current == "none":
+            advice = f"no cache is in use, so send markers (a Tap's mark=True does) and {advice}"
         return f"Input would cost {', '.join(bills)}: {advice}."
 
     def _bills(self) -> dict[Strategy, Decimal]:
@@ -80,7 +82,7 @@ def add_to_bills(totals: Totals, send: Send, comparison: Comparison, usage: Usag
         return
     if tokens < rules.minimum_tokens:
         return
-    totals.strategy = _strategy_of(send)
+    totals.strategy = _strategy_of(send, usage)
     baseline = comparison.baseline
     gap = comparison.sent_at - baseline.sent_at if baseline else 0.0
     # A request with no markers leaves nothing cached, but under any of these ways it would.
@@ -114,7 +116,10 @@ def add_to_bills(totals: Totals, send: Send, comparison: Comparison, usage: Usag
     add("keep_warm", refreshes * each + bill(rates, gap - refreshes * interval <= rules.lifetime))
 
 
-def _strategy_of(send: Send) -> Strategy:
+def _strategy_of(send: Send, usage: Usage) -> Strategy | Literal["none"]:
+    used_cache = usage.cache_read_input_tokens or usage.cache_write_input_tokens
+    if send.rules.needs_markers and not (send.marked or used_cache):
+        return "none"
     if send.mode == "long" and send.rules.long_ttl:
         return "long"
     return "keep_warm" if send.keep_warm else "short"

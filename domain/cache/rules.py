@@ -20,6 +20,8 @@ class CacheRules(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
     marks_only_text: bool = False
     promises_hits: bool = False
     lifetime: float | None = None
+    # Whether an entry is often gone long before its lifetime is over.
+    lifetime_is_ceiling: bool = False
     long_lifetime: float | None = None
     long_ttl: str | None = None
     long_write_multiplier: float | None = None
@@ -38,6 +40,11 @@ class CacheRules(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
         for name, value in msgspec.structs.asdict(self).items():
             if isinstance(value, int | float) and not 0 <= value < math.inf:
                 raise ValueError(f"{name} must be a finite number, 0 or more")
+
+    @property
+    def needs_markers(self) -> bool:
+        """Whether a request without markers is not cached at all."""
+        return self.markers in ("cache_control", "cache_point")
 
     def lifetime_for(self, mode: CacheMode) -> float | None:
         """Seconds that an entry written in this mode lasts, if that is known."""

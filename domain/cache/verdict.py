@@ -78,6 +78,10 @@ class Evidence:
         return not self.read and not self.usage.cache_write_input_tokens
 
     @property
+    def lacks_markers(self) -> bool:
+        return self.request_known and self.rules.needs_markers and not self.marked
+
+    @property
     def expected(self) -> int:
         return self.comparison.baseline.tokens if self.comparison.baseline else 0
 
@@ -147,6 +151,8 @@ def _markers_ignored(evidence: Evidence) -> CacheReport | None:
 def _no_baseline(evidence: Evidence) -> CacheReport | None:
     if _can_miss(evidence.comparison):
         return None
+    if evidence.lacks_markers and evidence.cache_untouched:
+        return CacheReport(reason="the request had no cache markers, so nothing was cached")
     reason = "no earlier call left a count to compare with"
     if previous := evidence.comparison.previous_target:
         anew = (evidence.usage.input_tokens or 0) - evidence.read
@@ -182,9 +188,11 @@ def _foreseen(evidence: Evidence) -> CacheReport | None:
 def _counts_alone(evidence: Evidence) -> CacheReport | None:
     if evidence.request_known:
         return None
+    baseline = evidence.comparison.baseline
+    expiry = "had not expired" if baseline and baseline.lifetime else "has no known lifetime"
     reason = (
-        f"only {evidence.read:,} of {evidence.expected:,} tokens were read, and the entry had not "
-        "expired; a log with the requests in it would show what changed"
+        f"only {evidence.read:,} of {evidence.expected:,} tokens were read, and the entry "
+        f"{expiry}; a log with the requests in it would show what changed"
     )
     return evidence.miss("unexplained", reason, alarm=False)
 

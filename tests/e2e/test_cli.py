@@ -203,6 +203,21 @@ async def test_check_prints_what_was_mended_as_settings():
     assert '\nvendors.openai.models."gpt-5.5".quirks.session_field = ""\n' in run.stdout
 
 
+async def test_check_fails_when_a_new_tool_loses_the_cache():
+    vendor = testing.SimulatedVendor()
+    relay = relay_to(vendor)
+
+    async def forgetful(peer):
+        if b"tool_reference" in peer.body:
+            vendor.clock.advance(3600)
+        await relay(peer)
+
+    async with serving(forgetful) as server:
+        options = ("--base-url", server.url, "--yes")
+        run = await warmwire("check", "anthropic", *options, env={"ANTHROPIC_API_KEY": "key"})
+    assert run.returncode == 1 and "FAIL  read across a ToolChange" in run.stdout
+
+
 @pytest.mark.parametrize(
     ("vendor_id", "stripped"),
     [("anthropic", False), ("openai", False), ("deepseek", False), ("anthropic", True)],

@@ -59,7 +59,7 @@ class _Watcher:
         elif isinstance(event, ww.Repaired):
             lines = (line for r in event.repairs if isinstance(r, Mend) for line in r.settings)
             self.settings |= {line.partition(" = ")[0]: line for line in lines}
-        else:
+        elif not isinstance(event, ww.CacheMiss):  # The findings tell of the misses that matter.
             self._log(event)
 
     def now(self) -> float:
@@ -148,7 +148,6 @@ def _run(client: sync.Client, request: ww.Request, watcher: _Watcher) -> Iterato
     results = [ww.ToolResult(call.id, "blue") for call in first.tool_calls]
     history = [*request.history, first.message, *results, ww.User("Tell me the colour.")]
     request = replace(request, messages=history, tool_choice="none")
-    client.sessions.record_invalidation(request.session_id or "", "check", "tool_choice changed")
     with provider.stream(request) as stream:
         deltas = [chunk.text for chunk in stream if isinstance(chunk, ww.TextDelta)]
     second = stream.result

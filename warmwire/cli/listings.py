@@ -7,7 +7,6 @@ from typing import Annotated, Any
 
 import typer
 
-from warmwire.adapters.auth import LiveSigner
 from warmwire.adapters.auth.key_store import LayeredKeyStore
 from warmwire.adapters.catalog.models_dev import ModelsDevCatalog
 from warmwire.adapters.codec.vendors.record import Vendor, serves
@@ -17,6 +16,7 @@ from warmwire.containers.credentials import live_signers
 from warmwire.containers.live import Container
 from warmwire.domain.errors import AuthError, ConfigError
 from warmwire.domain.models import ModelFacts
+from warmwire.ports.keys import Signer
 
 
 def providers(env_file: EnvFile = None, as_json: AsJson = False) -> None:
@@ -57,7 +57,7 @@ def _list_vendors() -> list[dict[str, Any]]:
     return [_describe(vendor, keys, signers(vendor)) for vendor in container.vendors().values()]
 
 
-def _describe(vendor: Vendor, keys: LayeredKeyStore, signer: LiveSigner | None) -> dict[str, Any]:
+def _describe(vendor: Vendor, keys: LayeredKeyStore, signer: Signer | None) -> dict[str, Any]:
     """What can be told of a vendor without using the network."""
     source, missing = _credentials(vendor, keys, signer)
     problems = [missing] if missing else []
@@ -79,7 +79,7 @@ def _describe(vendor: Vendor, keys: LayeredKeyStore, signer: LiveSigner | None) 
 
 
 def _credentials(
-    vendor: Vendor, keys: LayeredKeyStore, signer: LiveSigner | None
+    vendor: Vendor, keys: LayeredKeyStore, signer: Signer | None
 ) -> tuple[str | None, str | None]:
     """Where the vendor's credentials come from, or else what is missing."""
     if found := keys.find(vendor.id):

@@ -151,6 +151,7 @@ GPT_BREAKPOINTS: Generations = (
                 "markers": "breakpoint",
                 "promises_hits": True,
                 "lifetime": 30 * MINUTE,
+                "lifetime_is_ceiling": False,
                 "long_lifetime": 12 * HOUR,
                 "long_ttl": "12h",
                 "long_write_multiplier": 2.5,

@@ -51,7 +51,11 @@ OPENAI = Vendor(
         prices=prices("5", "30", "0.5", tiers=(prices("10", "45", "1", above=272_000),)),
     ),
     cache=CacheRules(
-        lifetime=24 * HOUR, minimum_tokens=1024, step=128, depends_on=("reasoning", "output_schema")
+        lifetime=24 * HOUR,
+        lifetime_is_ceiling=True,
+        minimum_tokens=1024,
+        step=128,
+        depends_on=("reasoning", "output_schema"),
     ),
     quirks=Quirks(
         temperature="without_thinking",

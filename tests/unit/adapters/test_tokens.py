@@ -92,20 +92,28 @@ async def test_one_token_serves_every_caller_until_shortly_before_it_expires(goo
         for pause in (0, 3000, 500):
             clock.advance(pause)
             await asyncio.gather(*(ask() for _ in range(10)))
-    assert bearers(tape) == ["ya29.token-1"] * 20 + ["ya29.token-2"] * 10
+    # While one call renews a token that still works, the others do not wait.
+    assert bearers(tape) == ["ya29.token-1"] * 29 + ["ya29.token-2"]
     assert [claim["scope"].rpartition("/")[2] for claim in google.claims] == ["cloud-platform"] * 2
     assert tape.requests[0].headers["x-goog-user-project"] == "billed"
 
 
-async def test_a_caller_that_gives_up_leaves_the_fetch_to_the_others(google):
-    google.open.clear()
-    async with asking("vertex", Tape(GEMINI_SAYS_HI)) as ask:
+async def test_when_a_caller_gives_up_on_a_hung_fetch_the_next_one_asks_again():
+    hung = asyncio.Event()
+
+    async def provide():
+        if not hung.is_set():
+            hung.set()
+            await asyncio.Event().wait()
+        return "second"
+
+    tape = Tape(GPT_SAYS_HI)
+    async with asking("azure/gpt-5.5", tape, token_provider=provide) as ask:
         first, second = asyncio.create_task(ask()), asyncio.create_task(ask())
-        await google.asked.wait()
+        await hung.wait()
         first.cancel()
-        google.open.set()
-        assert (await second).text == "Hi"
-    assert len(google.claims) == 1
+        await second
+    assert bearers(tape) == ["second"]
 
 
 async def test_calls_that_are_rejected_together_share_one_new_token(google):
@@ -130,10 +138,12 @@ async def test_a_failed_renewal_matters_only_once_the_token_has_expired(google):
         google.refusal = {"error": "invalid_grant", "error_description": "Key revoked."}
         clock.advance(3500)
         await ask()
+        await ask()
+        assert len(google.claims) == 2
         clock.advance(200)
         with pytest.raises(ww.AuthError, match=r"Key revoked.*gcloud auth"):
             await ask()
-    assert bearers(tape) == ["ya29.token-1"] * 2
+    assert bearers(tape) == ["ya29.token-1"] * 3
 
 
 async def test_a_token_service_that_hangs_up_is_a_connection_error(google, tmp_path):

@@ -122,3 +122,14 @@ async def test_of_two_workers_that_share_a_store_only_the_last_to_call_warms(tmp
         await clock.step(0, once_asleep=1)
         assert (await one.sessions.summary("s")).refreshes == 1
     assert len(vendor.requests) == 3
+
+
+@pytest.mark.parametrize(("spec", "warms"), [("openai/gpt-5.5", False), ("openai/gpt-5.6", True)])
+async def test_a_lifetime_that_is_only_a_ceiling_is_not_waited_out(spec, warms):
+    model = {"prices": {"input": 2, "output": 10, "cache_read": 0.2, "cache_write": 2.5}}
+    vendors = {"openai": {"models": {spec.partition("/")[2]: model}}}
+    async with agent(spec, keep_warm=True, vendors=vendors) as a:
+        await a.turn()
+        await a.clock.sleep(25 * 60 * MINUTE)
+    assert bool(a.events.of(ww.KeptWarm)) == warms
+    assert (a.events.of(ww.KeepWarmStopped)[0].cause == "unable") != warms
