@@ -1,6 +1,4 @@
-import mcp
 import pytest
-from mcp_agent import SERVER, run_agent
 
 import warmwire as ww
 from warmwire import testing
@@ -15,10 +13,15 @@ SCRIPT = [
 ]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "spec", ["anthropic/claude-sonnet-5", "anthropic/claude-opus-5", "openai/gpt-5.6"]
 )
 async def test_the_cache_is_kept_while_the_servers_tools_change_twice(spec):
+    # Here, because they take seconds to import.
+    import mcp
+    from mcp_agent import SERVER, run_agent
+
     vendor = testing.SimulatedVendor(SCRIPT)
     async with testing.connect(transport=vendor) as client, mcp.Client(SERVER) as server:
         results = await run_agent(client.provider(spec), server, "Order tea-7.")

@@ -8,6 +8,7 @@ import pytest
 
 import warmwire as ww
 from tests.command import finish, start, warmwire
+from tests.marks import quick_first
 from tests.server import relay_to, serving
 from tests.traffic import LONG, Tape, as_json, stream_of
 from warmwire import testing
@@ -43,6 +44,7 @@ async def test_chat_sends_what_it_is_given_and_prints_text_as_text(tmp_path):
     )
 
 
+@pytest.mark.long
 async def test_chat_holds_a_conversation_on_a_terminal():
     vendor = testing.SimulatedVendor(["One", "Two"])
     keyboard, terminal = os.openpty()
@@ -59,6 +61,7 @@ async def test_chat_holds_a_conversation_on_a_terminal():
     ]
 
 
+@pytest.mark.long
 async def test_ctrl_c_in_a_stream_exits_cleanly():
     async def handler(peer):
         await peer.start()
@@ -74,6 +77,7 @@ async def test_ctrl_c_in_a_stream_exits_cleanly():
     assert (run.returncode, run.stderr.strip()) == (130, "")
 
 
+@pytest.mark.long
 async def test_chat_replays_what_it_recorded(tmp_path):
     async with serving(relay_to(testing.SimulatedVendor(["Hello there"]))) as server:
         chat = ("chat", "Hi", "--base-url", server.url, "--json")
@@ -85,19 +89,22 @@ async def test_chat_replays_what_it_recorded(tmp_path):
 
 @pytest.mark.parametrize(
     ("arguments", "named"),
-    [
-        (["chat", "Hi", "-m", "openai/gpt-5.5"], "OPENAI_API_KEY"),
-        (["chat", "Hi", "--reasoning", "hard"], "reasoning must be"),
-        (["chat", "Hi", "--env-file", "absent"], "absent cannot be read"),
-        (["chat", "--colour"], "--colour"),
-        (["explain", __file__], "not a readable recording"),
-    ],
+    quick_first(
+        [
+            (["chat", "Hi", "-m", "openai/gpt-5.5"], "OPENAI_API_KEY"),
+            (["chat", "Hi", "--reasoning", "hard"], "reasoning must be"),
+            (["chat", "Hi", "--env-file", "absent"], "absent cannot be read"),
+            (["chat", "--colour"], "--colour"),
+            (["explain", __file__], "not a readable recording"),
+        ]
+    ),
 )
 async def test_an_error_is_one_line_and_a_non_zero_exit(arguments, named):
     run = await warmwire(*arguments)
     assert run.returncode and named in run.stderr and run.stderr.count("\n") == 1
 
 
+@pytest.mark.long
 async def test_a_vendors_refusal_shows_its_status():
     async with serving(relay_to(testing.SimulatedVendor())) as server:
         run = await warmwire(
@@ -106,12 +113,14 @@ async def test_a_vendors_refusal_shows_its_status():
     assert run.returncode == 1 and run.stderr.endswith("(HTTP 404)\n")
 
 
+@pytest.mark.long
 async def test_a_misspelt_setting_in_an_env_file_is_named(tmp_path):
     (tmp_path / "env").write_text("WARMWIRE_MODLE=openai")
     run = await warmwire("providers", "--env-file", tmp_path / "env")
     assert run.returncode and "did you mean WARMWIRE_MODEL" in run.stderr
 
 
+@pytest.mark.long
 async def test_listings_say_where_a_key_is_from_and_what_a_model_costs():
     run = await warmwire("providers", "--json", env={"ZHIPU_API_KEY": "very-secret"})
     sources = {vendor["id"]: vendor["key_source"] for vendor in json.loads(run.stdout)}
@@ -120,7 +129,7 @@ async def test_listings_say_where_a_key_is_from_and_what_a_model_costs():
     (model,) = json.loads((await warmwire("models", "GPT-5", "--json")).stdout)
     assert (model["model"], model["prices"]["input"]) == ("openai/gpt-5.5", "5")
     assert re.search(
-        r"deepseek-v4-flash +1,000,000 +384,000 +no +0.14", (await warmwire("models")).stdout
+        r"deepseek-v4-flash +1,000,000 +384,000 +no +0.15", (await warmwire("models")).stdout
     )
     assert re.fullmatch(r"warmwire \d.*\n", (await warmwire("--version")).stdout)
 
@@ -147,6 +156,7 @@ async def recording(tmp_path):
         return path, await client.sessions.summary("s")
 
 
+@pytest.mark.long
 async def test_a_refresh_that_ends_in_a_cut_call_counts_live_and_in_explain(tmp_path):
     def reply(block, stop, **cached):
         usage = {"input_tokens": 1, "output_tokens": 1, **cached}
@@ -184,17 +194,20 @@ async def test_explain_reaches_the_verdicts_and_the_advice_of_the_live_run(recor
     )
 
 
+@pytest.mark.long
 async def test_explain_reads_a_pipe(recording):
     path, live = recording
     assert str(live) in (await warmwire("explain", "/dev/stdin", piped=path.read_bytes())).stdout
 
 
+@pytest.mark.long
 async def test_bench_reports_cpu_for_each_turn_and_chunk(recording):
     report = json.loads((await warmwire("bench", recording[0], "--json", "--rounds", "2")).stdout)
     assert report["turns"] == 6 and report["chunks"] > 3
     assert report.keys() >= {"cpu_us_per_turn", "cpu_us_per_chunk"}
 
 
+@pytest.mark.long
 async def test_check_prints_what_was_mended_as_settings():
     vendor = testing.SimulatedVendor(models=[testing.SimulatedModel(refuses=["cache_key"])])
     async with serving(relay_to(vendor)) as server:
@@ -203,6 +216,7 @@ async def test_check_prints_what_was_mended_as_settings():
     assert '\nvendors.openai.models."gpt-5.5".quirks.session_field = ""\n' in run.stdout
 
 
+@pytest.mark.long
 async def test_check_fails_when_a_new_tool_loses_the_cache():
     vendor = testing.SimulatedVendor()
     relay = relay_to(vendor)
@@ -220,7 +234,9 @@ async def test_check_fails_when_a_new_tool_loses_the_cache():
 
 @pytest.mark.parametrize(
     ("vendor_id", "stripped"),
-    [("anthropic", False), ("openai", False), ("deepseek", False), ("anthropic", True)],
+    quick_first(
+        [("anthropic", False), ("openai", False), ("deepseek", False), ("anthropic", True)]
+    ),
 )
 async def test_check_states_its_price_first_and_fails_on_a_dead_cache(vendor_id, stripped):
     vendor = testing.SimulatedVendor(cache=testing.SimulatedCache(strip_markers=stripped))

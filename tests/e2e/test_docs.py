@@ -8,6 +8,7 @@ import pytest
 
 import warmwire as ww
 from tests.command import python
+from tests.marks import quick_first
 from tests.server import relay_to, serving
 from warmwire import testing
 
@@ -42,14 +43,10 @@ def blocks(name, language):
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
 
 
-def pages_with_python():
-    for name in PAGES:
-        if code := "".join(blocks(name, "python")):
-            # A vendor's SDK takes seconds to import.
-            yield pytest.param(name, marks=[pytest.mark.long] if "import anthropic" in code else [])
+PAGES_WITH_PYTHON = [name for name in PAGES if blocks(name, "python")]
 
 
-@pytest.mark.parametrize("name", list(pages_with_python()))
+@pytest.mark.parametrize("name", quick_first(PAGES_WITH_PYTHON))
 async def test_the_python_on_each_page_runs(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     async with serving(relay_to(testing.SimulatedVendor(REPLIES.get(name, ())))) as server:

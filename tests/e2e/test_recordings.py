@@ -9,6 +9,7 @@ import pytest
 
 import warmwire as ww
 from conftest import SHARED
+from tests.marks import quick_first
 from tests.traffic import Canned, Tape, once
 from warmwire import testing
 
@@ -50,7 +51,7 @@ async def call(client, case):
 
 
 @recorded
-@pytest.mark.parametrize("split", ["whole", "at random", "in sevens"])
+@pytest.mark.parametrize("split", quick_first(["at random", "whole", "in sevens"]))
 async def test_a_recorded_reply_decodes_to_what_is_expected(shared, path, split):
     case, canned = load(path)
     if split == "at random":
@@ -80,6 +81,7 @@ async def test_a_recorded_reply_decodes_to_what_is_expected(shared, path, split)
     }
 
 
+@pytest.mark.long
 async def test_every_recorded_reply_encodes_the_same_after_it_is_saved_and_loaded(shared):
     sent = 0
     for case, canned in map(load, CASES):

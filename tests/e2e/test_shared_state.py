@@ -44,6 +44,7 @@ def environment(server, store):
     }
 
 
+@pytest.mark.long
 async def test_a_miss_is_explained_across_a_restart(tmp_path):
     async with serving(relay_to(testing.SimulatedVendor())) as server:
         env = environment(server, f"sqlite:///{tmp_path}/s.db")
@@ -56,6 +57,7 @@ async def test_a_miss_is_explained_across_a_restart(tmp_path):
     assert lost == pytest.approx(40_000, rel=0.01)
 
 
+@pytest.mark.long
 async def test_two_processes_take_turns_through_redis_and_catch_a_real_break(redis, tmp_path):
     async with serving(relay_to(testing.SimulatedVendor())) as server:
         env = environment(server, redis.url)

@@ -59,7 +59,8 @@ async def test_changes_in_mid_conversation_have_the_bytes_that_users_caches_hold
 
 
 def test_a_history_without_new_messages_is_still_stored_as_version_1():
-    assert ww.dump_messages(samples.HISTORY) == (HERE / "history-v1.json").read_text().strip()
+    written_by_first_release = (HERE / "history-v1-as-written.json").read_text(encoding="utf-8")
+    assert ww.dump_messages(samples.HISTORY) == written_by_first_release.strip()
 
 
 def test_a_version_2_history_opens_whole():

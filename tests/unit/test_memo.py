@@ -207,3 +207,16 @@ def test_text_that_became_thinking_in_a_rebuilt_history_is_noticed():
     history[1] = ww.Assistant([ww.Thinking("Next."), history[1].content[1]])
     edited = replace(request, messages=history)
     assert encode(edited, TARGETS[0], memo=memo).body == encode(edited, TARGETS[0]).body
+
+
+def test_an_edit_made_while_a_message_was_out_of_the_history_is_noticed():
+    memo, original = Memo(lambda: 0).of(None), list(loop(12).history)
+
+    def body(history, memo=None):
+        return encode(replace(loop(0), messages=history), TARGETS[0], memo=memo).body
+
+    body(original[:19], memo)
+    with_a_copy = [original[0], copy.deepcopy(original[1]), *original[2:]]
+    original[1].content[1].args["n"] = "edited"
+    body(with_a_copy[:23], memo)
+    assert body(original, memo) == body(original)

@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import warmwire as ww
+from tests.marks import quick_first
 from tests.traffic import (
     PDF,
     PNG,
@@ -69,7 +70,7 @@ SETTINGS = {
 
 
 @pytest.mark.parametrize(
-    "spec", ["anthropic", "openai", "openai/gpt-5.6", "deepseek", "openrouter"]
+    "spec", quick_first(["anthropic", "openai", "openai/gpt-5.6", "deepseek", "openrouter"])
 )
 @seeded
 @given(history=histories)
@@ -111,7 +112,7 @@ async def test_any_history_obeys_the_rules_that_the_simulator_does_not_know(
     assert len(find(body, "cachePoint")) <= 4
 
 
-@pytest.mark.parametrize("vendor", VENDORS)
+@pytest.mark.parametrize("vendor", quick_first(VENDORS))
 @seeded
 @given(history=histories, more=histories)
 async def test_appending_keeps_the_bytes_already_sent(vendor, history, more):
@@ -129,7 +130,7 @@ def test_dump_then_load_is_the_identity(history):
     assert ww.load_messages(ww.dump_messages(history).encode().decode()) == history
 
 
-@pytest.mark.parametrize("vendor", VENDORS)
+@pytest.mark.parametrize("vendor", quick_first(VENDORS))
 @seeded
 @given(text=st.text(max_size=20), data=st.data())
 async def test_any_split_decodes_the_same_and_any_cut_is_an_error(vendor, text, data):
@@ -148,7 +149,7 @@ def paths_in(value, path=()):
             yield from paths_in(value[key], (*path, key))
 
 
-@pytest.mark.parametrize("vendor", [vendor for vendor in VENDORS if vendor != "bedrock"])
+@pytest.mark.parametrize("vendor", quick_first(vendor for vendor in VENDORS if vendor != "bedrock"))
 @settings(seeded, max_examples=150)
 @given(junk=values, data=st.data())
 async def test_junk_in_any_field_gives_a_result_or_a_typed_error(vendor, junk, data):

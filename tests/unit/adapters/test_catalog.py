@@ -71,6 +71,7 @@ async def test_a_failed_refresh_keeps_the_old_copy_and_says_so(failure):
     assert len(tape.requests) == 2
 
 
+@pytest.mark.long
 async def test_a_first_fetch_that_hangs_leaves_the_default_model_working(home):
     damaged = home / ".cache/warmwire/models-dev.json"
     damaged.parent.mkdir(parents=True)

@@ -245,3 +245,8 @@ async def test_the_simulated_vendor_accepts_notices_anywhere_and_no_miss_is_an_a
                 result = await client.provider(spec).execute(request)
                 assert (result.attempts, result.cache.alarm) == (1, False), result.cache
                 assert spec != OPUS or result.cache.status in ("first", "hit")
+
+
+def test_web_search_cannot_be_removed_by_a_tool_change():
+    with pytest.raises(ValueError, match="WebSearch cannot leave"):
+        ww.Request([ww.User("Hi"), ww.ToolChange(remove=["web_search"])], tools=[ww.WebSearch()])

@@ -76,6 +76,7 @@ async def keep_alives_for(seconds, peer):
     await peer.end()
 
 
+@pytest.mark.long
 async def test_any_byte_resets_the_stall_timer_and_the_header_timer_is_over(talking_to):
     async with talking_to(
         lambda p: keep_alives_for(1, p), stall_timeout=0.7, header_timeout=0.7
@@ -92,6 +93,7 @@ async def test_the_total_timeout_ends_a_stream_of_keep_alives(talking_to):
             await provider.stream(REQUEST).collect()
 
 
+@pytest.mark.long
 async def test_time_that_the_caller_spends_is_no_stall(talking_to):
     resumed = asyncio.Event()
 

@@ -68,6 +68,7 @@ async def test_what_a_refusal_taught_stays_with_its_tenant():
     assert ["summary" in body["reasoning"] for body in tape.bodies] == [1, 0, 0, 1, 1]
 
 
+@pytest.mark.long
 async def test_tenants_that_come_and_go_leave_nothing_behind():
     async def visit(client, names):
         for name in names:

@@ -10,6 +10,7 @@ from warmwire import extend, testing
 HI = ww.Request("Hi", quiet_model_fallback=True)
 
 
+@pytest.mark.long
 async def test_a_thousand_calls_build_one_provider_and_read_the_key_once():
     container = testing.FakeContainer()
     client = container.client()

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 import warmwire as ww
+from tests.marks import quick_first
 from tests.traffic import PNG, Tape, as_json
 from warmwire import testing
 
@@ -149,7 +150,8 @@ def bedrock_usage(read):
 
 
 @pytest.mark.parametrize(
-    "spec", ["anthropic", "openai", "openai/gpt-5.6", "openrouter", "gemini", "bedrock"]
+    "spec",
+    quick_first(["anthropic", "openai", "openai/gpt-5.6", "openrouter", "gemini", "bedrock"], 2),
 )
 @pytest.mark.parametrize("name", BREAKS)
 async def test_each_break_gets_its_cause_and_its_place(spec, name):

@@ -75,6 +75,7 @@ async def test_a_client_can_be_kept_across_cells_and_a_stream_stopped_from_anoth
 
 
 @pytest.mark.parametrize("held", ["stream :=", ""])
+@pytest.mark.long
 async def test_a_stream_that_is_left_half_read_makes_no_noise_at_exit(held):
     script = f"""
 import asyncio, warmwire as ww
