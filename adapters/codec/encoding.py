@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -133,21 +134,27 @@ class _How(NamedTuple):
     memo: Shelf | None
 
 
+class _NeedsWholeHistory(Exception):
+    """The request cannot be written without looking inside the kept prefix."""
+
+
 def _encode(request: Request, target: Target, how: _How) -> Encoded:
-    kept = how.memo.prefix_for(request, target, how.fallback) if how.memo else None
-    encoded = kept and _encode_after(kept, request, target, how)
-    if encoded is None:
-        encoded = _encode_after(None, request, target, how)
-    assert encoded
-    return encoded
+    if how.memo and (kept := how.memo.prefix_for(request, target, how.fallback)):
+        with suppress(_NeedsWholeHistory):
+            bookmark = kept.bookmark(request.history, target.wrote)
+            plan, repairs = _plan(request, target, how, bookmark)
+            if kept.checkpoint and not _starts_with_reply(plan.entries):
+                raise _NeedsWholeHistory
+            grown, plan = _settled(kept, bookmark, request, plan, target, repairs)
+            how.memo.keep(request, grown)
+            return _write(request, target, how, plan, repairs, grown if grown.checkpoint else None)
+    return _write(request, target, how, *_plan(request, target, how))
 
 
-def _encode_after(
-    prefix: Prefix | None, request: Request, target: Target, how: _How
-) -> Encoded | None:
-    """Writes what follows `prefix`. `None` if that cannot be done without looking inside it."""
-    bookmark = prefix.bookmark(request.history, target.wrote) if prefix else None
-    plan, repairs = make_plan(
+def _plan(
+    request: Request, target: Target, how: _How, bookmark: Bookmark | None = None
+) -> tuple[Plan, list[Repair]]:
+    return make_plan(
         request,
         target,
         stream=how.stream,
@@ -156,12 +163,17 @@ def _encode_after(
         bookmark=bookmark,
         fit=how.memo.fit_schema if how.memo else fit_schema,
     )
-    if prefix and bookmark and how.memo:
-        if prefix.checkpoint and not _starts_with_reply(plan.entries):
-            return None
-        prefix, plan = _settled(prefix, bookmark, request, plan, target, repairs)
-        how.memo.keep(request, prefix)
 
+
+def _write(
+    request: Request,
+    target: Target,
+    how: _How,
+    plan: Plan,
+    repairs: Sequence[Repair],
+    prefix: Prefix | None = None,
+) -> Encoded:
+    """Writes the plan's entries, after a `prefix` that is in wire form already."""
     prewarm = target.dialect.prewarm(plan) if target.vendor.cache.prewarm else None
     fewest = max(target.dialect.min_output_tokens, (plan.thought.budget or 0) + 1)
     extras = request.extra_body or {}
@@ -170,14 +182,14 @@ def _encode_after(
         unlimited = {name: value for name, value in extras.items() if name not in _TOKEN_LIMITS}
         extras = merged(unlimited, prewarm or {})
     draft = target.dialect.encode(plan)
-    if prefix and prefix.checkpoint and not holds_both_anchors(request, plan, draft, target):
-        return None
+    if prefix and not holds_both_anchors(request, plan, draft, target):
+        raise _NeedsWholeHistory
     segments = segments_of(outline_of(request, plan, draft, target.dialect))
     hashes = fingerprint(segments, prefix.fingerprint if prefix else None)
     markers = add_markers(request, plan, draft, target)
     route = target.vendor.route
     body = merged(route.adapted(draft.body), extras, extending="tools")
-    if prefix and prefix.checkpoint:
+    if prefix:
         head = len(segments) - len(plan.entries)
         segments[head:head] = prefix.segments
         written = prefix.spliced_into(body, target.dialect.history_field or "", draft.history_start)

@@ -22,7 +22,7 @@ from warmwire.adapters.transport.watchdog import NEVER
 from warmwire.domain.errors import ConfigError, ProviderError
 from warmwire.ports.transport import HttpRequest
 
-_SLICE = 1 << 16
+_SLICE = 1 << 18
 _MAX_HEADER = 100 * 1024
 _LEFT_AS_WRITTEN = "%/:@!$&'()*+,;=?[]|^\\"
 _FAULTS = (aiohttp.ClientError, HttpProcessingError, OSError)

@@ -383,6 +383,15 @@ def test_marking_adds_the_anchors_and_nothing_else(url, body, count):
     assert [call.cache.status for call in host.calls] == ["first", "hit", "hit"]
 
 
+def test_an_agent_without_markers_is_told_that_nothing_is_cached():
+    host = Host()
+    for said in (["a"], ["a", "OK", "b"]):
+        host.post(with_a_tool(*said))
+    assert all("no cache markers" in call.cache.reason for call in host.calls)
+    (summary,) = host.tap.summaries().values()
+    assert "mark=True" in str(summary.advice)
+
+
 def test_marking_asks_for_the_lifetime_in_the_settings():
     host = Host(settings=ww.Settings(cache_ttl="1h"), mark=True)
     host.post(messages("a"))
