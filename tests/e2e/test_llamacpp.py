@@ -54,4 +54,4 @@ async def test_a_healthy_loop_is_silent_and_a_changed_system_prompt_is_named(dia
 
 async def test_the_live_check_passes(dialect):
     run = await warmwire("check", "llamacpp", "--base-url", URL, "--dialect", dialect, "--yes")
-    assert (run.returncode, run.stdout.count("ok  ")) == (0, 5), run.stdout + run.stderr
+    assert (run.returncode, run.stdout.count("ok  ")) == (0, 6), run.stdout + run.stderr
