@@ -70,6 +70,8 @@ class _Pass:
         self._used_ids: set[str] = set()
         self._last_digests: dict[str, str] = {}
         self._changes: list[int] = []
+        # Notices that came during a paused turn, which has to go on with the same tools.
+        self._held: list[tuple[int, System | ToolChange]] = []
         # The open turn: each call under the id the caller knows it by, and the results so far.
         self._calls: list[tuple[str, int, ToolCall]] = []
         self._results: list[tuple[int, ToolResult]] = []
@@ -96,6 +98,8 @@ class _Pass:
             elif index >= opening or isinstance(message, ToolChange):
                 self._add_notice(index, message)
         self._close_turn()
+        for index, _ in self._held:
+            self._note("delayed", index, "it will be sent once the paused turn is over")
         return self._transcript.finish()[known:], self._repairs
 
     def _checkpoint(self, index: int) -> Checkpoint | None:
@@ -125,9 +129,22 @@ class _Pass:
     def _add_user(self, index: int, message: User) -> None:
         if parts := self._input_parts(index, message):
             self._transcript.add_user(Entry(index, "user", parts))
+            self._release_notices()
             self._transcript.place_notices()
 
     def _add_notice(self, index: int, message: System | ToolChange) -> None:
+        self._held.append((index, message))
+        self._release_notices()
+        # Nothing may come between a call and its result.
+        if not self._calls:
+            self._close_turn()
+            self._transcript.place_notices()
+
+    def _release_notices(self) -> None:
+        while self._held and not self._transcript.is_paused:
+            self._queue_notice(*self._held.pop(0))
+
+    def _queue_notice(self, index: int, message: System | ToolChange) -> None:
         entries = []
         if isinstance(message, ToolChange):
             if not self._tools.wire_names.keys() >= set(message.remove):
@@ -141,10 +158,6 @@ class _Pass:
             self._note("empty_block", index, "an empty block was dropped")
         for entry in entries:
             self._transcript.add_notice(entry)
-        # Nothing may come between a call and its result.
-        if not self._calls:
-            self._close_turn()
-            self._transcript.place_notices()
 
     def _input_parts(self, index: int, message: User | ToolResult) -> list[Part]:
         content = message.content
@@ -182,6 +195,7 @@ class _Pass:
             self._transcript.add_assistant(
                 Entry(index, "assistant", parts), has_opaque_parts=opaque
             )
+            self._release_notices()
 
     def _reply_part(self, index: int, part: Part, native: bool) -> Part | None:
         if isinstance(part, _SAID):
@@ -246,6 +260,7 @@ class _Pass:
             self._match_results(calls, results, afterwards)
         for entry in afterwards:
             self._transcript.add_user(entry)
+        self._release_notices()
         self._transcript.place_notices()
 
     def _match_results(

@@ -29,6 +29,10 @@ class Transcript:
         self._paused: Entry | None = None
         self._open_runs: dict[str, Part] = {}
 
+    @property
+    def is_paused(self) -> bool:
+        return self._paused is not None
+
     def resume(self, last_entry: Entry, after_results: bool) -> None:
         self.entries, self._after_results = [last_entry], after_results
 
@@ -76,10 +80,7 @@ class Transcript:
                 self.entries.append(entry)
 
     def finish(self) -> list[Entry]:
-        if self._paused:
-            for index in dict.fromkeys(entry.index for entry in self._waiting):
-                self._note("delayed", index, "it will be sent once the paused turn is over")
-        elif self.entries:
+        if self.entries and not self._paused:
             self._make_way(self.entries[-1].index)
             self._trim_prefill(self.entries[-1])
         return self.entries

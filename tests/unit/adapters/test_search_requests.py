@@ -55,6 +55,14 @@ def test_a_paused_turn_stays_last(after):
     assert roles(sent).count("user") == 1 and find(sent["messages"], "input") == [STARTED.state]
 
 
+def test_a_paused_turn_goes_on_with_the_same_tools():
+    paused = [HI, claude_said(STARTED)]
+    history = [*paused, ww.ToolChange([READ])]
+    assert body("anthropic", history)["tools"] == body("anthropic", paused)["tools"]
+    later = body("anthropic", [*history, claude_said(FOUND, "Done"), MORE])
+    assert READ.name in [tool["name"] for tool in later["tools"]]
+
+
 def test_an_instruction_waits_for_the_end_of_a_paused_turn():
     history = [HI, claude_said(STARTED), ww.System("Noon.")]
     assert [repair.kind for repair in encoded("anthropic", history).repairs] == ["delayed"]

@@ -9,7 +9,7 @@ from decimal import Decimal
 import pytest
 
 import warmwire as ww
-from tests.traffic import BASH, PDF, PNG, READ, VENDORS, find, prepared
+from tests.traffic import BASH, PDF, PNG, READ, VENDORS, Tape, as_json, find, prepared
 from tests.wire import encoded, roles
 from warmwire import testing
 from warmwire.adapters.catalog.document import CatalogDocument
@@ -343,6 +343,17 @@ def test_deepseek_costs_double_at_peak_hours_on_weekdays(day, hour, price):
     facts = ww.ModelFacts(prices=ww.Prices(input=Decimal(1), output=Decimal(4)))
     now = datetime(2026, 12, day, hour, 30, tzinfo=UTC).timestamp()
     assert priced_at(encoded("deepseek", facts=facts).target, now).prices.input == price
+
+
+@pytest.mark.parametrize(
+    ("vendor", "dollars"), [("deepseek", "0.75"), ("mistral", "9"), ("groq", "1.04")]
+)
+async def test_a_default_model_has_a_price_without_a_catalogue(vendor, dollars):
+    usage = {"prompt_tokens": 10**6, "completion_tokens": 10**6}
+    reply = {"choices": [{"message": {"content": "Hi"}, "finish_reason": "stop"}], "usage": usage}
+    saturday = testing.FakeClock(now=datetime(2026, 12, 26, tzinfo=UTC).timestamp())
+    async with testing.connect(transport=Tape(as_json(reply)), clock=saturday) as client:
+        assert (await client.provider(vendor).execute(ww.Request("Hi"))).cost == Decimal(dollars)
 
 
 @pytest.mark.parametrize("spec", ["minimax", "zai"])
