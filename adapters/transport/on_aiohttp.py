@@ -23,6 +23,8 @@ from warmwire.domain.errors import ConfigError, ProviderError
 from warmwire.ports.transport import HttpRequest
 
 _SLICE = 1 << 18
+# While its buffer is under this size, aiohttp restarts its parser for every chunk that is read.
+_READ_BUFFER = 1 << 15
 _MAX_HEADER = 100 * 1024
 _LEFT_AS_WRITTEN = "%/:@!$&'()*+,;=?[]|^\\"
 _FAULTS = (aiohttp.ClientError, HttpProcessingError, OSError)
@@ -119,6 +121,7 @@ class _Session:
             timeout=aiohttp.ClientTimeout(total=None),
             skip_auto_headers=("accept", "accept-encoding", "content-type"),
             auto_decompress=False,
+            read_bufsize=_READ_BUFFER,
             max_line_size=_MAX_HEADER,
             max_field_size=_MAX_HEADER,
         )
