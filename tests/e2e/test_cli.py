@@ -61,8 +61,16 @@ async def test_chat_holds_a_conversation_on_a_terminal():
     ]
 
 
+@pytest.fixture
+def interruptible():
+    """A shell's background job ignores Ctrl-C, and would pass that on to the command."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
+
+
 @pytest.mark.long
-async def test_ctrl_c_in_a_stream_exits_cleanly():
+async def test_ctrl_c_in_a_stream_exits_cleanly(interruptible):
     async def handler(peer):
         await peer.start()
         await peer.send(stream_of("deepseek", "Hello")[:-10])
