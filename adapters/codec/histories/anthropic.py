@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from warmwire.adapters.codec.dialects.anthropic_messages import DIALECT
-from warmwire.adapters.codec.dialects.anthropic_messages.encode import block_of
+from warmwire.adapters.codec.dialects.anthropic_messages.encode import block_of, change_blocks
 from warmwire.adapters.codec.dialects.anthropic_messages.read import read_turn
 from warmwire.adapters.codec.dialects.fields import Json, given
 from warmwire.adapters.codec.histories.values import (
@@ -181,28 +181,15 @@ def _written(message: Message) -> Json:
     if isinstance(message, System):
         return {"role": "system", "content": message.text}
     if isinstance(message, ToolChange):
-        return {"role": "system", "content": _change_blocks(message)}
+        if not (blocks := change_blocks(message)):
+            raise NoEquivalent("an empty ToolChange")
+        return {"role": "system", "content": blocks}
     native = _is_native(message)
     content = spelt_like(message.content, [_block(part, native) for part in parts_of(message)])
     if not isinstance(message, ToolResult):
         return {"role": "user" if isinstance(message, User) else "assistant", "content": content}
     result = {"type": "tool_result", "tool_use_id": message.call_id, "content": content}
     return {"role": "user", "content": [result | given(is_error=message.is_error or None)]}
-
-
-def _change_blocks(change: ToolChange) -> list[Json]:
-    if not (change.add or change.remove):
-        raise NoEquivalent("an empty ToolChange")
-    removals = [{"type": "tool_reference", "name": name} for name in change.remove]
-    definitions = [
-        {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
-        for tool in change.add
-    ]
-    additions = [{"type": "tool_definition", "definition": tool} for tool in definitions]
-    return [
-        *({"type": "tool_removal", "tool": tool} for tool in removals),
-        *({"type": "tool_addition", "tool": tool} for tool in additions),
-    ]
 
 
 def _block(part: Part, native: bool) -> Json:

@@ -102,10 +102,10 @@ def _web_search(plan: Plan) -> list[Json]:
 
 
 def _blocks(entry: Entry) -> list[Json]:
-    return _change(entry.change) if entry.change else list(map(block_of, entry.parts))
+    return change_blocks(entry.change) if entry.change else list(map(block_of, entry.parts))
 
 
-def _change(change: ToolChange) -> list[Json]:
+def change_blocks(change: ToolChange) -> list[Json]:
     gone = [{"type": "tool_reference", "name": name} for name in change.remove]
     new = [{"type": "tool_definition", "definition": _tool(tool)} for tool in change.add]
     return [
