@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from types import ModuleType
 from typing import Any
@@ -77,6 +77,18 @@ class _Copied:
         # httpx2 keeps a response's `elapsed` on its stream.
         return getattr(vars(self).get("_stream"), name)
 
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        """Ends the call in the way that the loop inside ends."""
+        try:
+            yield
+            self._ran_out()
+        except Exception:
+            self._ran_out()
+            raise
+        finally:
+            self._left()
+
     def _ran_out(self) -> None:
         """The body has ended or broken off. The call is done if its reply is whole."""
         self._guard.run(self._body.finish, otherwise="failed")
@@ -88,16 +100,10 @@ class _Copied:
 
 class _SyncCopied(_Copied):
     def __iter__(self) -> Iterator[bytes]:
-        try:
+        with self._reading():
             for raw in self._stream:
                 self._guard.run(self._body.feed, raw)
                 yield raw
-            self._ran_out()
-        except Exception:
-            self._ran_out()
-            raise
-        finally:
-            self._left()
 
     def close(self) -> None:
         self._left()
@@ -108,15 +114,11 @@ class _AsyncCopied(_Copied):
     async def __aiter__(self) -> AsyncIterator[bytes]:
         pieces = aiter(self._stream)
         try:
-            async for raw in pieces:
-                self._guard.run(self._body.feed, raw)
-                yield raw
-            self._ran_out()
-        except Exception:
-            self._ran_out()
-            raise
+            with self._reading():
+                async for raw in pieces:
+                    self._guard.run(self._body.feed, raw)
+                    yield raw
         finally:
-            self._left()
             if isinstance(pieces, AsyncGenerator):
                 await pieces.aclose()
 
