@@ -34,6 +34,7 @@ PRIVATE = {
     *("Reply.parts", "Reply.partial_parts", "Reply.mint_id", "Reply.deltas", "Reply.quirks"),
     *("CacheRules.covers", "CacheRules.left_cached", "CacheRules.lifetime_for"),
     *("CacheRules.write_multiplier_for", "CacheRules.needs_markers", "Vendor.with_full_url"),
+    "Vendor.auth_scheme",
     *("Route.path_for", "Route.count_path_for", "Route.adapted", "Route.root_of"),
     *("Route.endpoint_end", "Route.irregular_hosts", "Block.tags", "Thought.offered"),
     *("Reply.citations", "Reply.cite", "Reply.extend", "Reply.extra_steps", "Reply.failure"),

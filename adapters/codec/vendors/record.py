@@ -60,6 +60,11 @@ class Vendor(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         except msgspec.ValidationError as error:
             raise ConfigError(f"vendors.{self.id}: {error}") from None
 
+    @property
+    def auth_scheme(self) -> str | None:
+        """The scheme that signs when there is no key, whether named in `auth` or implied."""
+        return self.auth or ("aws" if self.aws_service else None)
+
     def for_model(self, model: str) -> "Vendor":
         """The record as it holds for one model, with its generations applied."""
         if not serves(self, model):
