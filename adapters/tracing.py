@@ -85,6 +85,7 @@ def _answered(result: Result) -> dict[str, Any]:
         "gen_ai.usage.reasoning.output_tokens": usage.reasoning_tokens,
         "warmwire.provider": result.provider,
         "warmwire.cost": None if result.cost is None else float(result.cost),
+        "warmwire.cost_is_partial": result.cost_is_partial or None,
         "warmwire.retries": result.attempts - 1,
         "warmwire.cache.status": cache.status,
         "warmwire.cache.cause": cache.cause,

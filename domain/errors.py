@@ -145,6 +145,10 @@ class ProviderConnectionError(ProviderError):
     retryable = True
 
 
+class ConnectionLostError(ProviderConnectionError):
+    """The connection broke after the request was sent, so the vendor may have billed it."""
+
+
 class TruncatedError(ProviderError):
     """The reply ended before it was complete."""
 

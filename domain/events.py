@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from decimal import Decimal
 
-from warmwire.domain.cache.report import CacheReport, dollars
+from warmwire.domain.bill import Bill, Billed
+from warmwire.domain.cache.report import CacheReport
 from warmwire.domain.cache.send import Status
 from warmwire.domain.cache.verdict import Comparison
 from warmwire.domain.repair import Repair
+from warmwire.domain.text import tokens_in_words
 from warmwire.domain.usage import Usage
 
 
@@ -16,11 +18,11 @@ class Event:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class CallFinished(Event):
+class CallFinished(Event, Billed):
     """A call is over, however it ended: `done`, `failed`, or `left` by its caller.
 
     `usage` and `cost` add up all its `attempts`; `provider` and `model` are those of the last.
-    `cost` is `None` if the call may have cost something and none of that is known.
+    `cost` is `None` if none of it is known, and a lower bound if `cost_is_partial`.
     """
 
     provider: str
@@ -32,13 +34,19 @@ class CallFinished(Event):
     cost: Decimal | None
     cache: CacheReport
     attempts: int = 1
+    cost_is_partial: bool = False
 
     def __str__(self) -> str:
         ended = {"done": "succeeded", "failed": "failed", "left": "was left"}[self.outcome]
-        tokens = (
-            f"{self.usage.input_tokens or 0:,} tokens in, {self.usage.output_tokens or 0:,} out"
+        given, written = self.usage.input_tokens, self.usage.output_tokens
+        # An unknown price says nothing against the counts of a call that went well at once.
+        went_well = (self.outcome, self.attempts) == ("done", 1) and None not in (given, written)
+        whole = went_well or self.bill.is_whole
+        tokens = ", ".join(
+            tokens_in_words(count, noun, whole=whole)
+            for count, noun in ((given, "input tokens"), (written, "output tokens"))
         )
-        cost = "cost unknown" if self.cost is None else dollars(self.cost)
+        cost = "cost unknown" if self.cost is None else self.bill
         return f"A call to {self.provider}/{self.model} {ended}: {tokens}, {cost}."
 
 
@@ -143,7 +151,7 @@ class CacheMiss(Event):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class KeptWarm(Event):
+class KeptWarm(Event, Billed):
     """A refresh kept a session's cache entry alive."""
 
     provider: str
@@ -151,9 +159,10 @@ class KeptWarm(Event):
     usage: Usage
     cost: Decimal
     tenant: str | None = None
+    cost_is_partial: bool = False
 
     def __str__(self) -> str:
-        return f"Kept session {self.session_id} warm on {self.provider} for {dollars(self.cost)}."
+        return f"Kept session {self.session_id} warm on {self.provider} (cost: {self.bill})."
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -165,11 +174,12 @@ class KeepWarmStopped(Event):
     cause: str
     reason: str
     spent: Decimal
+    spent_is_partial: bool = False
 
     def __str__(self) -> str:
         return (
-            f"Keep-warm on {self.provider} stopped after spending {dollars(self.spent)}: "
-            f"{self.reason}."
+            f"Keep-warm on {self.provider} stopped "
+            f"(cost: {Bill.of(self.spent, partial=self.spent_is_partial)}): {self.reason}."
         )
 
 

@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from decimal import Decimal
 from typing import Any, Literal
 
+from warmwire.domain.bill import Billed
 from warmwire.domain.cache.report import CacheReport
 from warmwire.domain.messages import Assistant, Text, Thinking, ToolCall, parts_of
 from warmwire.domain.usage import Usage
@@ -26,9 +27,10 @@ class Citation:
 
 
 @dataclass(frozen=True, slots=True)
-class Result:
+class Result(Billed):
     """A finished reply: its message, usage, cost and cache verdict.
 
+    `usage` describes this reply, and `cost` is that of the whole call, failed attempts included.
     Equality compares the answer, and leaves out how it travelled.
     """
 
@@ -37,6 +39,7 @@ class Result:
     stop_reason: StopReason = "stop"
     usage: Usage = field(default_factory=Usage)
     cost: Decimal | None = None
+    cost_is_partial: bool = False
     provider: str = ""
     model: str = ""
     output: Any = None

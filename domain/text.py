@@ -48,5 +48,12 @@ def counted(count: int, noun: str, plural_ending: str = "s") -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}{plural_ending}"
 
 
+def tokens_in_words(count: int | None, noun: str, *, whole: bool) -> str:
+    """A count that may lack a part, or be missing, without making it look complete."""
+    if not (count or whole):
+        return f"{noun} unknown"
+    return f"{'' if whole else 'at least '}{count or 0:,} {noun}"
+
+
 def fits_in_header(value: object) -> bool:
     return isinstance(value, str) and value.isascii() and value.isprintable()

@@ -10,6 +10,7 @@ from warmwire.adapters.calls.provider import ManagedProvider
 from warmwire.adapters.codec.coercion import coerce_args
 from warmwire.adapters.recording.recorder import RecordingTransport
 from warmwire.adapters.recording.replay import ReplayMismatchError, ReplayTransport
+from warmwire.domain.bill import Bill
 from warmwire.domain.cache.advice import LifetimeAdvice
 from warmwire.domain.cache.report import CacheReport, Forecast, Prepared
 from warmwire.domain.cache.state import Invalidation
@@ -119,6 +120,7 @@ else:
 __all__ = [
     "Assistant",
     "AuthError",
+    "Bill",
     "CacheMiss",
     "CacheMode",
     "CacheReport",

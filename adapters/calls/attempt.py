@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from decimal import Decimal
 from typing import NamedTuple
 
 from warmwire.adapters.calls.runtime import Runtime
@@ -16,6 +15,7 @@ from warmwire.adapters.codec.encoding import Encoded, encode
 from warmwire.adapters.codec.limits import MAX_ERROR_BYTES
 from warmwire.adapters.codec.positions import restated
 from warmwire.adapters.codec.vendors.record import Vendor
+from warmwire.domain.bill import FREE
 from warmwire.domain.cache.send import Status, ending_of
 from warmwire.domain.errors import (
     AuthError,
@@ -105,9 +105,13 @@ class VendorModel:
                 raise
             failure = error
         finally:
-            ending = ending_of(status, result or (decoding.partial() if decoding else None))
-            if http is None or (decoding and decoding.refused):
-                ending = replace(ending, cost=Decimal(0))  # It is known that nothing was billed.
+            if failure and decoding:
+                decoding.annotate(failure)
+            ending = ending_of(
+                status, result or (decoding.partial() if decoding else None), failure
+            )
+            if http is None:
+                ending = replace(ending, bill=FREE)
             tally.add(ending)
             report = await tracked.end(ending)
         # What was decoded before a fault is delivered, so how bytes were split never matters.

@@ -8,7 +8,6 @@ import asyncio
 from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from decimal import Decimal
 from typing import Any
 
 from warmwire.adapters.calls.attempt import Batches
@@ -18,6 +17,7 @@ from warmwire.adapters.calls.retries import Attempts, Model
 from warmwire.adapters.calls.runtime import CLOSED, Runtime
 from warmwire.adapters.calls.tally import Tally
 from warmwire.adapters.codec.output import with_output
+from warmwire.domain.bill import FREE, cost_fields
 from warmwire.domain.cache.report import CacheReport
 from warmwire.domain.cache.send import Ending, Status
 from warmwire.domain.errors import InvalidOutputError, ProviderError, TruncatedError
@@ -66,7 +66,12 @@ class Call:
     @property
     def partial(self) -> Result | None:
         so_far = self.tally.partial()
-        return so_far and without_unread(so_far, self._batch, self._unread)
+        return so_far and self._of_the_call(without_unread(so_far, self._batch, self._unread))
+
+    def _of_the_call(self, reply: Result) -> Result:
+        """`reply` with the cost and the number of all the attempts so far."""
+        bill = self.tally.bill if self.tally.ending else self.tally.bill + reply.bill
+        return replace(reply, attempts=self.tally.attempts, **cost_fields(bill))
 
     async def chunks(self) -> AsyncGenerator[Chunk, None]:
         self._runtime.under_way.check_open()
@@ -77,7 +82,7 @@ class Call:
             while not closing:
                 batch = await self._next_batch(attempts, delivered)
                 if type(last := batch[-1]) is Done:
-                    closing, result = batch, replace(last.result, attempts=self.tally.attempts)
+                    closing, result = batch, self._of_the_call(last.result)
                 elif self._stream:
                     delivered, self._batch, self._reader = True, batch, None
                     self._unread = iter(batch)
@@ -146,6 +151,7 @@ class Call:
                 return await anext(self._attempt)
             except ProviderError as error:
                 self._attempt = None
+                error.partial = error.partial and self._of_the_call(error.partial)
                 under_way.check_open()
                 await attempts.recover(error, delivered=delivered)
 
@@ -169,7 +175,7 @@ class Call:
                 await self._attempt.aclose()
             if status == "left" and not tally.counted:
                 # It was left between two attempts, so no attempt has told the ledger.
-                tally.add(nothing := Ending(status="left", cost=Decimal(0)))
+                tally.add(nothing := Ending(status="left", bill=FREE))
                 await runtime.tracker.count(self._request.session_id, nothing)
         finally:
             runtime.under_way.work.discard(self)
@@ -197,7 +203,7 @@ class Call:
                 tenant=runtime.tracker.tenant,
                 outcome=status,
                 usage=tally.usage,
-                cost=tally.cost,
+                **cost_fields(tally.bill),
                 cache=reply.cache if reply else CacheReport(reason="the call did not finish"),
                 attempts=tally.attempts,
             )

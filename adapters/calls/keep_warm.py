@@ -17,6 +17,7 @@ from warmwire.adapters.calls.runtime import Runtime
 from warmwire.adapters.calls.tally import Tally
 from warmwire.adapters.calls.tracking import NO_SESSION
 from warmwire.adapters.codec.encoding import Encoded
+from warmwire.domain.bill import FREE, Bill
 from warmwire.domain.cache.advice import AUTOMATIC_SHARE
 from warmwire.domain.cache.fingerprint import fingerprint
 from warmwire.domain.cache.refresh import RefreshPlan, Stop, plan_refreshes
@@ -39,6 +40,7 @@ class KeepWarmStatus:
 
     refreshes: int = 0
     spent: Decimal = Decimal(0)
+    spent_is_partial: bool = False
     stopped: KeepWarmStopped | None = None
 
 
@@ -141,6 +143,7 @@ class Warmer:
             cause=cause,
             reason=str(why),
             spent=self.status.spent,
+            spent_is_partial=self.status.spent_is_partial,
         )
         if not (self._automatic and self._is_old_news(cause, str(why))):
             self._runtime.events(self.status.stopped)
@@ -174,7 +177,7 @@ class Warmer:
 
     def _claim(self, plan: RefreshPlan, session: Session) -> Stop | float | None:
         try:
-            return plan.claim(session, self._runtime.clock.now(), self._budget - self.status.spent)
+            return plan.claim(session, self._runtime.clock.now(), self._budget)
         except Stop as stop:
             return stop  # Raised in here, it would count as a failure of the store.
 
@@ -207,19 +210,22 @@ class Warmer:
 
     def _count(self, ending: Ending, plan: RefreshPlan) -> None:
         """Report what a refresh cost, also if it was cut short, just as the ledger counted it."""
-        cost = ending.cost
+        status, bill = self.status, ending.bill
         if ending.status == "done":
-            self.status.refreshes += 1
-            cost = plan.cost if cost is None else cost
-        elif not cost:
+            status.refreshes += 1
+        elif bill == FREE:
             return
-        self.status.spent += cost
+        spent = Bill.of(status.spent, partial=status.spent_is_partial) + bill
+        status.spent, status.spent_is_partial = spent.known, not spent.is_whole
+        # A cost that is not known must still use up the budget.
+        self._budget -= bill.known if bill.is_whole else max(bill.known, plan.cost)
         self._runtime.events(
             KeptWarm(
                 provider=self._model.info.id,
                 session_id=self._session_id,
                 usage=ending.usage,
-                cost=cost,
+                cost=bill.known,
+                cost_is_partial=not bill.is_whole,
                 tenant=self._runtime.tracker.tenant,
             )
         )

@@ -9,7 +9,7 @@ from warmwire.adapters.calls.tally import Tally
 from warmwire.domain.cache.send import Status, ending_of
 from warmwire.domain.errors import ProviderError, TruncatedError
 from warmwire.domain.request import Request
-from warmwire.domain.result import Done, Result
+from warmwire.domain.result import Done
 from warmwire.ports.provider import Provider, ProviderInfo, stream_by_executing
 
 
@@ -34,7 +34,7 @@ class RegisteredModel:
             request = replace(request, model=self.model)
         provider, enclosure = self.provider, Enclosure(self.runtime, request.session_id)
         status: Status = "left"
-        so_far, attempts = None, tally.attempts
+        so_far, failure, attempts = None, None, tally.attempts
         tally.partial = lambda: None
         try:
             if stream:
@@ -53,7 +53,8 @@ class RegisteredModel:
                 so_far = await enclosure.running(provider.execute(request))
             status = "done"
         except Exception as error:
-            status, so_far = "failed", error.partial if isinstance(error, ProviderError) else None
+            status, failure = "failed", error
+            so_far = error.partial if isinstance(error, ProviderError) else None
             if source := enclosure.source_of(error):
                 # That call has done the retrying, and the falling back.
                 tally.spent_models |= source.tally.spent_models
@@ -62,18 +63,11 @@ class RegisteredModel:
         finally:
             await enclosure.close(tally)
             tally.attempts = max(tally.attempts, attempts + 1)
-            await self._count(request, enclosure, tally, status, so_far or tally.partial())
+            ending = tally.ending = ending_of(status, so_far or tally.partial(), failure)
+            if status != "done" and ending.answered:
+                # Whatever a provider makes of a reply that it did not finish, more may be billed.
+                ending = replace(ending, bill=ending.bill.at_least())
+            if not enclosure.has_counted(ending.usage):
+                tally.add(ending)
+                await self.runtime.tracker.count(request.session_id, ending)
         yield [Done(so_far)]
-
-    async def _count(
-        self,
-        request: Request,
-        inner: Enclosure,
-        tally: Tally,
-        status: Status,
-        so_far: Result | None,
-    ) -> None:
-        ending = ending_of(status, so_far)
-        if not inner.has_counted(ending.usage):
-            tally.add(ending)
-            await self.runtime.tracker.count(request.session_id, ending)

@@ -50,7 +50,7 @@ class Attempts:
     async def start(self, *, stream: bool) -> Batches:
         """Begin the next attempt."""
         model, tally = self.model, self._tally
-        tally.encoded = None
+        tally.encoded, tally.ending, tally.partial = None, None, lambda: None
         for fallback in self._untried:
             if isinstance(fallback, VendorModel):
                 await self._runtime.accounts.warn_if_keyless(fallback.vendor)

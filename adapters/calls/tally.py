@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from decimal import Decimal
 
 from warmwire.adapters.codec.encoding import Encoded
+from warmwire.domain.bill import FREE, Bill
 from warmwire.domain.cache.send import Ending
 from warmwire.domain.result import Result
 from warmwire.domain.usage import Usage
@@ -16,8 +16,7 @@ class Tally:
 
     attempts: int = 0
     usage: Usage = field(default_factory=Usage)
-    known_cost: Decimal = Decimal(0)
-    unpriced: bool = False
+    bill: Bill = FREE
     # Whether the session's totals have this call among their number yet.
     counted: bool = False
     # The models that have had all the attempts they get, by vendor and name.
@@ -27,20 +26,14 @@ class Tally:
     partial: Callable[[], Result | None] = lambda: None
     ending: Ending | None = None
 
-    @property
-    def cost(self) -> Decimal | None:
-        return None if self.unpriced and not self.known_cost else self.known_cost
-
     def add(self, ending: Ending) -> None:
         self.ending = ending
         self.usage += ending.usage
-        self.known_cost += ending.cost or 0
-        self.unpriced |= ending.unpriced
+        self.bill += ending.bill
         self.counted |= ending.status != "failed"
 
     def absorb(self, inner: "Tally") -> None:
         self.attempts += inner.attempts
         self.usage += inner.usage
-        self.known_cost += inner.known_cost
-        self.unpriced |= inner.unpriced
+        self.bill += inner.bill
         self.counted |= inner.counted

@@ -19,6 +19,7 @@ from warmwire.adapters.codec.encoding import Encoded
 from warmwire.adapters.codec.foreign import dialect_at, foreign_request, model_in
 from warmwire.adapters.codec.foreign_marking import add_markers
 from warmwire.adapters.codec.limits import parse_json
+from warmwire.domain.bill import FREE, cost_fields
 from warmwire.domain.cache.send import Send, Status, ending_of
 from warmwire.domain.cache.summary import SessionSummary
 from warmwire.domain.cache.verdict import unjudged
@@ -97,10 +98,17 @@ class Watcher:
                 watch.finish("left")
 
     def _end(
-        self, outgoing: Outgoing, ticket: Ticket, status: Status | None, result: Result | None
+        self,
+        outgoing: Outgoing,
+        ticket: Ticket,
+        status: Status | None,
+        result: Result | None,
+        error: ProviderError | None,
     ) -> None:
         del self._in_flight[ticket.send.id]
-        target, ending = outgoing.encoded.target, ending_of(status or "failed", result)
+        target, ending = outgoing.encoded.target, ending_of(status or "failed", result, error)
+        if status is None:
+            ending = replace(ending, bill=FREE)
         report = self._observer.end(ticket, ending, result.message if result else None)
         if status is None:
             return
@@ -116,24 +124,25 @@ class Watcher:
                 session_id=session_id,
                 outcome=status,
                 usage=ending.usage,
-                cost=ending.cost,
+                **cost_fields(ending.bill),
                 cache=report or unjudged("the call did not finish", ending.usage),
             )
         )
 
 
+_End = Callable[[Status | None, Result | None, ProviderError | None], None]
+
+
 @dataclass(frozen=True, slots=True)
 class _OpenCall:
     encoded: Encoded
-    end: Callable[[Status | None, Result | None], None]
+    end: _End
 
 
 class Watch:
     """One call in flight. It ends once, and whatever it is told after that is ignored."""
 
-    def __init__(
-        self, encoded: Encoded, clock: Clock, end: Callable[[Status | None, Result | None], None]
-    ) -> None:
+    def __init__(self, encoded: Encoded, clock: Clock, end: _End) -> None:
         self._clock = clock
         self._decoding: Decoding | None = None
         # Dropped at the end, so that no prompt stays held.
@@ -163,8 +172,8 @@ class Watch:
             return
         try:
             finished = decoding.feed(data)
-        except ProviderError:
-            self._end("failed", decoding.partial())
+        except ProviderError as error:
+            self._end("failed", decoding.partial(), error)
         else:
             self._note(decoding.take_deltas())
             if finished:
@@ -180,8 +189,8 @@ class Watch:
         except MalformedToolArgsError:
             # The reply arrived whole. What to make of its arguments is up to the host.
             self._end("done", decoding.partial())
-        except ProviderError:
-            self._end("failed" if decoding.refused else otherwise, decoding.partial())
+        except ProviderError as error:
+            self._end("failed" if decoding.refused else otherwise, decoding.partial(), error)
         else:
             self._end("done", result)
 
@@ -196,8 +205,10 @@ class Watch:
             elif isinstance(delta, TextDelta) and len(self._opening_words) < QUOTE_LENGTH:
                 self._opening_words += delta.text
 
-    def _end(self, status: Status | None, result: Result | None) -> None:
+    def _end(
+        self, status: Status | None, result: Result | None, error: ProviderError | None = None
+    ) -> None:
         with self._ending:
             call, self._call, self._decoding = self._call, None, None
         if call:
-            call.end(status, result)
+            call.end(status, result, error)

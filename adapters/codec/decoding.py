@@ -13,6 +13,7 @@ from warmwire.adapters.codec.limits import MAX_EVENT_BYTES, MAX_STREAM_BYTES, pa
 from warmwire.adapters.codec.output import OUTPUT_TOOL
 from warmwire.adapters.codec.pricing import cost_of_reply
 from warmwire.adapters.codec.reply import Block, Piece, Reply
+from warmwire.domain.bill import cost_fields
 from warmwire.domain.errors import (
     MalformedResponseError,
     MalformedToolArgsError,
@@ -183,6 +184,10 @@ class Decoding:
         billed = usage
         if output_may_be_uncounted and usage.output_tokens is None:
             billed = replace(usage, output_tokens=0)
+        bill = cost_of_reply(reply, billed, self._encoded)
+        # The model goes on for a while after its reader has gone, and only the end counts that.
+        if not reply.finished or (parts and usage.output_tokens is None):
+            bill = bill.at_least()
         called = any(isinstance(part, ToolCall) for part in parts)
         return Result(
             Assistant(
@@ -190,7 +195,7 @@ class Decoding:
             ),
             stop_reason="tool_use" if called else reply.stop_reason,
             usage=usage,
-            cost=cost_of_reply(reply, billed, self._encoded),
+            **cost_fields(bill),
             citations=tuple(reply.citations),
             provider=target.vendor.id,
             model=target.model,

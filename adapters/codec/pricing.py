@@ -11,6 +11,7 @@ from typing import Any
 from warmwire.adapters.codec.encoding import Encoded
 from warmwire.adapters.codec.reply import Reply, Step
 from warmwire.adapters.codec.tariffs import RATES, SEARCH_FEES, STANDARD
+from warmwire.domain.bill import UNKNOWN, Bill
 from warmwire.domain.cost import cost_of
 from warmwire.domain.usage import Usage
 
@@ -26,10 +27,10 @@ class _UnknownPrice(Exception):
     pass
 
 
-def cost_of_reply(reply: Reply, usage: Usage, encoded: Encoded) -> Decimal | None:
-    """Dollars for `usage` and whatever else `reply` reports, or `None` if that is not known."""
+def cost_of_reply(reply: Reply, usage: Usage, encoded: Encoded) -> Bill:
+    """The bill for `usage` and whatever else `reply` reports."""
     if reply.billed is not None:
-        return reply.billed
+        return Bill(reply.billed)
     vendor = encoded.target.vendor
     model = f"{vendor.catalog_id or vendor.id}/{encoded.target.model}"
     try:
@@ -37,9 +38,9 @@ def cost_of_reply(reply: Reply, usage: Usage, encoded: Encoded) -> Decimal | Non
         cost = sum((_token_cost(step, encoded) for step in steps), Decimal(0))
         for name in _special_rates(reply.envelope, encoded.request.extra_body or {}):
             cost *= _multiple(name, model)
-        return cost + _search_fees(reply.searches, model)
+        return Bill(cost + _search_fees(reply.searches, model))
     except _UnknownPrice:
-        return None
+        return UNKNOWN
 
 
 def _token_cost(step: Step, encoded: Encoded) -> Decimal:

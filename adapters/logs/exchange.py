@@ -76,14 +76,15 @@ def _call(exchange: Exchange, id: str, find_target: FindTarget) -> LoggedCall | 
         encoded = foreign_request(url, body, find_target(url, dialect, model, exchange.sent_at))
     except errors.InvalidRequestError:
         return MALFORMED
-    result, error = _outcome(encoded, exchange)
+    result, failure = _outcome(encoded, exchange)
+    error = failure.kind if failure else None
     # A browser often keeps no body for a stream. The call took place all the same.
     unsaved = not (result or error)
     return LoggedCall(
         send=encoded.as_send(id, exchange.sent_at),
         ending=Ending(status="done")
         if unsaved
-        else ending_of("failed" if error else "done", result),
+        else ending_of("failed" if error else "done", result, failure),
         ended_at=max(exchange.answered_at, exchange.sent_at),
         reply=result.message if result else None,
         error=error,
@@ -93,10 +94,12 @@ def _call(exchange: Exchange, id: str, find_target: FindTarget) -> LoggedCall | 
     )
 
 
-def _outcome(encoded: Encoded, exchange: Exchange) -> tuple[Result | None, str | None]:
-    """As much of the reply as there is, and the kind of error if the call failed."""
+def _outcome(
+    encoded: Encoded, exchange: Exchange
+) -> tuple[Result | None, errors.ProviderError | None]:
+    """As much of the reply as there is, and the error if the call failed."""
     if exchange.status <= 0:
-        return None, errors.ProviderConnectionError.kind
+        return None, errors.ConnectionLostError("no response came")
     headers = {"content-type": exchange.content_type}
     decoding = Decoding(encoded, exchange.status, headers, exchange.sent_at)
     if not (exchange.response or decoding.refused):
@@ -108,4 +111,4 @@ def _outcome(encoded: Encoded, exchange: Exchange) -> tuple[Result | None, str |
         # What the model wrote is its caller's concern. The prompt was served and cached.
         return decoding.partial(), None
     except errors.ProviderError as error:
-        return decoding.partial(), error.kind
+        return decoding.partial(), error

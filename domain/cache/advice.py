@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Literal
 
-from warmwire.domain.cache.report import dollars
+from warmwire.domain.bill import dollars
 from warmwire.domain.cache.send import Send
 from warmwire.domain.cache.state import Totals
 from warmwire.domain.cache.verdict import Comparison

@@ -4,16 +4,13 @@ Live calls, refreshes, `explain` and the tap all go through `begin` and `end`. T
 segments and usage, so the request may have come from anywhere. A baseline moves only on success.
 """
 
-from dataclasses import replace
-from decimal import Decimal
-
+from warmwire.domain.bill import Bill
 from warmwire.domain.cache import journal
 from warmwire.domain.cache.advice import add_to_bills
 from warmwire.domain.cache.baselines import look_ahead, next_baseline, spend_excuse
-from warmwire.domain.cache.refresh import expected_refresh_cost
 from warmwire.domain.cache.report import CacheReport
 from warmwire.domain.cache.send import Ending, Send, Status, ending_of
-from warmwire.domain.cache.state import Session, Totals
+from warmwire.domain.cache.state import Session
 from warmwire.domain.cache.verdict import Comparison, Evidence, judge, unjudged
 from warmwire.domain.cost import input_cost
 
@@ -66,7 +63,7 @@ def count(session: Session, ending: Ending) -> None:
     """Add to the totals. This alone serves for a call that sent no request of ours."""
     if ending.status != "failed":
         session.totals.calls += 1
-    _spend(session.totals, ending)
+    session.totals.spend(ending.usage, ending.bill, counted=ending.is_counted)
 
 
 def _end_well(
@@ -107,32 +104,17 @@ def _judge_and_count(
     if comparison.change and comparison.change.kind == "toolset":
         journal.record(session, "tool set", comparison.change.path, send.sent_at, once=True)
     if report.cause:
-        totals.misses[report.cause] = totals.misses.get(report.cause, 0) + 1
-        if report.lost_cost is not None:
-            totals.lost[report.cause] = totals.lost.get(report.cause, 0) + report.lost_cost
+        totals.miss(report.cause, Bill.of(report.lost_cost))
     return report
 
 
 def _end_refresh(session: Session, send: Send, ending: Ending) -> None:
-    totals = session.totals
     if ending.status == "done":
-        totals.refreshes += 1
-        if ending.cost is None:
-            expected = expected_refresh_cost(send, session.baselines.get(send.target))
-            ending = replace(ending, cost=expected)
+        session.totals.refreshes += 1
         _renew(session, send)
-    _spend(totals, ending)
-    totals.keep_warm_cost += ending.cost or Decimal(0)
-    totals.saved -= ending.cost or Decimal(0)
+    session.totals.spend(ending.usage, ending.bill, counted=ending.is_counted, refresh=True)
 
 
 def _renew(session: Session, send: Send) -> None:
     if send.mode != "off" and (baseline := session.baselines.get(send.target)):
         baseline.refreshed_at = max(baseline.refreshed_at, send.sent_at)
-
-
-def _spend(totals: Totals, ending: Ending) -> None:
-    totals.usage += ending.usage
-    totals.cost += ending.cost or Decimal(0)
-    if ending.unpriced:
-        totals.unpriced_calls += 1

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
+from warmwire.domain.bill import dollars
 from warmwire.domain.cache.advice import refresh_cost, refresh_interval
 from warmwire.domain.cache.fingerprint import Fingerprint, Segment, compare, messages_in
-from warmwire.domain.cache.report import dollars
 from warmwire.domain.cache.rules import CacheRules
 from warmwire.domain.cache.send import Send
 from warmwire.domain.cache.state import Baseline, Session
+from warmwire.domain.cost import Rates
 from warmwire.domain.usage import Usage
 
 # Fewer bytes than a token really takes, so that an estimate errs on the dear side.
@@ -94,17 +95,15 @@ def plan_refreshes(session: Session, send: Send, share: Decimal = Decimal(1)) ->
         tokens=baseline.tokens,
         requests=session.requests,
         lifetime=baseline.lifetime,
-        cost=expected_refresh_cost(send, baseline) or Decimal(0),
+        cost=_expected_cost(send, baseline, rates),
         worthwhile=share * baseline.tokens * rates.rewrite,
     )
     plan.check_unchanged(send.fingerprint, send.segments)
     return plan
 
 
-def expected_refresh_cost(send: Send, baseline: Baseline | None) -> Decimal | None:
-    """The most that refreshing `baseline` with this request should cost, if it has a price."""
-    if not (baseline and (rates := send.rates(baseline.input_tokens))):
-        return None
+def _expected_cost(send: Send, baseline: Baseline, rates: Rates) -> Decimal:
+    """The most that refreshing `baseline` with this request should cost."""
     added = messages_in(send.segments)[len(baseline.fingerprint.messages) :]
     tokens = baseline.input_tokens + sum(len(s.data) for s in added) // _BYTES_PER_TOKEN
     return refresh_cost(baseline.tokens, tokens, send.refresh_tokens, rates)

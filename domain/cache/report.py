@@ -4,15 +4,11 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Literal
 
+from warmwire.domain.bill import dollars
 from warmwire.domain.repair import Repair
 
 Status = Literal["first", "hit", "miss", "unjudged"]
 Cause = Literal["stopped", "declared", "rewound", "changed", "expired", "vendor", "unexplained"]
-
-
-def dollars(amount: Decimal) -> str:
-    sign, size = "-" if amount < 0 else "", abs(amount)
-    return f"{sign}${size:,.2f}" if size >= 1 else f"{sign}${size:.4f}"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

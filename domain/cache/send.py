@@ -2,18 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from decimal import Decimal
 from typing import Literal
 
+from warmwire.domain.bill import FREE, UNKNOWN, Bill
 from warmwire.domain.cache.fingerprint import Fingerprint, Segment
 from warmwire.domain.cache.rules import CacheRules
 from warmwire.domain.cost import Prices, Rates, rates_for
+from warmwire.domain.errors import ConnectionLostError, ProviderConnectionError, ProviderError
 from warmwire.domain.messages import Opaque, parts_of
 from warmwire.domain.request import CacheMode
 from warmwire.domain.result import Result
 from warmwire.domain.usage import Usage
 
 Status = Literal["done", "failed", "left"]
+
+# After any of these, the model may have run, or still be running.
+_FAILURES_OF_A_RUN = (
+    *("stall", "truncated", "malformed_response", "malformed_tool_args", "invalid_output"),
+)
+_GATEWAY_TIMEOUTS = (504, 524)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -50,24 +57,36 @@ class Ending:
 
     status: Status
     usage: Usage = field(default_factory=Usage)
-    cost: Decimal | None = None
+    bill: Bill = UNKNOWN
     answered: bool = False
     ran_server_tools: bool = False
 
     @property
-    def unpriced(self) -> bool:
-        """Whether it may have cost something that is not known. A bare failure is taken as free."""
-        return self.cost is None and (self.status != "failed" or self.usage != Usage())
+    def is_counted(self) -> bool:
+        """Whether `usage` holds all the tokens that were billed."""
+        has_counts = None not in (self.usage.input_tokens, self.usage.output_tokens)
+        return self.bill.is_whole or (self.status == "done" and has_counts)
 
 
-def ending_of(status: Status, result: Result | None) -> Ending:
-    """The ending of a request that got as far as `result`, whole or partial."""
+def ending_of(status: Status, result: Result | None, error: Exception | None = None) -> Ending:
+    """The ending of a request that got as far as `result`, whole or partial.
+
+    With no result, it was free only if its `error` shows that the model never ran.
+    """
     if result is None:
-        return Ending(status=status)
+        return Ending(status=status, bill=FREE if _was_turned_away(error) else UNKNOWN)
     return Ending(
         status=status,
         usage=result.usage,
-        cost=result.cost,
+        bill=result.bill,
         answered=True,
         ran_server_tools=any(isinstance(part, Opaque) for part in parts_of(result.message)),
     )
+
+
+def _was_turned_away(error: Exception | None) -> bool:
+    if not isinstance(error, ProviderError) or error.status in _GATEWAY_TIMEOUTS:
+        return False
+    if isinstance(error, ProviderConnectionError):
+        return not (error.status or isinstance(error, ConnectionLostError))
+    return error.kind not in _FAILURES_OF_A_RUN

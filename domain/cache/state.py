@@ -1,9 +1,11 @@
 """What is kept about one conversation between calls: hashes and counts, never prompt text."""
 
 from decimal import Decimal
+from typing import Any
 
 import msgspec
 
+from warmwire.domain.bill import Bill
 from warmwire.domain.cache.fingerprint import Fingerprint
 from warmwire.domain.usage import Usage
 
@@ -56,20 +58,65 @@ class Baseline(msgspec.Struct, kw_only=True):
 
 
 class Totals(msgspec.Struct, kw_only=True):
-    """What a session has used and spent so far."""
+    """What a session has used and spent so far. Totals add with `+`.
+
+    Each sum of dollars is kept beside a count of the requests whose share of it is not all known.
+    """
 
     calls: int = 0
-    unpriced_calls: int = 0
     usage: Usage = msgspec.field(default_factory=Usage)
+    uncounted_calls: int = 0
     cost: Decimal = Decimal(0)
+    unpriced_calls: int = 0
     saved: Decimal = Decimal(0)
     misses: dict[str, int] = {}
     lost: dict[str, Decimal] = {}
+    unpriced_misses: int = 0
     refreshes: int = 0
     keep_warm_cost: Decimal = Decimal(0)
+    unpriced_refreshes: int = 0
     bills: dict[str, Decimal] = {}
     # The way of caching that the last call used, by its name among the `bills`.
     strategy: str | None = None
+
+    def __add__(self, other: "Totals") -> "Totals":
+        sums: dict[str, Any] = {"strategy": other.strategy or self.strategy}
+        for name in set(self.__struct_fields__) - sums.keys():
+            mine, theirs = getattr(self, name), getattr(other, name)
+            if isinstance(mine, dict):
+                sums[name] = {key: mine.get(key, 0) + theirs.get(key, 0) for key in mine | theirs}
+            else:
+                sums[name] = mine + theirs
+        return Totals(**sums)
+
+    @property
+    def bill(self) -> Bill:
+        return Bill(self.cost, not self.unpriced_calls)
+
+    @property
+    def keep_warm_bill(self) -> Bill:
+        return Bill(self.keep_warm_cost, not self.unpriced_refreshes)
+
+    @property
+    def loss(self) -> Bill:
+        """What the misses cost."""
+        return Bill(sum(self.lost.values(), Decimal(0)), not self.unpriced_misses)
+
+    def spend(self, usage: Usage, bill: Bill, *, counted: bool, refresh: bool = False) -> None:
+        self.usage += usage
+        self.uncounted_calls += not counted
+        self.cost += bill.known
+        self.unpriced_calls += not bill.is_whole
+        if refresh:
+            self.keep_warm_cost += bill.known
+            self.unpriced_refreshes += not bill.is_whole
+            self.saved -= bill.known
+
+    def miss(self, cause: str, loss: Bill) -> None:
+        self.misses[cause] = self.misses.get(cause, 0) + 1
+        self.unpriced_misses += not loss.is_whole
+        if loss.cost is not None:
+            self.lost[cause] = self.lost.get(cause, 0) + loss.known
 
 
 class Session(msgspec.Struct, kw_only=True):

@@ -4,18 +4,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 
+from warmwire.domain.bill import Bill, Billed, cost_fields, dollars
 from warmwire.domain.cache.advice import LifetimeAdvice, advise
-from warmwire.domain.cache.report import dollars
 from warmwire.domain.cache.state import Invalidation, Session
-from warmwire.domain.text import counted
+from warmwire.domain.text import counted, tokens_in_words
 from warmwire.domain.usage import Usage, hit_ratio
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class SessionSummary:
+class SessionSummary(Billed):
     """What one conversation used, spent, saved and lost so far.
 
-    `cost` leaves out the `unpriced_calls`. `saved` is net of write surcharges and keep-warm.
+    `unpriced_calls` counts the requests whose cost is not all known, `uncounted_calls` those whose
+    tokens are not, and `unpriced_misses` the misses that `lost` leaves out. `saved` is net of
+    write surcharges and keep-warm.
     """
 
     calls: int
@@ -30,38 +32,45 @@ class SessionSummary:
     keep_warm_cost: Decimal
     journal: tuple[Invalidation, ...]
     advice: LifetimeAdvice | None
+    cost_is_partial: bool = False
+    uncounted_calls: int = 0
+    unpriced_misses: int = 0
+    unpriced_refreshes: int = 0
 
     def __str__(self) -> str:
-        clauses = [
-            counted(self.calls, "call"),
-            f"{self.usage.input_tokens or 0:,} input tokens",
-        ]
+        whole = not self.uncounted_calls
+        tokens = tokens_in_words(self.usage.input_tokens, "input tokens", whole=whole)
+        clauses = [counted(self.calls, "call"), tokens]
         if self.hit_ratio is not None:
             clauses.append(f"{self.hit_ratio:.0%} from the cache")
-        if self.cost is not None:
-            clauses.append(f"{dollars(self.cost)} spent")
+        clauses.append("cost unknown" if self.cost is None else f"{self.bill} spent")
         if self.saved is not None:
             clauses.append(f"{dollars(self.saved)} saved")
         for cause, count in self.misses.items():
-            loss = f" ({dollars(self.lost[cause])} lost)" if cause in self.lost else ""
-            clauses.append(counted(count, f"'{cause}' miss", "es") + loss)
+            loss = Bill.of(self.lost.get(cause), partial=bool(self.unpriced_misses))
+            lost = "" if loss.cost is None else f" ({loss} lost)"
+            clauses.append(counted(count, f"'{cause}' miss", "es") + lost)
         if self.refreshes:
-            clauses.append(f"{dollars(self.keep_warm_cost)} of the spending on keep-warm")
+            warming = Bill(self.keep_warm_cost, not self.unpriced_refreshes)
+            clauses.append(f"{warming} of the spending on keep-warm")
         if self.unpriced_calls:
-            clauses.append(f"{self.unpriced_calls} with no known price")
+            clauses.append(f"{counted(self.unpriced_calls, 'request')} not fully priced")
         return ", ".join(clauses) + "."
 
 
 def summarize(session: Session) -> SessionSummary:
     totals = session.totals
-    priced = totals.cost > 0 or totals.unpriced_calls == 0
+    priced = totals.bill.cost is not None
     reads_unpriced = totals.usage.cache_read_input_tokens and not totals.saved
     return SessionSummary(
         calls=totals.calls,
         unpriced_calls=totals.unpriced_calls,
         usage=totals.usage,
         hit_ratio=hit_ratio(totals.usage),
-        cost=totals.cost if priced else None,
+        **cost_fields(totals.bill),
+        uncounted_calls=totals.uncounted_calls,
+        unpriced_misses=totals.unpriced_misses,
+        unpriced_refreshes=totals.unpriced_refreshes,
         saved=totals.saved if priced and not reads_unpriced else None,
         misses=totals.misses,
         lost=totals.lost,

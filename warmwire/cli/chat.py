@@ -10,7 +10,7 @@ import typer
 
 import warmwire as ww
 from warmwire import sync
-from warmwire.cli.display import money, note, print_json, tokens
+from warmwire.cli.display import note, print_json, tokens
 from warmwire.cli.options import AsJson, BaseUrl, DialectName, EnvFile, load_env_file, settings_for
 from warmwire.domain.text import printable
 
@@ -107,7 +107,16 @@ def _turn(provider: sync.ManagedProvider, request: ww.Request, as_json: bool) ->
             print(flush=True)
     result = stream.result
     if as_json:
-        names = ("text", "thinking", "stop_reason", "provider", "model", "usage", "cost", "cache")
+        names: tuple[str, ...] = (
+            "text",
+            "thinking",
+            "stop_reason",
+            "provider",
+            "model",
+            "usage",
+            "cache",
+        )
+        names += ("cost", "cost_is_partial")
         print_json({name: getattr(result, name) for name in names})
     else:
         note(_footer(result))
@@ -120,7 +129,7 @@ def _footer(result: ww.Result) -> str:
         f"{result.provider}/{result.model}",
         f"{tokens(usage.input_tokens)} tokens in, {tokens(usage.output_tokens)} out",
         "cache share unknown" if ratio is None else f"{ratio:.0%} cached",
-        "cost unknown" if result.cost is None else money(result.cost),
+        "cost unknown" if result.cost is None else str(result.bill),
     ]
     if result.stop_reason != "stop":
         clauses.append(f"stopped: {result.stop_reason}")

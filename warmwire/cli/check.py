@@ -106,8 +106,7 @@ def check(
             if watcher.settings:
                 say("Refusals were mended. To keep that, paste this at the top of config.toml:")
                 say("\n".join(watcher.settings.values()))
-        spent = client.sessions.summary(session_id).cost
-        say(f"Spent: {'not known' if spent is None else money(spent)}")
+        say(f"Spent: {client.sessions.summary(session_id).bill}")
     raise typer.Exit(1 if failed else 0)
 
 

@@ -15,7 +15,8 @@ from rich.progress import Progress
 from rich.table import Table
 from rich.text import Text
 
-from warmwire.domain.cache.report import CacheReport, dollars
+from warmwire.domain.bill import Bill, dollars
+from warmwire.domain.cache.report import CacheReport
 from warmwire.domain.result import Result
 from warmwire.domain.text import one_line, printable
 from warmwire.domain.usage import Usage, hit_ratio
@@ -73,16 +74,18 @@ def tokens(count: int | None) -> str:
     return "-" if count is None else f"{count:,}"
 
 
-def money(amount: Decimal | None) -> str:
-    return "-" if amount is None else dollars(amount)
+def money(amount: Bill | Decimal | None) -> str:
+    """An amount for a table's cell. One that may be more ends in `+`."""
+    bill = amount if isinstance(amount, Bill) else Bill.of(amount)
+    return "-" if bill.cost is None else dollars(bill.known) + ("" if bill.is_whole else "+")
 
 
 def turn_row(number: int, result: Result) -> list[str | Text]:
-    return usage_row(number, result.usage, result.cost, result.cache)
+    return usage_row(number, result.usage, result.bill, result.cache)
 
 
 def usage_row(
-    number: int, usage: Usage, cost: Decimal | None, report: CacheReport, label: str | None = None
+    number: int, usage: Usage, bill: Bill, report: CacheReport, label: str | None = None
 ) -> list[str | Text]:
     ratio = hit_ratio(usage)
     filled = round((ratio or 0) * _BAR_WIDTH)
@@ -93,7 +96,7 @@ def usage_row(
         tokens(usage.cache_read_input_tokens),
         tokens(usage.cache_write_input_tokens),
         tokens(usage.non_cached_input_tokens),
-        money(cost),
+        money(bill),
         Text.assemble(("█" * filled, "green"), ("░" * (_BAR_WIDTH - filled), "dim"), share),
         Text(one_line(verdict), "bold red" if report.alarm else ""),
     ]

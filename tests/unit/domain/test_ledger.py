@@ -7,6 +7,7 @@ from itertools import count
 import pytest
 
 from warmwire import Prices, Usage
+from warmwire.domain.bill import Bill
 from warmwire.domain.cache import journal, ledger
 from warmwire.domain.cache.fingerprint import Segment, fingerprint
 from warmwire.domain.cache.refresh import Stop, plan_refreshes
@@ -62,7 +63,7 @@ WRITTEN, READ, NEITHER = used(0, 2000), used(2000, 0), used(0, 0)
 
 def run(session, sent, usage, status="done", **ending):
     comparison = ledger.begin(session, sent)
-    fields = {"usage": usage, "cost": Decimal(1), "answered": True} | ending
+    fields = {"usage": usage, "bill": Bill(Decimal(1)), "answered": True} | ending
     return ledger.end(session, sent, comparison, ledger.Ending(status=status, **fields))
 
 
@@ -229,10 +230,10 @@ def test_server_side_tools_leave_no_count_to_hold_the_next_call_to():
 
 @pytest.mark.parametrize(
     ("usage", "cost", "tokens", "dollars", "unpriced"),
-    [(READ, Decimal(7), 2000, 7, 0), (READ, None, 2000, 0, 1), (Usage(), None, None, 0, 0)],
+    [(READ, Decimal(7), 2000, 7, 0), (READ, None, 2000, 0, 1), (Usage(), None, None, 0, 1)],
 )
 def test_a_failed_call_is_billed_for_what_it_reported(usage, cost, tokens, dollars, unpriced):
-    run(session := Session(), send(), usage, "failed", cost=cost)
+    run(session := Session(), send(), usage, "failed", bill=Bill.of(cost))
     totals = session.totals
     assert (totals.usage.input_tokens, totals.cost) == (tokens, dollars)
     assert (totals.unpriced_calls, totals.calls, session.baselines) == (unpriced, 0, {})

@@ -10,6 +10,7 @@ from warmwire.adapters.logs.shelf import Shelf
 from warmwire.cli import display
 from warmwire.cli.explain.sources import Entry, Sources
 from warmwire.cli.explain.totals import Totals, joined
+from warmwire.domain.bill import Bill
 from warmwire.domain.cache.report import CacheReport
 from warmwire.domain.cache.summary import SessionSummary
 from warmwire.domain.cost import input_cost
@@ -30,7 +31,7 @@ class Turn:
     target: str
     sent_at: float
     usage: Usage
-    cost: Decimal | None
+    bill: Bill
     report: CacheReport | None
     refresh: bool
     error: str | None
@@ -109,7 +110,7 @@ class Findings:
             target=send.target,
             sent_at=send.sent_at,
             usage=usage,
-            cost=call.ending.cost,
+            bill=call.ending.bill,
             report=self._observer.end(ticket, call.ending, call.reply),
             refresh=send.refresh,
             error=call.error,

@@ -11,6 +11,7 @@ from warmwire.cli import display
 from warmwire.cli.explain.findings import Findings, Turn
 from warmwire.cli.explain.page import number_of
 from warmwire.cli.explain.sources import Sources
+from warmwire.domain.bill import cost_fields
 from warmwire.domain.cache.report import CacheReport
 from warmwire.domain.text import one_line
 
@@ -63,7 +64,7 @@ def _row(turn: Turn) -> list[str | Text]:
         return [str(turn.number), *"----", "", f"failed: {turn.error}"]
     label = "keep-warm" if turn.refresh else None
     return display.usage_row(
-        turn.number, turn.usage, turn.cost, turn.report or CacheReport(), label
+        turn.number, turn.usage, turn.bill, turn.report or CacheReport(), label
     )
 
 
@@ -72,7 +73,7 @@ def _fields(turn: Turn) -> dict[str, Any]:
     head = {"session_id": turn.session_id, "provider": provider, "model": model}
     if turn.error:
         return head | {"error": turn.error}
-    return head | {"usage": turn.usage, "cost": turn.cost, "cache": turn.report}
+    return head | {"usage": turn.usage, **cost_fields(turn.bill), "cache": turn.report}
 
 
 def _write_joined(opening: str, items: Iterable[str]) -> None:

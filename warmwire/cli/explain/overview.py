@@ -13,6 +13,7 @@ from warmwire.cli.explain.findings import Findings, Turn
 from warmwire.cli.explain.page import duration, moment, number_of
 from warmwire.cli.explain.sources import Sources
 from warmwire.cli.explain.totals import Totals
+from warmwire.domain.bill import Bill
 from warmwire.domain.cache.report import CacheReport
 from warmwire.domain.text import one_line
 
@@ -69,12 +70,14 @@ def _print_headline(totals: Totals) -> None:
     summary, usage = totals.summary, totals.summary.usage
     spent = Text("unknown")
     if summary.cost is not None:
-        spent = Text.assemble((money(summary.cost), "bold"))
+        spent = Text.assemble((str(summary.bill), "bold"))
         spent += " at list price" if totals.subscription else ""
         if summary.unpriced_calls:
-            spent += f", and {number_of(summary.unpriced_calls, 'call')} of unknown cost"
+            spent += f", with {number_of(summary.unpriced_calls, 'call')} not fully priced"
     share = "" if summary.hit_ratio is None else f" ({summary.hit_ratio:.0%} from the cache)"
     counts = f"{tokens(usage.input_tokens)} in{share}, {tokens(usage.output_tokens)} out"
+    if summary.uncounted_calls:
+        counts = f"at least {counts}" if totals.has_token_counts else "unknown"
     say("")
     page.columns([("Spent", spent), ("Lost", _loss(totals)), ("Tokens", counts)], "<<")
 
@@ -92,9 +95,11 @@ def _loss(totals: Totals) -> Text:
     misses = f" in {number_of(sum(summary.misses.values()), 'cache miss', 'es')}"
     if not (summary.lost and summary.cost):
         return Text.assemble((number_of(totals.lost_tokens.total(), "token"), "bold red"), misses)
-    lost = sum(summary.lost.values(), Decimal(0))
-    share = f", {lost / summary.cost:.0%} of the spending"
-    return Text.assemble((money(lost), "bold red"), misses, share)
+    is_whole = not (summary.unpriced_misses or totals.without_usage)
+    lost = Bill(sum(summary.lost.values(), Decimal(0)), is_whole)
+    spending = "spending" if summary.bill.is_whole else "known spending"
+    share = f", {lost.known / summary.cost:.0%} of the {spending}"
+    return Text.assemble((str(lost), "bold red"), misses, share)
 
 
 def _print_causes(totals: Totals) -> None:

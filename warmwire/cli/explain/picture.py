@@ -9,10 +9,10 @@ from itertools import islice
 
 from rich.text import Text
 
-from warmwire.cli.display import money
 from warmwire.cli.explain import page
 from warmwire.cli.explain.findings import Conversation, Findings, Turn
 from warmwire.cli.explain.page import number_of
+from warmwire.domain.bill import FREE
 
 _SHOWN = 6
 _BARS = "▁▂▃▄▅▆▇█"
@@ -49,7 +49,7 @@ def _print_label(conversation: Conversation) -> None:
     ((model, _),) = conversation.models.most_common(1)
     facts = [number_of(conversation.calls, "call"), page.ending(model, 30)]
     if summary.cost is not None:
-        facts.append(money(summary.cost))
+        facts.append(str(summary.bill))
     name = page.ending(_UUID.sub(r"\1", conversation.session_id), _LONGEST_NAME)
     page.line(f"  {name}", (f"  {', '.join(facts)}", "dim"))
 
@@ -89,5 +89,7 @@ def _print_rest(findings: Findings, shown: list[Conversation]) -> None:
     what = number_of(rest, "single call")
     if calls > rest:
         what = f"{number_of(rest, 'smaller one')} with {number_of(calls, 'call')}"
-    cost = (total.summary.cost or 0) - sum(_weight(one)[0] for one in shown)
-    page.line(f"  and {what}", (f"  {money(Decimal(cost))}" if cost > 0 else "", "dim"))
+    named = {one.session_id for one in shown}
+    others = (one.summary for one in findings.conversations if one.session_id not in named)
+    bill = sum((summary.bill for summary in others if summary), FREE)
+    page.line(f"  and {what}", (f"  {bill}" if bill.known else "", "dim"))

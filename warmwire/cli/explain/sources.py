@@ -149,7 +149,7 @@ def _read_recording(_file: BinaryIO, name: str, _find: FindTarget) -> Iterator[L
         send = encoded.as_send(f"{name}:{number}", exchange.sent_at)
         yield LoggedCall(
             send=replace(send, keep_warm=exchange.request["session_id"] in kept_warm),
-            ending=ending_of("failed" if error else "done", result),
+            ending=ending_of("failed" if error else "done", result, error),
             ended_at=exchange.sent_at + exchange.response.ended_at,
             session_id=exchange.request["session_id"] or _UNNAMED,
             error=error.kind if error else None,

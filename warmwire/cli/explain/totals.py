@@ -8,6 +8,7 @@ from decimal import Decimal
 from typing import TypeVar
 
 from warmwire.adapters.logs.call import LoggedCall
+from warmwire.domain.bill import cost_fields
 from warmwire.domain.cache.advice import LifetimeAdvice
 from warmwire.domain.cache.report import CacheReport
 from warmwire.domain.cache.state import Session
@@ -86,7 +87,10 @@ def joined(one: SessionSummary, other: SessionSummary) -> SessionSummary:
         unpriced_calls=one.unpriced_calls + other.unpriced_calls,
         usage=usage,
         hit_ratio=hit_ratio(usage),
-        cost=_known_part(one.cost, other.cost),
+        **cost_fields(one.bill + other.bill),
+        uncounted_calls=one.uncounted_calls + other.uncounted_calls,
+        unpriced_misses=one.unpriced_misses + other.unpriced_misses,
+        unpriced_refreshes=one.unpriced_refreshes + other.unpriced_refreshes,
         saved=_known_part(one.saved, other.saved),
         misses=_by_cause(one.misses, other.misses),
         lost=_by_cause(one.lost, other.lost),
