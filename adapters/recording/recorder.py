@@ -3,9 +3,11 @@
 import asyncio
 import json
 import os
+import sys
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,7 @@ from warmwire.adapters.clock import SystemClock
 from warmwire.adapters.codec.encoding import Encoded
 from warmwire.adapters.events import logger
 from warmwire.adapters.recording import file
+from warmwire.adapters.recording.rerecording import Rerecording
 from warmwire.adapters.recording.writer import Writer
 from warmwire.domain.errors import ProviderError
 from warmwire.domain.secrets import is_credential, redact, secrets_in, secrets_in_url
@@ -40,14 +43,14 @@ class RecordingTransport:
         self._path = Path(path)
         self._clock = clock or SystemClock()
         self._writer = Writer(self._path)
-        self._writer.open()
+        self._rerecording = Rerecording(self._writer)
         self._thread = _new_thread()
         self._closed = False
 
     async def aclose(self) -> None:
         """Finish saving, and let go of the file. The transport that it wraps stays open."""
         self._closed = True
-        await self._in_order(self._writer.close)
+        await self._in_order(partial(self._rerecording.close, crashed=sys.exception() is not None))
         thread, self._thread = self._thread, _new_thread()
         thread.shutdown()
 
@@ -94,7 +97,7 @@ class RecordingTransport:
             if isinstance(request.context, Encoded) and (seen.status or seen.failure):
                 await self._in_order(self._save, request, sent_at, seen, pieces)
 
-    async def _in_order(self, work: Callable[..., None], *arguments: object) -> None:
+    async def _in_order(self, work: Callable[..., object], *arguments: object) -> None:
         """Do `work` off the event loop, even if the task is cancelled meanwhile."""
         await asyncio.shield(asyncio.wrap_future(self._thread.submit(work, *arguments)))
 
@@ -107,10 +110,12 @@ class RecordingTransport:
     ) -> None:
         secrets = [*secrets_in(request.headers), *secrets_in_url(request.url)]
         try:
-            stored = file.plain(_exchange(request, sent_at, response))
+            assert isinstance(request.context, Encoded)
+            exchange = _exchange(request, sent_at, response)
+            stored = file.plain(exchange)
             stored |= {name: _masked(stored[name], secrets) for name in _MAY_HOLD_SECRETS}
-            stored["response"]["chunks"] = _redacted(pieces, secrets)
-            self._writer.append(json.dumps(stored, indent=1).encode())
+            stored["response"]["chunks"] = response.chunks = _redacted(pieces, secrets)
+            self._rerecording.add(exchange, request.context, json.dumps(stored, indent=1).encode())
         except Exception as error:
             # The reply is paid for, so a full disk does not get to fail it.
             logger.error("An exchange could not be saved to %s: %s", self._path, error)

@@ -193,22 +193,28 @@ class ReplayTransport:
 
 def decoded(exchange: file.Exchange) -> tuple[Encoded, Result | errors.ProviderError]:
     """A recorded request encoded again, and what its response comes to."""
-    vendor, response = exchange.vendor, exchange.response
+    vendor = exchange.vendor
     target = Target(
         vendor, dialect_of(vendor.id, vendor.dialect, DIALECTS), exchange.model, exchange.facts
     )
     encoded = exchange.encoded_for(target)
+    return encoded, outcome_of(encoded, exchange.response, exchange.sent_at)
+
+
+def outcome_of(
+    encoded: Encoded, response: file.Response, sent_at: float
+) -> Result | errors.ProviderError:
     if response.status is None:
-        return encoded, _error(response.failure)
-    decoding = Decoding(encoded, response.status, response.headers, exchange.sent_at)
+        return _error(response.failure)
+    decoding = Decoding(encoded, response.status, response.headers, sent_at)
     try:
         closed = any(decoding.feed(data) for _, data in response.pieces())
         if response.failure and not (closed or decoding.refused):
             raise _error(response.failure)
-        return encoded, decoding.end()
+        return decoding.end()
     except errors.ProviderError as error:
         decoding.annotate(error)
-        return encoded, error
+        return error
 
 
 def catalog_of(exchanges: list[file.Exchange]) -> ModelCatalog:

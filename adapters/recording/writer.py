@@ -7,36 +7,44 @@ from contextlib import suppress
 from io import FileIO
 from pathlib import Path
 
-from warmwire.adapters.recording.file import CLOSING, OPENING
+from warmwire.adapters.recording.file import CLOSING, OPENING, Exchange, read
 from warmwire.domain.errors import ConfigError
+
+_PRIVATE = 0o600
+
+
+def open_private(path: str | os.PathLike[str], flags: int) -> int:
+    """An `opener` that makes a missing file, for its owner alone."""
+    return os.open(path, flags | os.O_CREAT, _PRIVATE)
 
 
 class Writer:
     """The one writer of a recording. It holds a lock while open, which ends with its process."""
 
     def __init__(self, path: Path) -> None:
-        self._path = path.absolute()
+        self.path = path.absolute()
         self._file: FileIO | None = None
         # Where the last exchange ends, or 0 while the file still holds an older recording.
         self._end = 0
         self._left_as: tuple[int, int] | None = None
 
-    def open(self) -> None:
-        """Take the file, and lose nothing that it holds."""
+    def open(self) -> list[Exchange]:
+        """Take the file, and give the older recording in it. Any other content is refused."""
         if self._file:
-            return
+            return []
         try:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            self._path.open("ab").close()
-            self._file = file = FileIO(self._path, "r+")
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            if self.path.exists() and not self.path.is_file():
+                raise ConfigError("it is not a regular file")
+            self._file = file = FileIO(self.path, "r+", opener=open_private)
             self._close_file = weakref.finalize(self, file.close)
-            self._claim(file)
+            return self._claim(file)
         except (OSError, ConfigError) as error:
             if self._file:
                 self._close_file()
                 self._file = None
             reason = error.strerror if isinstance(error, OSError) else error
-            raise ConfigError(f"{self._path} cannot be written: {reason}") from None
+            raise ConfigError(f"{self.path} cannot be written: {reason}") from None
 
     def append(self, exchange: bytes) -> None:
         """Add an exchange. The first one takes the place of whatever the file held."""
@@ -55,13 +63,17 @@ class Writer:
             _unlock(file)
             self._close_file()
 
-    def _claim(self, file: FileIO) -> None:
+    def _claim(self, file: FileIO) -> list[Exchange]:
         if not _lock(file):
             raise ConfigError("it is in use by another recorder; close that, or use another path")
         if self._end and _stamp(file) != self._left_as:
             raise ConfigError("it has been replaced since this recorder last used it")
-        if file.seek(0, os.SEEK_END) == 0:
+        if not self.path.read_bytes().strip():
             _write_end(file, 0, OPENING + CLOSING)
+        older = read(self.path, with_counts=True)
+        with suppress(OSError):  # Some file systems have no modes.
+            self.path.chmod(_PRIVATE)
+        return older
 
     def _append(self, file: FileIO, exchange: bytes) -> None:
         addition = (b",\n" if self._end else OPENING + b"\n") + exchange
