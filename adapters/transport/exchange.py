@@ -7,11 +7,15 @@ from typing import Generic, Self
 
 from warmwire.adapters.transport import faults
 from warmwire.adapters.transport.compression import decompressed
+from warmwire.adapters.transport.environment import host_of
 from warmwire.adapters.transport.pool import C, Pool
 from warmwire.adapters.transport.watchdog import Watchdog
+from warmwire.domain.errors import ProviderError
 from warmwire.ports.transport import HttpRequest, HttpResponse
 
 HEADERS = {"user-agent": "warmwire"}
+# A connection that was dead already fails within a round trip. A later break is a new one.
+_STALE_WITHIN = 2.0
 
 
 class Exchange(ABC, Generic[C]):
@@ -28,6 +32,7 @@ class Exchange(ABC, Generic[C]):
         self._now = loop.time
         self._head: tuple[int, Mapping[str, str]] | None = None
         self._failure: BaseException | None = None
+        self._written_at: float | None = None
         self._was_stale = False
         self._progress = asyncio.Event()
         self.task = loop.create_task(self._run(), name="warmwire exchange")
@@ -83,6 +88,18 @@ class Exchange(ABC, Generic[C]):
         self._head = (status, headers)
         self._watchdog.headers_arrived()
         self._progress.set()
+
+    def _request_written(self) -> None:
+        self._written_at = self._now()
+
+    def _no_response(self, reason: str, proxy: str | None, *, reused: bool) -> ProviderError:
+        """The error for a connection that failed. It tells whether the vendor may have billed."""
+        host, written_at = host_of(self._request.url), self._written_at
+        if reused and (written_at is None or self._now() - written_at < _STALE_WITHIN):
+            self._was_stale = True
+            return faults.stale(host)
+        route = f"{host} through the proxy {proxy}" if proxy else host
+        return (faults.unreachable if written_at is None else faults.lost)(route, reason)
 
     async def _run(self) -> None:
         url, reusable = self._request.url, False

@@ -1,6 +1,11 @@
 """Network faults as typed errors, in the same words whichever HTTP library met them."""
 
-from warmwire.domain.errors import InvalidRequestError, ProviderConnectionError, TruncatedError
+from warmwire.domain.errors import (
+    ConnectionLostError,
+    InvalidRequestError,
+    ProviderConnectionError,
+    TruncatedError,
+)
 
 
 def closed() -> RuntimeError:
@@ -19,9 +24,12 @@ def stale(host: str) -> ProviderConnectionError:
     return ProviderConnectionError(f"{host} had closed a pooled connection", retry_after=0.0)
 
 
-def unreachable(host: str, proxy: str | None, reason: str) -> ProviderConnectionError:
-    way = f" through the proxy {proxy}" if proxy else ""
-    return ProviderConnectionError(f"could not reach {host}{way}: {reason}")
+def unreachable(route: str, reason: str) -> ProviderConnectionError:
+    return ProviderConnectionError(f"could not reach {route}: {reason}")
+
+
+def lost(route: str, reason: str) -> ConnectionLostError:
+    return ConnectionLostError(f"the connection to {route} broke before any response: {reason}")
 
 
 def cut(reason: str) -> TruncatedError:

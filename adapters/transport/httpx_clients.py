@@ -27,6 +27,9 @@ class Client(ABC):
     def __init__(self, http: httpx.AsyncClient, library: Any) -> None:
         self._http, self.library = http, library
 
+    def client_for(self, request: HttpRequest) -> "Client":
+        return self
+
     def build(self, request: HttpRequest) -> httpx.Request:
         try:
             return self._build(request)
@@ -99,6 +102,16 @@ class Borrowed(Client):
         httpx2 = sys.modules.get("httpx2")
         super().__init__(http, httpx2 if httpx2 and isinstance(http, httpx2.AsyncClient) else httpx)
         self._first_loop: asyncio.AbstractEventLoop | None = None
+
+    def client_for(self, request: HttpRequest) -> Client:
+        """What the caller's client adds to a request is meant for vendors, not for a download."""
+        if request.method != "GET" or request.context is not None:
+            return self
+        # A twin shares the connections, and so the proxy and certificates, which httpx hides.
+        twin = object.__new__(self.library.AsyncClient)
+        vars(twin).update(vars(self._http))
+        twin.headers, twin.cookies, twin.params, twin.event_hooks, twin.auth = {}, {}, {}, {}, None
+        return Borrowed(twin)
 
     async def send(self, request: httpx.Request) -> httpx.Response:
         loop = asyncio.get_running_loop()

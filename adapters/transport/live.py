@@ -79,6 +79,7 @@ class _HttpxExchange(Exchange[Client]):
         return data
 
     async def _talk(self, connection: Client) -> bool:
+        connection = connection.client_for(self._request)
         request, library = connection.build(self._request), connection.library
         request.extensions["trace"] = self._trace
         response = None
@@ -124,6 +125,10 @@ class _HttpxExchange(Exchange[Client]):
     async def _trace(self, event: str, info: dict[str, Any]) -> None:
         step = event.partition(".")[2]
         self._steps[step] = info
+        if step == "send_request_body.complete" and (
+            self._steps["send_request_body.started"]["request"].method != b"CONNECT"
+        ):
+            self._request_written()
         connected = step in ("connect_tcp.complete", "start_tls.complete")
         abandoned = step == "start_tls.failed" or (connected and self._scope.cancel_called)
         if abandoned and (tcp := self._steps.get("connect_tcp.complete")):
@@ -136,10 +141,10 @@ class _HttpxExchange(Exchange[Client]):
             return faults.bad_request(host)
         if isinstance(error, library.TimeoutException):
             return HeaderTimeoutError(f"the connection to {host} timed out")
-        if self._steps and not any(step.startswith("connect_") for step in self._steps):
-            self._was_stale = True
-            return faults.stale(host)
-        return faults.unreachable(host, self._proxy(request.url), faults.describe(error))
+        if not self._steps and isinstance(error, library.ReadError | library.RemoteProtocolError):
+            self._request_written()  # A caller's transport may report no steps.
+        reused = bool(self._steps) and not any(step.startswith("connect_") for step in self._steps)
+        return self._no_response(faults.describe(error), self._proxy(request.url), reused=reused)
 
     def _proxy(self, url: httpx.URL) -> str | None:
         """Where the socket was opened to, if not to the URL's own host."""

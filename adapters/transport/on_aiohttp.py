@@ -3,6 +3,7 @@
 import asyncio
 import os
 import ssl
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 from urllib.parse import quote, urlsplit
@@ -60,7 +61,7 @@ class _AiohttpExchange(Exchange["_Session"]):
 
     async def _talk(self, connection: "_Session") -> bool:
         self._session, self._talking = connection, True
-        body = _Sliced(self._request.body)
+        body = _Sliced(self._request.body, self._request_written)
         try:
             response = await connection.send(self._request, body)
             self._content = response.content
@@ -73,7 +74,7 @@ class _AiohttpExchange(Exchange["_Session"]):
             return False
         finally:
             self._talking = False
-        return body.is_sent and connection.is_open()
+        return (self._written_at is not None or not body.size) and connection.is_open()
 
     def _stop_talking(self) -> None:
         if self._talking:
@@ -98,10 +99,8 @@ class _AiohttpExchange(Exchange["_Session"]):
             return faults.bad_url(f"{host} is no host")
         if not isinstance(error, _FAULTS):
             return faults.bad_request(host)
-        if self._session.was_reused():
-            self._was_stale = True
-            return faults.stale(host)
-        return faults.unreachable(host, proxy and host_of(proxy), _describe(error))
+        reused = self._session.was_reused()
+        return self._no_response(_describe(error), proxy and host_of(proxy), reused=reused)
 
 
 class _Session:
@@ -180,16 +179,16 @@ class _Connector(aiohttp.TCPConnector):
 class _Sliced(aiohttp.Payload):
     """A request's body. Written whole, a large one is copied again and again on its way to TLS."""
 
-    def __init__(self, body: bytes) -> None:
+    def __init__(self, body: bytes, when_written: Callable[[], None]) -> None:
         super().__init__(body)
         self._size = len(body)
-        self.is_sent = not body
+        self._when_written = when_written
 
     async def write(self, writer: AbstractStreamWriter) -> None:
         view = memoryview(self._value)
         for start in range(0, len(view), _SLICE):
             await writer.write(view[start : start + _SLICE])
-        self.is_sent = True
+        self._when_written()
 
     def decode(self, encoding: str = "utf-8", errors: str = "strict") -> str:
         return str(self._value, encoding, errors)
