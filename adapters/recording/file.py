@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -31,7 +31,10 @@ _ANY_OPENING = re.compile(rb'{"format": "warmwire\.recording", "version": \d+, "
 # All that is inside an exchange is indented.
 _END_OF_EXCHANGE = b"\n}"
 _COUNTING_PATH = re.compile("(count[-_]?tokens|input_tokens)(:rawPredict)?$", re.IGNORECASE)
-_PLAIN_OPTIONS = ("max_tokens", "temperature", "reasoning", "session_id", "extra_body")
+_STORED_APART = {"messages", "model", "system", "tools", "tool_choice", "output_schema", "cache"}
+# Headers may hold credentials, and the others change nothing that is sent.
+_NOT_STORED = {"extra_headers", "keep_warm", "quiet_model_fallback", "timeout", "restart"}
+_PLAIN_OPTIONS = [f.name for f in fields(Request) if f.name not in _STORED_APART | _NOT_STORED]
 
 
 class Failure(msgspec.Struct):
@@ -85,7 +88,7 @@ class Exchange(msgspec.Struct, kw_only=True):
             system=[SystemBlock(**block) for block in stored["system"]],
             tools=[_load_tool(tool) for tool in stored["tools"]],
             output_schema=stored["output_schema"],
-            **{name: stored[name] for name in _PLAIN_OPTIONS},
+            **{name: stored[name] for name in _PLAIN_OPTIONS if name in stored},
         )
         if isinstance(choice, dict):
             choice = request.current_tools[choice["name"]]
@@ -103,7 +106,6 @@ class Exchange(msgspec.Struct, kw_only=True):
 
 
 def dump_request(request: Request) -> dict[str, Any]:
-    """Everything but `extra_headers`, which may hold credentials."""
     choice, schema = request.tool_choice, request.output_schema
     return {
         **{name: getattr(request, name) for name in _PLAIN_OPTIONS},
