@@ -23,10 +23,13 @@ ProviderError
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING, ClassVar
 
 if TYPE_CHECKING:
     from warmwire.domain.result import Result
+
+_is_identifier = re.compile(r"[\w.:-]{1,64}", re.ASCII).fullmatch
 
 
 class ConfigError(ValueError):
@@ -73,6 +76,16 @@ class ProviderError(Exception):
     def message(self) -> str:
         """What went wrong in this attempt, without the errors of vendors tried earlier."""
         return str(self.args[0])
+
+    @property
+    def summary(self) -> str:
+        """What went wrong, in words that are safe to log. A vendor's own may quote the prompt."""
+        no_key = self.kind == "auth" and not self.status
+        if (no_key or self.kind in ("connection", "stall", "truncated")) and not self.code:
+            return self.message
+        facts = {"HTTP": str(self.status or ""), "code": self.code, "request": self.request_id}
+        named = [f"{name} {fact}" for name, fact in facts.items() if _is_identifier(fact or "")]
+        return ", ".join(named) or type(self).__name__
 
     def __str__(self) -> str:
         chain = (*self.earlier, self)

@@ -1,15 +1,17 @@
 """A client's standing with each vendor: its credentials, and what is known of its models."""
 
 import logging
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
+from functools import reduce
 
 import msgspec
 from cachetools import LRUCache
 
 from warmwire.adapters.calls.credentials import KEY_HEADERS, Credentials
 from warmwire.adapters.codec.dialects.dialect import Dialect
+from warmwire.adapters.codec.encoding import Encoded
 from warmwire.adapters.codec.lessons import Learnt, Lesson
 from warmwire.adapters.codec.target import Target, model_for, priced_at, target_for
 from warmwire.adapters.codec.vendors.record import Vendor
@@ -25,6 +27,8 @@ _MODELS_PINNED = 1000
 _MODELS_LEARNT = 10_000
 _ACCOUNT_FIELDS = ("key", "api_key", "apikey", "openai-organization", "openai-project")
 _NOTHING_LEARNT = Learnt()
+# A refusal is free, so a lesson that costs money is put to the test again after this many seconds.
+_TRY_AGAIN_AFTER = 300.0
 
 
 class Accounts:
@@ -56,7 +60,9 @@ class Accounts:
         # A default that the user set needs no warning, and any other needs only one.
         self._known_defaults = set(chosen_defaults)
         self._targets: LRUCache[tuple[str, str], Target] = LRUCache(_MODELS_PINNED)
-        self._learnt: LRUCache[tuple[str | None, str], Learnt] = LRUCache(_MODELS_LEARNT)
+        self._learnt: LRUCache[Hashable, Learnt] = LRUCache(_MODELS_LEARNT)
+        # Lessons that cost money, by rule, each with the time at which it lapses.
+        self._timed: LRUCache[Hashable, dict[str, tuple[float, Lesson]]] = LRUCache(_MODELS_LEARNT)
         self._credentials: dict[tuple[str, str], Credentials] = {}
         self._keys_checked: set[str] = set()
 
@@ -86,14 +92,33 @@ class Accounts:
         target = priced_at(target, self._clock.now())
         return target if self.operator_pays else _without_operators_keys(target)
 
-    def learnt(self, target: Target) -> Learnt:
-        return self._learnt.get((self._tenant, str(target)), _NOTHING_LEARNT)
+    def learnt(self, target: Target, session_id: str | None, own: Sequence[Lesson] = ()) -> Learnt:
+        """The lessons that hold for a call now, `own` being those that it has learnt itself."""
+        model = (self._tenant, str(target))
+        lasting = self._learnt.get(model, _NOTHING_LEARNT)
+        timed = (self._timed.get(key, {}) for key in (model, (*model, session_id)))
+        now = self._clock.now()
+        extra = [lesson for lessons in timed for until, lesson in lessons.values() if now < until]
+        return reduce(Learnt.and_also, (*extra, *own), lasting)
 
-    def remember(self, target: Target, lesson: Lesson) -> None:
-        self._learnt[self._tenant, str(target)] = self.learnt(target).and_also(lesson)
+    def remember(self, refused: Encoded, lesson: Lesson) -> None:
+        key = self._key_for(refused, lesson)
+        if lesson.reach == "model" and not lesson.costs_money:
+            self._learnt[key] = self._learnt.get(key, _NOTHING_LEARNT).and_also(lesson)
+        elif lesson.reach != "call":
+            timed = self._timed.setdefault(key, {})
+            # One refused block says little of the next request, unless that is refused too.
+            is_chance = lesson.reach == "block" and lesson.rule not in timed
+            timed[lesson.rule] = self._clock.now() + (0 if is_chance else _TRY_AGAIN_AFTER), lesson
 
-    def withdraw(self, target: Target, lesson: Lesson) -> None:
-        self._learnt[self._tenant, str(target)] = self.learnt(target).without(lesson)
+    def withdraw(self, refused: Encoded, lesson: Lesson) -> None:
+        key = self._key_for(refused, lesson)
+        self._learnt[key] = self._learnt.get(key, _NOTHING_LEARNT).without(lesson)
+        self._timed.get(key, {}).pop(lesson.rule, None)
+
+    def _key_for(self, refused: Encoded, lesson: Lesson) -> tuple[str | None, ...]:
+        model = (self._tenant, str(refused.target))
+        return model if lesson.reach == "model" else (*model, refused.request.session_id)
 
     def credentials(self, target: Target) -> Credentials:
         return self._credentials_for(target.vendor, target.dialect)

@@ -12,6 +12,7 @@ from warmwire.adapters.calls.tracking import TrackedSend
 from warmwire.adapters.codec.counting import read_count
 from warmwire.adapters.codec.decoding import Decoding
 from warmwire.adapters.codec.encoding import Encoded, encode
+from warmwire.adapters.codec.lessons import Lesson
 from warmwire.adapters.codec.limits import MAX_ERROR_BYTES
 from warmwire.adapters.codec.positions import restated
 from warmwire.adapters.codec.vendors.record import Vendor
@@ -59,10 +60,17 @@ class VendorModel:
         return VendorModel(self.vendor, self._model, runtime)
 
     async def encode(
-        self, request: Request, *, stream: bool, refresh: bool = False, fallback: bool = False
+        self,
+        request: Request,
+        *,
+        stream: bool,
+        refresh: bool = False,
+        fallback: bool = False,
+        lessons: Sequence[Lesson] = (),
     ) -> Encoded:
+        """`lessons` are those of this call, which hold for it however narrow they are."""
         target = await self._runtime.accounts.target(self.vendor, self._model, request)
-        learnt = self._runtime.accounts.learnt(target)
+        learnt = self._runtime.accounts.learnt(target, request.session_id, lessons)
         encoded = encode(
             learnt.without_stale_reasoning(request),
             learnt.applied_to(target),

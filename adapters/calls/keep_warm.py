@@ -137,15 +137,16 @@ class Warmer:
 
     def report(self, why: Exception) -> None:
         cause = why.cause if isinstance(why, Stop) else "error"
+        reason = f"{why.kind}: {why.summary}" if isinstance(why, ProviderError) else str(why)
         self.status.stopped = KeepWarmStopped(
             provider=self._model.info.id,
             session_id=self._request.session_id,
             cause=cause,
-            reason=str(why),
+            reason=reason,
             spent=self.status.spent,
             spent_is_partial=self.status.spent_is_partial,
         )
-        if not (self._automatic and self._is_old_news(cause, str(why))):
+        if not (self._automatic and self._is_old_news(cause, reason)):
             self._runtime.events(self.status.stopped)
 
     def _is_old_news(self, cause: str, reason: str) -> bool:

@@ -1,6 +1,5 @@
 """The one place where a request is sent again: as it was, mended, or to another model."""
 
-import logging
 import random
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,7 +11,7 @@ from warmwire.adapters.calls.runtime import Runtime
 from warmwire.adapters.calls.tally import Tally
 from warmwire.adapters.codec.lessons import Lesson
 from warmwire.adapters.codec.mending import is_repeat, lesson_from
-from warmwire.domain.errors import ProviderError
+from warmwire.domain.errors import HeaderTimeoutError, ProviderError, TotalTimeoutError
 from warmwire.domain.events import FallingBack, Retrying
 from warmwire.domain.request import Request
 from warmwire.domain.retry import calls_for_fallback
@@ -35,12 +34,16 @@ class Attempts:
         for other in fallbacks:
             by_name.setdefault((other.info.id, other.info.default_model), other)
         self.model, *self._untried = by_name.values()
+        if runtime.accounts.operator_pays and _brings_a_key(request):
+            # Its key cannot follow it to another vendor, where the client's own would pay.
+            self._untried = [other for other in self._untried if other.info.id == first.info.id]
         self.request = request
         self._asked, self._first_vendor = request, first.info.id
         self._runtime = runtime
         self._tally = tally
         self._given_up: list[ProviderError] = []
         self._failures: list[ProviderError] = []
+        self._streamed = True
         self._mends: list[tuple[Model, ProviderError, Lesson]] = []
 
     @property
@@ -49,14 +52,17 @@ class Attempts:
 
     async def start(self, *, stream: bool) -> Batches:
         """Begin the next attempt."""
-        model, tally = self.model, self._tally
+        model, tally, self._streamed = self.model, self._tally, stream
         tally.encoded, tally.ending, tally.partial = None, None, lambda: None
         for fallback in self._untried:
             if isinstance(fallback, VendorModel):
                 await self._runtime.accounts.warn_if_keyless(fallback.vendor)
         if isinstance(model, RegisteredModel):
             return model.send(self.request, tally, stream=stream)
-        encoded = await model.encode(self.request, stream=stream, fallback=bool(self._given_up))
+        own = [lesson for whose, _, lesson in self._mends if whose is model]
+        encoded = await model.encode(
+            self.request, stream=stream, fallback=bool(self._given_up), lessons=own
+        )
         is_last = len(self._failures) + 1 >= self._runtime.retries.max_attempts
         was_empty = any(isinstance(failure, EmptyReply) for failure in self._failures)
         return model.send(encoded, tally, accept_empty=is_last or was_empty)
@@ -73,7 +79,7 @@ class Attempts:
         if delay is None:
             self._fall_back(error)
             return
-        attempt, kind, reason = len(self._failures), error.kind, error.message
+        attempt, kind, reason = len(self._failures), error.kind, error.summary
         self._runtime.events(
             Retrying(provider=vendor, attempt=attempt, delay=delay, kind=kind, reason=reason)
         )
@@ -84,6 +90,9 @@ class Attempts:
         """Seconds to wait before trying this model again, or `None` to give it up."""
         policy = self._runtime.retries
         if self._name in self._tally.spent_models:
+            return None
+        if not self._streamed and isinstance(error, HeaderTimeoutError | TotalTimeoutError):
+            # The model may be writing a long reply, which would take as long and be billed again.
             return None
         if mended or isinstance(error, EmptyReply):
             return 0.0 if len(self._failures) < policy.max_attempts else None
@@ -97,12 +106,12 @@ class Attempts:
         tried = [(earlier, lesson) for whose, earlier, lesson in self._mends if whose is model]
         if tried and is_repeat(error, tried[-1][0]):
             # The last mend did not help, so the refusal was misread.
-            self._runtime.accounts.withdraw(refused.target, tried[-1][1])
+            self._runtime.accounts.withdraw(refused, self._mends.pop()[2])
             return False
         used = [lesson.rule for _, lesson in tried]
         if len(self._mends) == _MOST_MENDS or not (lesson := lesson_from(error, refused, used)):
             return False
-        self._runtime.accounts.remember(refused.target, lesson)
+        self._runtime.accounts.remember(refused, lesson)
         self._mends.append((model, error, lesson))
         return True
 
@@ -120,20 +129,10 @@ class Attempts:
         self.request = replace(self._asked, model=None)
         if successor != self._first_vendor:
             self.request = replace(self.request, extra_body=None, extra_headers=None)
-            self._warn_if_the_payer_changes()
         self._runtime.events(
-            FallingBack(provider=failed, to=successor, kind=error.kind, reason=error.message)
+            FallingBack(provider=failed, to=successor, kind=error.kind, reason=error.summary)
         )
 
-    def _warn_if_the_payer_changes(self) -> None:
-        brought_a_key = any(name.lower() in KEY_HEADERS for name in self._asked.extra_headers or ())
-        if (
-            brought_a_key
-            and isinstance(self.model, VendorModel)
-            and self._runtime.accounts.operator_pays
-        ):
-            logging.getLogger("warmwire").warning(
-                "A request that brought its own key in extra_headers is falling back to %s on this "
-                "client's key. For a customer's own keys, use client.for_tenant(name, keys=…).",
-                self.model.info.id,
-            )
+
+def _brings_a_key(request: Request) -> bool:
+    return any(name.lower() in KEY_HEADERS for name in request.extra_headers or ())

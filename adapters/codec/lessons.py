@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 from xxhash import xxh3_64_intdigest
 
@@ -27,6 +27,9 @@ class Lesson:
     rule: str
     settings: Mapping[str, Any] = field(default_factory=dict)
     stale: tuple[int, ...] = ()
+    # What the refusal is evidence about: the model, one session, one block of it, or one call.
+    reach: Literal["model", "session", "block", "call"] = "model"
+    costs_money: bool = False
 
     def applied_to(self, target: Target) -> Target:
         record: dict[str, dict[str, Any]] = {}
@@ -41,6 +44,9 @@ class Lesson:
         return replace(target, vendor=target.vendor.changed(record), facts=known)
 
     def as_repair(self, target: Target) -> "Mend":
+        if self.reach in ("block", "call"):
+            detail = "changed after a refusal of this request"
+            return Mend(kind="mended", path=f"settings.{self.rule}", detail=detail, settings=())
         table = f"vendors.{target.vendor.id}.models.{json.dumps(target.model)}"
         lines = tuple(f"{table}.{name} = {json.dumps(v)}" for name, v in self.settings.items())
         detail = f"changed after a refusal; to make that permanent, set {' and '.join(lines)}"

@@ -34,8 +34,22 @@ def _one_of(offers: Callable[[Refusal], Offers]) -> _Teach:
     return lambda rule, refusal: (Lesson(rule=rule, settings=offer) for offer in offers(refusal))
 
 
-def _setting(**quirks: Any) -> _Teach:
-    return _one_of(lambda refusal: iter([{f"quirks.{name}": quirks[name] for name in quirks}]))
+def _setting(*, costs_money: bool = False, **quirks: Any) -> _Teach:
+    settings = {f"quirks.{name}": value for name, value in quirks.items()}
+    return lambda rule, _: iter([Lesson(rule=rule, settings=settings, costs_money=costs_money)])
+
+
+def _fewer_markers(rule: str, refusal: Refusal) -> Iterator[Lesson]:
+    in_a_message = refusal.says(r"\b(?:messages|input|contents)[./\[]\d")
+    for offer in remedies.fewer_markers(refusal):
+        reach: Any = "block" if in_a_message and "cache.markers" in offer else "session"
+        yield Lesson(rule=rule, settings=offer, reach=reach, costs_money=True)
+
+
+def _lower_limit(rule: str, refusal: Refusal) -> Iterator[Lesson]:
+    for limit, is_general in remedies.lower_limit(refusal):
+        settings = {"quirks.default_max_tokens": limit}
+        yield Lesson(rule=rule, settings=settings, reach="model" if is_general else "call")
 
 
 def _without_old_reasoning(rule: str, refusal: Refusal) -> Iterator[Lesson]:
@@ -61,7 +75,7 @@ _RULES = (
     _Rule(
         "markers",
         r"cache_?control|cache_?point|prompt_cache_(?:breakpoint|options)|prompt caching",
-        _one_of(remedies.fewer_markers),
+        _fewer_markers,
         inside=True,
         also=("auth",),
     ),
@@ -69,7 +83,7 @@ _RULES = (
         "tool_changes",
         r"defer_loading|tool_(?:addition|removal|reference)|additional_tools|allowed_tools"
         r"|mid-conversation-tool-changes[\w-]*|inline-tools[\w-]*",
-        _setting(tool_changes="listed"),
+        _setting(tool_changes="listed", costs_money=True),
         inside=True,
     ),
     _Rule(
@@ -81,7 +95,7 @@ _RULES = (
     _Rule(
         "cache_key",
         "prompt_cache_key|session_id|x-grok-conv-id",
-        _setting(session_field="", session_header=""),
+        _setting(session_field="", session_header="", costs_money=True),
     ),
     _Rule("stream_options", "stream_options|include_usage", _setting(asks_for_usage=False)),
     _Rule(
@@ -102,7 +116,7 @@ _RULES = (
         "max_tokens",
         rf"{_LIMIT_FIELD}|max_gen_len|max(?:imum)? (?:output )?tokens|output tokens"
         rf"|in the (?:completion|output)|{PER_MINUTE}",
-        _one_of(remedies.lower_limit),
+        _lower_limit,
         also=("context_overflow",),
     ),
     _Rule(

@@ -48,12 +48,17 @@ def other_limit_field(refusal: Refusal) -> Offers:
         yield {"quirks.max_tokens_field": other}
 
 
-def lower_limit(refusal: Refusal) -> Offers:
+def lower_limit(refusal: Refusal) -> Iterator[tuple[int, bool]]:
+    """A token limit, and whether it holds whatever the prompt's size."""
     sent = refusal.plan.max_tokens
     named = {int(number) for number in re.findall(r"(?<![\w.-])\d{1,12}\b", refusal.words)}
-    read = _share_of_limit if refusal.says(_SHARED_LIMIT) else _output_limit
-    if (limit := read(refusal, named - {sent})) and limit < sent:
-        yield {"quirks.default_max_tokens": limit}
+    if refusal.says(_SHARED_LIMIT):
+        limit, is_general = _share_of_limit(refusal, named - {sent})
+    else:
+        limit = _output_limit(refusal, named - {sent})
+        is_general = not refusal.says(r"\binput|prompt|remain|\bleft\b|available|\broom\b")
+    if limit and limit < sent:
+        yield limit, is_general
 
 
 def _output_limit(refusal: Refusal, named: set[int]) -> int | None:
@@ -66,18 +71,21 @@ def _output_limit(refusal: Refusal, named: set[int]) -> int | None:
     )
 
 
-def _share_of_limit(refusal: Refusal, named: set[int]) -> int | None:
+def _share_of_limit(refusal: Refusal, named: set[int]) -> tuple[int | None, bool]:
     """A quarter of a limit that input and output share, unless the input is what breaks it."""
     found = refusal.says(r"[<>]=? ?(\d{3,12})") or refusal.says(
         r"(?:limit|length|size|window|_len)\D{0,12}(\d{3,12})"
     )
     if found is None:
-        return None
+        return None, False
     limit = int(found[1])
     largest = max(named - {limit}, default=0)
     is_total = largest > limit and refusal.says(rf"(?:requested|total)\D{{0,16}}{largest}")
     room = limit - (largest - refusal.plan.max_tokens if is_total else largest)
-    return min(limit // 4, room) if room >= limit // 8 else None
+    if room < limit // 8:
+        return None, False
+    # The limit that was sent is wrong for every prompt only if it leaves room for none.
+    return min(limit // 4, room), room >= limit // 4 and refusal.plan.max_tokens >= limit
 
 
 def other_reasoning(refusal: Refusal) -> Offers:

@@ -240,7 +240,7 @@ async def test_a_key_that_the_vendor_echoes_appears_nowhere(vendor, caplog, tmp_
     assert key in str(dict(tape.requests[0].headers))
     shown = [*traceback.format_exception(caught.value), caplog.text, recording.read_text()]
     shown += map(repr, (caught.value, settings, tape.requests[0], tape.requests[0].url))
-    assert "Bad key" in caplog.text and "\x1b" not in caplog.text
+    assert "HTTP 500" in caplog.text and "\x1b" not in caplog.text
     assert not any(key in text for text in shown)
     async with ww.connect(
         ww.Settings(max_attempts=1), transport=ww.ReplayTransport(recording)

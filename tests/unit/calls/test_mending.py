@@ -69,7 +69,6 @@ CASES = [
     ("openrouter/new", {}, "32000", no("The parameter max_tokens is not valid: expected a value <= 16384, but got 32000 instead. Request id: 20217", param="max_tokens"), ":16384,"),
     ("openrouter/new", {}, "32000", no("`inputs` tokens + `max_new_tokens` must be <= 8193. Given: 1500 `inputs` tokens and 32000 `max_new_tokens`", 422), ":2048,"),
     ("openrouter/new", {}, "32000", no("`max_tokens` must be less than or equal to `8192`, which is less than the `context_window` for this model"), ":8192,"),
-    ("openrouter/new", {}, "32000", no("maximum context length is 65536 tokens. However, you requested 32000 output tokens and your prompt has 33537 input tokens, for a total of 65537"), ":16384,"),
     ("openrouter/new", {}, "32000", no("max_tokens参数非法 [1,16384]"), ":16384,"),
     ("minimax/new", {}, "32000", no("invalid params, model[new] does not support max tokens > 16384 (2013)"), ":16384,"),
     ("groq/new", OFF, "reasoning_effort", no("`reasoning_effort` is not supported with this model"), ""),
@@ -100,6 +99,45 @@ async def test_a_refusal_is_mended_remembered_and_can_be_made_permanent(
     async with testing.connect(ww.Settings(**tomllib.loads(lines)), transport=vendor) as client:
         assert (await call(client, spec, **options)).attempts == 1
     assert vendor.bodies[3] == vendor.bodies[2]
+
+
+@pytest.mark.parametrize(
+    ("words", "limit"),
+    [
+        ("maximum context length is 65536 tokens. However, you requested 32000 output tokens and your prompt has 33537 input tokens, for a total of 65537", 16384),
+        ("input length and `max_tokens` exceed context limit: 55000 + 32000 > 65536", 10536),
+        ("maximum context length is 16384 tokens. However, you requested 45000 tokens (13000 in the messages, 32000 in the completion)", 3384),
+        ("max_tokens must be at most 9000 for this prompt", 9000),
+    ],
+)  # fmt: skip
+async def test_the_room_that_one_prompt_leaves_limits_that_call_alone(words, limit):
+    tape = Tape(no(words), Canned(stream_of("deepseek", "Hi")))
+    async with testing.connect(transport=tape) as client:
+        for _ in range(2):
+            await call(client, "openrouter/new")
+    assert [body["max_tokens"] for body in tape.bodies] == [32000, limit, 32000]
+
+
+@pytest.mark.parametrize(
+    ("words", "steps", "marked"),
+    [
+        ("messages.0.content.0.cache_control: not allowed here", "aab", "+-++"),
+        ("cache_control is not supported", "aab", "+--+"),
+        ("cache_control is not supported", "a.a", "+-+"),
+    ],
+)
+async def test_a_refused_marker_ends_caching_no_further_than_its_evidence(words, steps, marked):
+    tape, clock = Tape(no(words), Canned(stream_of("anthropic", "Hi"))), testing.FakeClock()
+    async with testing.connect(transport=tape, clock=clock) as client:
+        for step in steps:
+            await (clock.sleep(301) if step == "." else call(client, "anthropic", session_id=step))
+    assert "".join("+" if b"cache_control" in r.body else "-" for r in tape.requests) == marked
+
+
+async def test_a_host_that_keeps_refusing_a_marked_message_is_spared_it():
+    refusal = no("messages.0.content.0.cache_control: Extra inputs are not permitted")
+    async with testing.connect(transport=Picky("anthropic", ("cache_control", refusal))) as client:
+        assert [(await call(client, "anthropic")).attempts for _ in range(3)] == [2, 2, 1]
 
 
 def refusing(*fields):

@@ -86,13 +86,13 @@ async def test_tenants_that_come_and_go_leave_nothing_behind():
         tracemalloc.stop()
 
 
-@pytest.mark.parametrize("own_keys", [None, {"anthropic": "a", "openai": "b"}])
-async def test_a_key_in_a_header_that_falls_back_on_the_operators_is_warned_of(own_keys, caplog):
+async def test_a_key_in_a_header_does_not_stop_a_fallback_that_the_tenant_pays_for():
     async with agent() as a:
         a.vendor.script(testing.Fault("quota"))
-        provider = a.client.for_tenant("t", keys=own_keys).provider(SPEC, fallback=["openai"])
-        await provider.execute(ww.Request("Hi", extra_headers={"X-Api-Key": "customer"}))
-    assert ("for_tenant" in caplog.text) == (own_keys is None)
+        tenant = a.client.for_tenant("t", keys={"anthropic": "a", "openai": "b"})
+        request = ww.Request("Hi", extra_headers={"X-Api-Key": "customer"})
+        result = await tenant.provider(SPEC, fallback=["openai"]).execute(request)
+    assert result.provider == "openai"
 
 
 async def test_a_fallback_with_no_key_is_reported_once_before_any_outage(caplog):
