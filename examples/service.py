@@ -14,7 +14,6 @@ from collections import Counter
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
-from decimal import Decimal
 from typing import Annotated
 
 from dependency_injector.wiring import Provide, inject
@@ -33,10 +32,10 @@ class Question(BaseModel):
     text: str
 
 
-class Bill(BaseModel):
+class Account(BaseModel):
     """What a tenant has spent, and its calls by outcome: `done`, `failed` or `left`."""
 
-    dollars: Decimal = Decimal(0)
+    dollars: ww.Bill = ww.Bill()
     calls: Counter[str] = Counter()
 
 
@@ -47,7 +46,7 @@ class Tenant:
     name: str
     keys: Mapping[str, str] = field(repr=False)
     histories: dict[str, list[ww.Message]] = field(default_factory=dict)
-    bill: Bill = field(default_factory=Bill)
+    bill: Account = field(default_factory=Account)
 
 
 async def signed_in(
@@ -84,7 +83,7 @@ async def ask(
 
 
 @router.get("/bill")
-async def bill(tenant: Annotated[Tenant, Depends(signed_in)]) -> Bill:
+async def bill(tenant: Annotated[Tenant, Depends(signed_in)]) -> Account:
     return tenant.bill
 
 
@@ -109,7 +108,7 @@ def billing(tenants: Mapping[str, Tenant], then: ww.EventSink) -> ww.EventSink:
     def on_event(event: ww.Event) -> None:
         if isinstance(event, ww.CallFinished) and event.tenant:
             bills[event.tenant].calls[event.outcome] += 1
-            bills[event.tenant].dollars += event.cost or 0
+            bills[event.tenant].dollars += event.bill
         then(event)
 
     return on_event

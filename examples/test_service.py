@@ -51,7 +51,7 @@ async def test_each_tenant_has_its_own_key_history_and_bill(tenants):
     assert b"anvils" not in from_bolt and b"nuts" not in from_acme
     assert b"We sell anvils." in from_acme and b"Noted, Acme." in from_acme
     assert (acme["calls"], bolt["calls"]) == ({"done": 2}, {"done": 1})
-    assert Decimal(acme["dollars"]) > Decimal(bolt["dollars"]) > 0
+    assert Decimal(acme["dollars"]["known"]) > Decimal(bolt["dollars"]["known"]) > 0
 
 
 async def test_a_stranger_or_a_tenant_without_a_key_reaches_no_vendor(tenants):
@@ -107,6 +107,7 @@ async def test_a_client_that_disconnects_stops_the_vendor_and_is_billed(tenants)
             await asyncio.wait_for(hung_up.wait(), 10)
     acme, bolt = tenants.values()
     assert (acme.bill.calls, bolt.bill.calls) == ({"left": 1}, {})
-    assert acme.bill.dollars >= Decimal("0.002")  # The 1,000 tokens of input.
+    assert acme.bill.dollars.known >= Decimal("0.002")  # The 1,000 tokens of input.
+    assert not acme.bill.dollars.is_whole
     asked, reply = acme.histories["1"]
     assert (asked, reply.content) == (ww.User("?"), (ww.Text("Hi"),))
