@@ -10,6 +10,8 @@ from warmwire.domain.tools import Tool, WebSearch, check_names_differ
 # What a vendor attached to a part and wants back: signatures, encrypted reasoning, item ids.
 State = dict[str, Any]
 
+PDF = "application/pdf"
+
 
 @dataclass(frozen=True, slots=True)
 class Text:
@@ -32,14 +34,20 @@ class Image:
 
 @dataclass(frozen=True, slots=True)
 class Document:
-    """A PDF, or a text file, which is sent as text."""
+    """A PDF, or a text file, which is sent as text under its name.
+
+    Text is UTF-8, unless the media type says otherwise: `text/csv; charset=windows-1252`.
+    """
 
     data: bytes = field(repr=False)
-    media_type: str = "application/pdf"
+    media_type: str = PDF
     name: str | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
+        stated = re.search(r""";\s*charset\s*=\s*["']?([^"';\s]+)""", str(self.media_type).lower())
         _check_media(self, "text/.+|application/(pdf|json|xml|yaml)", "a PDF, or text")
+        if stated and stated[1] != "utf-8" and self.media_type != PDF:
+            object.__setattr__(self, "media_type", f"{self.media_type}; charset={stated[1]}")
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,11 +11,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from warmwire.domain.documents import as_shown
 from warmwire.domain.entries import Bookmark, Checkpoint
 from warmwire.domain.entries import Entry as Entry
 from warmwire.domain.entries import HistoryRules as HistoryRules
 from warmwire.domain.entries import Origin as Origin
 from warmwire.domain.entries import Repair as Repair
+from warmwire.domain.errors import InvalidRequestError
 from warmwire.domain.images import true_type
 from warmwire.domain.messages import (
     Assistant,
@@ -165,8 +167,11 @@ class _Pass:
             return [Text(content)]
         parts: list[Part] = []
         for part in parts_of(message):
-            if isinstance(part, Document) and part.media_type != "application/pdf":
-                part = Text(part.data.decode("utf-8-sig", "replace"))
+            if isinstance(part, Document):
+                try:
+                    part = as_shown(part)
+                except ValueError as error:
+                    raise InvalidRequestError(f"messages[{index}]: {error}") from None
             elif isinstance(part, Image) and (actual := true_type(part)) != part.media_type:
                 self._note("media_type", index, f"an image labelled {part.media_type} is {actual}")
                 part = Image(part.data, actual)

@@ -138,6 +138,11 @@ def opening_system(turns: Sequence[Turn]) -> tuple[Sequence[Turn], Sequence[Turn
     return turns[:count], turns[count:]
 
 
+def serial_calls(body: Json) -> Json:
+    """OpenAI's switch for parallel calls, if it is off. Unlike other fields, left out it is on."""
+    return {"parallel_tool_calls": False} if body.get("parallel_tool_calls") is False else {}
+
+
 def picked(body: Json, *names: str) -> Json:
     """Those of the body's fields that say something."""
     return {name: body[name] for name in names if not is_blank(body.get(name))}

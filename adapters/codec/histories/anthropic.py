@@ -27,7 +27,9 @@ from warmwire.adapters.codec.histories.values import (
     text_in,
     without_foreign,
 )
+from warmwire.domain.documents import text_of
 from warmwire.domain.messages import (
+    PDF,
     Assistant,
     Document,
     Image,
@@ -45,8 +47,6 @@ from warmwire.domain.messages import (
     parts_of,
 )
 from warmwire.domain.tools import Tool
-
-_PDF = "application/pdf"
 
 
 def read_history(history: Iterable[Any], provider: str, model: str | None) -> list[Message]:
@@ -131,7 +131,9 @@ def _input_part(block: Json) -> InputPart:
         return Image(data, source["media_type"])
     cites = (block.get("citations") or {}).get("enabled")
     check_fields(block | {"citations": cites}, "source", "title")
-    return Document(data, source["media_type"], name=block.get("title"))
+    # Text has been decoded already, so a charset that came with it no longer holds.
+    media_type = source["media_type"].partition(";")[0] if is_text else source["media_type"]
+    return Document(data, media_type, name=block.get("title"))
 
 
 def _reply_part(block: Json) -> Part:
@@ -193,8 +195,8 @@ def _written(message: Message) -> Json:
 
 
 def _block(part: Part, native: bool) -> Json:
-    if isinstance(part, Document) and part.media_type != _PDF:
-        source = {"type": "text", "media_type": "text/plain", "data": part.data.decode("utf-8-sig")}
+    if isinstance(part, Document) and part.media_type != PDF:
+        source = {"type": "text", "media_type": "text/plain", "data": text_of(part)}
         return given(type="document", source=source, title=part.name)
     if isinstance(part, Text | ToolCall) and not native:
         return block_of(replace(part, state=None))

@@ -5,9 +5,9 @@ from typing import Any
 
 import msgspec
 
-from warmwire.adapters.codec.dialects.fields import ERROR_PREFIX, Json, arguments_text, given
+from warmwire.adapters.codec.dialects.fields import ERROR_PREFIX, Json, given
 from warmwire.adapters.codec.dialects.openai_chat import DIALECT
-from warmwire.adapters.codec.dialects.openai_chat.encode import part_of
+from warmwire.adapters.codec.dialects.openai_chat.encode import call_of, part_of
 from warmwire.adapters.codec.dialects.openai_chat.read import read_turn
 from warmwire.adapters.codec.histories.openai_items import is_item, read_item
 from warmwire.adapters.codec.histories.openai_parts import arguments_of, input_part, instructions
@@ -25,9 +25,9 @@ from warmwire.adapters.codec.histories.values import (
     text_in,
     without_foreign,
 )
+from warmwire.domain.documents import as_shown
 from warmwire.domain.messages import (
     Assistant,
-    Document,
     Message,
     Opaque,
     Part,
@@ -114,6 +114,9 @@ def _thinking(message: Json) -> list[Thinking]:
 
 
 def _call(call: Json) -> ToolCall:
+    if (custom := call.get("custom")) and custom.get("name"):
+        args = {"input": string(custom, "input")}
+        return ToolCall(string(call, "id"), string(custom, "name"), args, state={"type": "custom"})
     if "function" not in call:
         raise NoEquivalent(f"a tool call of the type {call.get('type')!r}")
     function, state = call["function"], other_fields(call, "id", "function", "index")
@@ -149,7 +152,7 @@ def _written(message: Message) -> Json:
         return {"role": "system", "content": message.text}
     if isinstance(message, Assistant):
         return _written_reply(message)
-    parts = [_as_sent(part) for part in parts_of(message)]
+    parts = [as_shown(part) for part in parts_of(message)]
     if isinstance(message, User):
         return {"role": "user", "content": spelt_like(message.content, list(map(part_of, parts)))}
     texts = [part.text for part in parts if isinstance(part, Text)]
@@ -169,9 +172,7 @@ def _written_reply(reply: Assistant) -> Json:
             texts.append(part.text)
             fields |= given(annotations=state.get("annotations"))
         elif isinstance(part, ToolCall):
-            function = {"name": part.name, "arguments": arguments_text(part.args)}
-            call = {"id": part.id, "type": "function", "function": function}
-            fields.setdefault("tool_calls", []).append(call | state)
+            fields.setdefault("tool_calls", []).append(call_of(part, state))
         elif isinstance(part, Thinking):
             fields |= given(reasoning_details=state.get("reasoning_details"))
             if name := state.get("field"):
@@ -185,10 +186,3 @@ def _content(texts: list[str]) -> str | list[Json] | None:
     if len(texts) > 1:
         return [part_of(Text(text)) for text in texts]
     return texts[0] if texts else None
-
-
-def _as_sent(part: Part) -> Part:
-    """The format takes no file but a PDF, so a text file goes as its text."""
-    if isinstance(part, Document) and part.media_type != "application/pdf":
-        return Text(part.data.decode("utf-8-sig"))
-    return part

@@ -51,6 +51,8 @@ class _History:
     """What a history may hold, and in which order."""
 
     system_messages: bool = False
+    # For a model that takes a system turn straight after a tool's result for more of that result.
+    closes_results: bool = False
     prefill: bool = True
     trims_prefill: bool = False
     call_id: str | None = None
@@ -96,6 +98,8 @@ class _Host:
     # A pattern for the start of a name that says where a model runs, not which it is.
     profile_prefix: str | None = None
     asks_for_usage: bool = True
+    # Whether Chat is sent `store: false`, which some hosts refuse. Responses always is.
+    declines_storage: bool = False
     counts_tokens: bool = False
     reports_cost: bool = False
     reads_include_writes: bool = False

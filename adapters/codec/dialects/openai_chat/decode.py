@@ -24,6 +24,8 @@ class ChatDecoder:
         self._thinking = reply.open("thinking")
         self._text = reply.open("text")
         self._calls: dict[object, Block] = {}
+        # The free text of each call to a custom tool, in pieces.
+        self._inputs: dict[Block, list[str]] = {}
         self._details: list[Json] = []
         self._annotations: list[Json] = []
         self._usage: Json = {}
@@ -135,7 +137,11 @@ class ChatDecoder:
         return block
 
     def _fill_call(self, block: Block, call: Json) -> None:
-        function = call.get("function") or {}
+        function, custom = call.get("function") or {}, call.get("custom") or {}
+        # Some hosts fill in both forms, and leave the unused one blank.
+        if any(custom.values()):
+            function = custom
+            self._inputs.setdefault(block, []).append(custom.get("input") or "")
         block.id = block.id or call.get("id") or ""
         if (name := function.get("name") or "") != block.name:
             block.name += name
@@ -148,6 +154,9 @@ class ChatDecoder:
             block.args = arguments
 
     def _finish(self) -> None:
+        for block, pieces in self._inputs.items():
+            block.args, block.state = {"input": "".join(pieces)}, {"type": "custom"}
+            self._reply.cut_calls_parse = block is self._reply.blocks[-1]
         if self._details:
             self._thinking.state = {"reasoning_details": _merged(self._details)}
         if self._annotations:

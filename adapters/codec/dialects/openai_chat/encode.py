@@ -22,6 +22,7 @@ def encode(plan: Plan) -> Draft:
     messages = [_message(entry, plan) for entry in plan.entries]
     body = given(
         model=plan.model,
+        store=False if quirks.declines_storage else None,
         stream=plan.stream or None,
         stream_options={"include_usage": True} if plan.stream and quirks.asks_for_usage else None,
         **{quirks.max_tokens_field: plan.max_tokens},
@@ -103,12 +104,18 @@ def _assistant(entry: Entry, plan: Plan) -> Json:
         message["reasoning_content"] = ""
     for part in entry.parts:
         if isinstance(part, ToolCall):
-            function = {"name": part.name, "arguments": arguments_text(part.args)}
-            call = {"id": part.id, "type": "function", "function": function, **(part.state or {})}
-            message.setdefault("tool_calls", []).append(call)
+            message.setdefault("tool_calls", []).append(call_of(part, part.state or {}))
         elif isinstance(part, Thinking) and part.state:
             message |= _thinking(part.text, part.state)
     return message
+
+
+def call_of(call: ToolCall, state: Json) -> Json:
+    if state.get("type") == "custom":
+        custom = {"name": call.name, "input": call.args.get("input", "")}
+        return {"id": call.id, **state, "custom": custom}
+    function = {"name": call.name, "arguments": arguments_text(call.args)}
+    return {"id": call.id, "type": "function", "function": function, **state}
 
 
 def _thinking(text: str, state: Json) -> Json:

@@ -21,6 +21,7 @@ class _Fragment(msgspec.Struct, gc=False):
     index: int | None = None
     id: _Blank = None
     extra_content: None = None
+    custom: None = None
 
 
 class _Delta(msgspec.Struct, gc=False):

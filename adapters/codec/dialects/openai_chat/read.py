@@ -12,6 +12,7 @@ from warmwire.adapters.codec.dialects.reading import (
     opening_system,
     picked,
     plain,
+    serial_calls,
     slot_in,
 )
 
@@ -40,7 +41,7 @@ def read(body: Json) -> Reading:
             "output_schema": plain(body.get("response_format")),
             "images": holds(turns, "image_url"),
         },
-        others=picked(body, "prompt_cache_key", "verbosity", "service_tier"),
+        others=picked(body, "prompt_cache_key", "verbosity", "service_tier") | serial_calls(body),
     )
 
 

@@ -4,10 +4,12 @@ import msgspec
 
 from warmwire.adapters.codec.dialects.fields import Json
 from warmwire.adapters.codec.dialects.openai import read_annotations, read_usage
+from warmwire.adapters.codec.dialects.openai_responses.client_calls import ITEM, offer_waiting_items
 from warmwire.adapters.codec.faults import VendorFault, raise_if_fault
 from warmwire.adapters.codec.limits import NOT_OF_THE_TYPE
 from warmwire.adapters.codec.reply import Block, Kind, Piece, Reply
 from warmwire.domain.text import mend_surrogates
+from warmwire.domain.usage import count
 
 _DELTAS: dict[str | None, Kind] = {
     "response.output_text.delta": "text",
@@ -149,6 +151,12 @@ class ResponsesDecoder:
         reply = self._reply
         reply.envelope, reply.finished = response, True
         read_usage(reply, response.get("usage") or {}, "input_tokens", "output_tokens")
+        searched = (response.get("tool_usage") or {}).get("web_search") or {}
+        if (billed := count(searched.get("num_requests"))) is not None:
+            reply.searches = billed
+        for block in offer_waiting_items(reply.blocks):
+            if block is reply.blocks[-1] and block.state:
+                reply.cut_calls_parse = block.state[ITEM].get("status") != "completed"
         reason = (response.get("incomplete_details") or {}).get("reason")
         status = response.get("status")
         reply.stop(status if status == "completed" else reason or status)

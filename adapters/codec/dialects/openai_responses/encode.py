@@ -10,6 +10,7 @@ from warmwire.adapters.codec.dialects.fields import (
     given,
     written_once,
 )
+from warmwire.adapters.codec.dialects.openai_responses.client_calls import ITEM, exchange_of
 from warmwire.domain.messages import Document, Image, Part, Text, ToolCall
 from warmwire.domain.repair import Entry
 from warmwire.domain.request import Tool
@@ -38,6 +39,10 @@ def encode(plan: Plan) -> Draft:
             content = [_input(part) for part in entry.parts]
             item = _result(entry, content, plan) if entry.call else _message(entry.role, content)
             added, slot = [item], content[-1]
+            exchange = exchange_of(entry, item.get("output"))
+            if exchange and _restore(items, exchange[0], item_ids):
+                added = [exchange[1]]
+                slot = slot if exchange[1].get("output") is content else None
         items += added
         messages.append(added)
         slots.append(slot)
@@ -86,6 +91,18 @@ def _without_repeats(items: Iterable[Json], seen: set[str]) -> list[Json]:
             seen.add(item_id)
         kept.append(item)
     return kept
+
+
+def _restore(items: list[Json], original: Json, seen: set[str]) -> bool:
+    """Turn a call's function form back into the `original` item, unless its id is taken."""
+    call_id = original.get("call_id") or original["id"]
+    if (item_id := original.get("id") or call_id) in seen:
+        return False
+    seen.add(item_id)
+    written = next(item for item in reversed(items) if item.get("call_id") == call_id)
+    written.clear()
+    written.update(original)
+    return True
 
 
 def _set_namespaces(items: Iterable[Json], appended: Collection[str]) -> None:
@@ -161,4 +178,4 @@ def _output(part: Part) -> Json:
         }
     else:
         item = {}
-    return item | part.state if part.state else item
+    return item | part.state if part.state and ITEM not in part.state else item

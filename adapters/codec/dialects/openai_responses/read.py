@@ -11,6 +11,7 @@ from warmwire.adapters.codec.dialects.reading import (
     opening_system,
     picked,
     plain,
+    serial_calls,
     slot_in,
 )
 
@@ -51,7 +52,9 @@ def read(body: Json) -> Reading:
             "output_schema": plain(text.get("format")),
             "images": holds(turns, "input_image"),
         },
-        others=picked(body, "prompt_cache_key", "service_tier") | picked(text, "verbosity"),
+        others=picked(body, "prompt_cache_key", "service_tier", "context_management")
+        | picked(text, "verbosity")
+        | serial_calls(body),
     )
 
 
