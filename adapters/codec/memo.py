@@ -147,7 +147,7 @@ class Shelf:
     def fit_schema(self, tool: Tool, quirks: Quirks, repairs: list[Repair]) -> Tool:
         """`tooling.fit_schema`, which for some models walks the whole schema, done once."""
         try:
-            packed = pack(tool)
+            packed = pack([tool])
         except CANNOT_PACK:
             return fit_schema(tool, quirks, repairs)
         key = (self._tenant, quirks.tool_schemas, packed)
@@ -157,7 +157,7 @@ class Shelf:
             kept = (
                 fit_schema(deepcopy(tool), quirks, made),
                 made,
-                _BYTES_PER_MESSAGE + 8 * len(packed),
+                _BYTES_PER_MESSAGE + 8 * len(packed[0]),
             )
             if kept[2] <= self._tools.maxsize:
                 self._tools[key] = kept
@@ -182,7 +182,7 @@ def _context_of(request: Request, target: Target, fallback: bool) -> tuple[objec
 
 def _digest(value: object) -> bytes:
     """Every prefix holds its context, so what is large there is kept as a hash."""
-    return xxh3_128_digest(pack(value))
+    return xxh3_128_digest(b"".join(pack([value])))
 
 
 def _settled_before(history: Sequence[Message], is_own: Callable[[Assistant], bool]) -> int:
