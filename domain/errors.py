@@ -180,13 +180,15 @@ class MalformedToolArgsError(ProviderError):
     """The model called a tool with arguments that are cut off or no JSON object.
 
     `call_id`, `name` and `text` say which call it was and what the model wrote for it, so that
-    the model can be told. Each is `None` where the vendor held it back.
+    the model can be told. Each is `None` where the vendor held it back. If more calls of the
+    turn are unusable, `others` has an error for each. The good calls are in `partial`.
     """
 
     kind = "malformed_tool_args"
     call_id: str | None = None
     name: str | None = None
     text: str | None = None
+    others: tuple[MalformedToolArgsError, ...] = ()
 
 
 class InvalidOutputError(ProviderError):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from warmwire.adapters.codec.arguments import ToolSchemas, read_arguments, says_nothing
+from warmwire.adapters.codec.endings import SCHEMA_BROKEN
 from warmwire.adapters.codec.reply import Block, Reply
 from warmwire.adapters.codec.think_tags import thinking_and_answer
 from warmwire.domain.errors import MalformedToolArgsError, TruncatedError
@@ -12,9 +13,12 @@ from warmwire.domain.text import one_line
 _CUTS = {"max_tokens": "were cut off; raise max_tokens", "refusal": "were cut off by a refusal"}
 
 
-def whole_parts(reply: Reply, schemas: ToolSchemas, *, streamed: bool) -> list[Part]:
-    """The parts of a reply that has ended. Raises if any call's arguments are unusable."""
+def whole_parts(
+    reply: Reply, schemas: ToolSchemas, *, streamed: bool
+) -> tuple[list[Part], MalformedToolArgsError | None]:
+    """The usable parts of a reply that has ended, and the error for the calls that are not."""
     parts: list[Part] = []
+    errors: list[MalformedToolArgsError] = []
     seen: set[tuple[str, str, str]] = set()
     for block in reply.blocks:
         reply.flush(block)
@@ -27,12 +31,19 @@ def whole_parts(reply: Reply, schemas: ToolSchemas, *, streamed: bool) -> list[P
             seen.add(call)
             if block.name == reply.output_tool:
                 parts.append(Text(block.text or "{}"))
-            else:
-                parts.append(_call(reply, block, len(parts), schemas, streamed))
+                continue
+            try:
+                parts.append(_call(reply, block, len(parts) + len(errors), schemas, streamed))
+            except MalformedToolArgsError as error:
+                errors.append(error)
     if reply.stop_reason == "refusal":
         # The vendor has disowned the turn, so nothing in it may be run.
-        return [part for part in parts if not isinstance(part, ToolCall)]
-    return parts
+        parts = [part for part in parts if not isinstance(part, ToolCall)]
+    if not errors:
+        return parts, None
+    errors[0].args = ("; ".join(error.message for error in errors),)
+    errors[0].others = tuple(errors[1:])
+    return parts, errors[0]
 
 
 def partial_parts(reply: Reply) -> list[Part]:
@@ -41,16 +52,24 @@ def partial_parts(reply: Reply) -> list[Part]:
     return [part for block in written for part in _written(block, None)]
 
 
-def name_the_call(error: MalformedToolArgsError, reply: Reply) -> None:
-    """Fill in the call that a vendor rejected: the first that cannot be read, or else the last."""
+def name_the_call(
+    error: MalformedToolArgsError, found: MalformedToolArgsError | None, reply: Reply
+) -> bool:
+    """Fill in the call that a vendor rejected: one that we `found` unusable, or else the last.
+
+    True if that clears the turn's other calls. A call that breaks its schema can still be read.
+    """
     calls = [block for block in reply.blocks if block.kind == "call"]
-    if calls and error.text is None:
-        for call in calls:
-            reply.flush(call)
-        unreadable = (call for call in calls if read_arguments(call.text) is None)
-        call = next(unreadable, calls[-1])
-        error.call_id, error.text = call.id or None, call.text
-        error.name = reply.tool_names.get(call.name, call.name)
+    if error.text is not None:
+        error.others = (found, *found.others) if found else ()
+        return True
+    if found:
+        error.call_id, error.name, error.text = found.call_id, found.name, found.text
+        error.others = found.others
+    elif calls:
+        error.call_id, error.text = calls[-1].id or None, calls[-1].text
+        error.name = reply.tool_names.get(calls[-1].name, calls[-1].name)
+    return found is not None and error.code != SCHEMA_BROKEN
 
 
 def _written(block: Block, state: State | None) -> Sequence[Part]:

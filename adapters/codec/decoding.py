@@ -50,6 +50,8 @@ class Decoding:
         self._splitter = target.dialect.splitter() if streamed else None
         self._body = bytearray()
         self._size = 0
+        # What is left of a whole turn without its unusable calls, if that holds a good one.
+        self._salvaged: list[Part] = []
 
     def feed(self, data: bytes) -> bool:
         """Take the next piece of the body. True once a stream's closing event has been read."""
@@ -84,9 +86,10 @@ class Decoding:
     def partial(self) -> Result | None:
         """The text, usage and cost so far, or `None` if nothing has arrived.
 
-        Its message holds no tool call and no vendor state, so any history can take it.
+        Any history can take its message, which holds calls and vendor state only if the turn
+        arrived whole and some of its calls can be run.
         """
-        parts = partial_parts(self._reply)
+        parts = self._salvaged or partial_parts(self._reply)
         if not parts and self._reply.usage == Usage():
             return None
         return self._result(parts, output_may_be_uncounted=True)
@@ -131,14 +134,12 @@ class Decoding:
         return self._reply.finished and not self._reply.ends_at_close
 
     def _read_end(self) -> None:
-        """Raises unless the reply is whole, and the vendor stands by it."""
+        """Raises unless the reply is whole, and the vendor stands by all of it but its calls."""
         reply, splitter = self._reply, self._splitter
         if splitter is None:
             self._decoder.body(self._whole_body())
         if isinstance(reply.failure, MalformedToolArgsError):
-            if self._encoded.refresh:
-                return
-            name_the_call(reply.failure, reply)
+            return
         if reply.failure:
             raise reply.failure
         if splitter and (not reply.finished or (reply.ends_at_close and splitter.mid_event)):
@@ -147,9 +148,16 @@ class Decoding:
     def _parts(self) -> list[Part]:
         request = self._encoded.request
         schemas = ToolSchemas(request)
-        parts = whole_parts(self._reply, schemas, streamed=self._splitter is not None)
+        reply, rejection = self._reply, self._reply.failure
+        streamed = self._splitter is not None and rejection is None
+        parts, error = whole_parts(reply, schemas, streamed=streamed)
         if self._target.vendor.quirks.stringifies_args:
-            return [coerce_part(part, request, schemas) for part in parts]
+            parts = [coerce_part(part, request, schemas) for part in parts]
+        if isinstance(rejection, MalformedToolArgsError):
+            parts, error = parts if name_the_call(rejection, error, reply) else [], rejection
+        if error:
+            self._salvaged = parts if ToolCall in map(type, parts) else []
+            raise error
         return parts
 
     def _whole_body(self) -> Any:
