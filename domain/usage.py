@@ -1,5 +1,6 @@
 """Token counts that add up: non-cached + read + write = input, and reasoning <= output."""
 
+import re
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
@@ -22,18 +23,22 @@ class Usage:
 _COUNTS = [field.name for field in fields(Usage)]
 # Far above any real count, and small enough that sums of counts stay 64-bit integers.
 _LARGEST_COUNT = 10**12
+_is_number = re.compile(r"\s*[0-9]+(?:\.[0-9]+)?\s*").fullmatch
 
 
 def count(value: object) -> int | None:
-    """A vendor's number as a count. Anything that is not a number was not reported."""
-    if isinstance(value, bool) or not isinstance(value, int | float):
+    """A vendor's number as a count, even if it is in a string. Anything else is unknown."""
+    if isinstance(value, str) and _is_number(value):
+        value = float(value)
+    if isinstance(value, bool) or not isinstance(value, int | float) or value != value:
         return None
     return int(min(max(value, 0), _LARGEST_COUNT))
 
 
 def total(*values: object) -> int | None:
-    counts = [known for value in values if (known := count(value)) is not None]
-    return sum(counts) if counts else None
+    """The sum of the counts that were reported. It is unknown if one of them cannot be read."""
+    counts = [count(value) for value in values if value is not None]
+    return sum(filter(None, counts)) if counts and None not in counts else None
 
 
 def updated_counts(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
@@ -45,7 +50,7 @@ def updated_counts(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, 
     for name, value in later.items():
         if isinstance(value, dict) and isinstance(known := counts.get(name), dict):
             counts[name] = updated_counts(known, value)
-        elif value or counts.get(name) is None:
+        elif (value and value != "0") or counts.get(name) is None:
             counts[name] = value
     return counts
 
@@ -60,6 +65,9 @@ def reconcile(
 ) -> Usage:
     """Clamp a vendor's figures until they add up. The totals win over their parts."""
     all_input, all_output = count(inclusive_input), count(output)
+    if total(0, read, write) is None:
+        # Or the tokens behind a cache count that cannot be read would pass for plain input.
+        all_input = None
     was_read = _at_most(count(read), all_input)
     rest = None if all_input is None else all_input - (was_read or 0)
     written = _at_most(count(write), rest)

@@ -1,5 +1,6 @@
 """Turns a request into the one that asks its vendor for its size, and reads the answer."""
 
+import re
 from collections.abc import Callable, Collection
 from dataclasses import replace
 
@@ -11,7 +12,8 @@ from warmwire.adapters.codec.limits import parse_json
 from warmwire.adapters.codec.target import Target
 from warmwire.adapters.codec.vendors.quirks import bare_model
 from warmwire.adapters.codec.vendors.route import joined_url, path_segment
-from warmwire.domain.errors import MalformedResponseError
+from warmwire.domain.errors import MalformedResponseError, ProviderError
+from warmwire.domain.usage import count
 
 # The counting endpoints refuse any other field.
 _MESSAGES_FIELDS = (
@@ -22,6 +24,12 @@ _RESPONSES_FIELDS = ("model", "input", "instructions", "tools", "tool_choice", "
 _CONVERSE_FIELDS = ("messages", "system", "toolConfig", "additionalModelRequestFields")
 _VERTEX_GEMINI_FIELDS = ("contents", "systemInstruction", "tools", "generationConfig")
 _COUNT_FIELDS = ("input_tokens", "inputTokens", "totalTokens")
+_COUNTING = "(?:count(?:ing)?[ _-]?tokens|token counting)"
+_CANNOT_COUNT = re.compile(
+    f"(?:n.t|un) ?support(?:ed for)? (?:the )?{_COUNTING}"
+    f"|{_COUNTING}(?: api)? (?:is )?(?:not |un)(?:supported|available)",
+    re.IGNORECASE,
+)
 
 
 def counting_request(encoded: Encoded) -> Encoded | None:
@@ -42,8 +50,15 @@ def read_count(body: bytes) -> int | None:
         answer = parse_json(body)
     except (ValueError, MalformedResponseError):
         return None
-    counts = map(answer.get, _COUNT_FIELDS) if isinstance(answer, dict) else ()
-    return next((count for count in counts if type(count) is int and count >= 0), None)
+    given = map(answer.get, _COUNT_FIELDS) if isinstance(answer, dict) else ()
+    counts = (count(value) for value in given if not str(value).startswith("-"))
+    return next((known for known in counts if known is not None), None)
+
+
+def declines_to_count(error: ProviderError) -> bool:
+    """Whether a refusal says that this model's tokens cannot be counted, whatever the request."""
+    refused = error.kind in ("invalid_request", "not_found")
+    return refused and _CANNOT_COUNT.search(error.message) is not None
 
 
 def _rewriter(dialect: str) -> Callable[[Json, Target], tuple[str, Json]] | None:

@@ -60,6 +60,7 @@ _SIGNS = (
         "rate_limit",
         codes=(
             "rate_?limit|too_?many_?requests|^throttl|resource_exhausted|modelnotready",
+            "slow_?down|(flex|resource)_unavailable",
             "numbered:(1002|1039|1041|2045)",
         ),
     ),
@@ -81,11 +82,14 @@ _SIGNS = (
         codes=(
             "^authentication_|^permission_|unauthenticated|unauthorized|accessdenied",
             "api_?key_?invalid|invalid_?api_?key|unrecognizedclient|expiredtoken",
-            "numbered:(1004|2049)",
+            "invalid_?auth\\w*token|^aadsts\\d|numbered:(1004|2049)",
         ),
         words=(
             "(incorrect|invalid|wrong|missing|expired|no) (x-)?api[ _-]?key",
             "api[ _-]?key (is |has |has been )?(not valid|invalid|incorrect|expired|revoked)",
+            "tenant provided in token|token tenant .{0,80}does not match",
+            "(access|bearer|security|auth\\w*) token (included in the request )?"
+            "(is |has )(not valid|invalid|expired|missing)",
         ),
     ),
     Sign(

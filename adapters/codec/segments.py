@@ -97,9 +97,17 @@ def outline_of(request: Request, plan: Plan, draft: Draft, dialect: Dialect) -> 
         added_tools=described(tooling.prefix_changers),
         system=[(path, block.text) for path, block in system_prompt(request).items()],
         settings={name: settings[name] for name in settings if name in plan.vendor.cache.depends_on}
-        | dict(_cached_extras(extras, dialect.cached_fields)),
+        | dict(_cached_extras(extras, dialect.cached_fields))
+        | _betas(request.extra_headers or {}),
         messages=messages_of(plan, draft),
     )
+
+
+def _betas(headers: Mapping[str, str]) -> dict[str, list[str]]:
+    """Claude counts the set of betas as part of the prompt."""
+    lists = (str(value) for name, value in headers.items() if name.lower() == "anthropic-beta")
+    betas = sorted({beta.strip() for listed in lists for beta in listed.split(",")})
+    return {"extra_headers.anthropic-beta": betas} if betas else {}
 
 
 def _cached_extras(extras: Mapping[str, Any], fields: Collection[str]) -> Iterator[tuple[str, Any]]:

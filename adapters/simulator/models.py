@@ -71,7 +71,8 @@ class Model:
         if self.efforts is not None:
             return "none" not in self.efforts
         # A gateway translates "off" to the setting that Sonnet has in its place.
-        has_switch = self.tier == "haiku" or (self.tier == "sonnet" and self.routed)
+        translated = self.tier == "sonnet" and self.routed and self.version == (5, 5)
+        has_switch = self.tier == "haiku" or translated
         newer_claude = self.since("claude", 5, 5) and not has_switch
         return newer_claude or bool(_OTHERS_THAT_MUST_REASON.search(self.name))
 

@@ -19,6 +19,7 @@ CACHED_FIELDS = frozenset(
         *("tools", "system", "instructions", "tool_choice", "thinking", "reasoning"),
         *("reasoning_effort", "output_config", "response_format", "text", "verbosity"),
         *("speed", "service_tier", "prompt_cache_key", "provider"),
+        *("context_management", "parallel_tool_calls", "output_format", "anthropic_beta"),
     }
 )
 

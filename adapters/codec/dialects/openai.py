@@ -13,16 +13,17 @@ def read_usage(reply: Reply, usage: Json, input_name: str, output_name: str) -> 
     inputs = usage.get(f"{input_name}_details") or {}
     outputs = usage.get(f"{output_name}_details") or {}
     input_tokens, output = usage.get(input_name), usage.get(output_name)
-    reasoning = outputs.get("reasoning_tokens")
+    reasoning = count(outputs.get("reasoning_tokens"))
     # Some hosts leave reasoning out of the output count, and only the total gives that away.
-    if reasoning and usage.get("total_tokens") == total(input_tokens, output, reasoning):
+    if reasoning and count(usage.get("total_tokens")) == total(input_tokens, output, reasoning):
         output = total(output, reasoning)
     read, write = _cache_counts(usage, inputs)
+    was_read, written = count(read), count(write)
     # Some hosts write a cache, read it for the same request, and count those tokens twice.
-    if read and write and read >= write:
+    if was_read and written and was_read >= written:
         all_input = count(input_tokens)
-        if reply.quirks.reads_include_writes or (all_input and read + write > all_input):
-            read -= write
+        if reply.quirks.reads_include_writes or (all_input and was_read + written > all_input):
+            read = was_read - written
     reply.usage = reconcile(
         inclusive_input=input_tokens, read=read, write=write, output=output, reasoning=reasoning
     )
@@ -47,7 +48,7 @@ def read_annotations(reply: Reply, annotations: list[Json], text: str) -> None:
             reply.cite(cited.get("url"), cited.get("title"), span)
 
 
-def _cache_counts(usage: Json, inputs: Json) -> tuple[int | None, int | None]:
+def _cache_counts(usage: Json, inputs: Json) -> tuple[object, object]:
     read = _first_count(
         usage.get("prompt_cache_hit_tokens"),
         inputs.get("cached_tokens"),
@@ -62,5 +63,7 @@ def _cache_counts(usage: Json, inputs: Json) -> tuple[int | None, int | None]:
     return read, write
 
 
-def _first_count(*values: object) -> int | None:
-    return next((known for value in values if (known := count(value)) is not None), None)
+def _first_count(*values: object) -> object:
+    """The first that can be read, or else the first that was given at all."""
+    given = [value for value in values if value is not None]
+    return min(given, key=lambda value: count(value) is None, default=None)

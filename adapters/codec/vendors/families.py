@@ -92,7 +92,9 @@ CLAUDE_LIMITS: Generations = (
     ),
 )
 
-CLAUDE_ALWAYS_THINKS = f"{_claude_from(5, 5, 'opus')}|claude-(?:fable|mythos)"
+CLAUDE_ALWAYS_THINKS = (
+    f"{_claude_from(5, 5, 'opus')}|{_claude_from(5, 6, 'sonnet')}|claude-(?:fable|mythos)"
+)
 
 # How each generation of Claude is told to think, in Anthropic's own terms.
 CLAUDE_THINKING: Generations = (
@@ -122,13 +124,17 @@ CLAUDE_NOTICES: Generations = (
         f"{_claude_from(4, 8, 'opus|fable|mythos')}|{_claude_from(5, 5)}",
         {"quirks": {"tool_changes": "inline", "system_messages": True}},
     ),
+    (_claude_from(5, 5, "haiku"), {"quirks": {"closes_results": True}}),
 )
 
 GPT_5_6_ON = r"gpt-(?:5\.(?:[6-9]|\d\d)|[6-9](?!\d))"
 
 GPT_ALWAYS_THINKS = r"gpt-6(?:-astra|\.1-(?:sol|astra)|\.[2-9])"
 
+# What OpenAI's models take, at OpenAI and on Azure.
 GPT: Generations = (
+    # A deployment on Azure may have any name.
+    (".", {"quirks": {"declines_storage": True}}),
     (r"^(?:gpt-[5-9](?!\d)|o\d)", {"quirks": {"temperature": "never"}}),
     (r"^gpt-[34]", {"quirks": {"reasoning_off": "omit", "state_per_model": True}}),
     (r"^gpt-(?:[34]|.*-chat)", {"quirks": {"asks_for_reasoning": False}}),

@@ -123,7 +123,7 @@ def _check_thinking(
         "enabled": model.version < (4, 7),
         "adaptive": model.version >= (4, 6),
         "disabled": not model.must_reason,
-        "between_tools": model.tier == "sonnet" and model.version >= (5, 5),
+        "between_tools": model.tier == "sonnet" and model.version == (5, 5),
     }
     if not supported[thinking.type]:
         reject(f"thinking.type: '{thinking.type}' is not supported for this model")

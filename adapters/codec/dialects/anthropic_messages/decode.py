@@ -1,10 +1,11 @@
 """Reads replies in Anthropic's Messages format."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 import msgspec
 
-from warmwire.adapters.codec.dialects.fields import Json
+from warmwire.adapters.codec.dialects.fields import Json, given
 from warmwire.adapters.codec.endings import SCHEMA_BROKEN
 from warmwire.adapters.codec.faults import raise_if_fault
 from warmwire.adapters.codec.limits import NOT_OF_THE_TYPE, parse_json
@@ -147,12 +148,28 @@ class MessagesDecoder:
 
 def _latest_usage(earlier: Json, later: Json) -> Json:
     """Later counts replace earlier ones; they are never added."""
+    iterations = later.get("iterations") or ()
+    answers = [run for run in iterations if run.get("type") == "message"]
+    if len(answers) < len(iterations):
+        # The earlier counts may be those of another kind of pass, so none of them is kept.
+        return earlier | _summed(answers) | given(**later)
     usage = updated_counts(earlier, later)
-    if later.get("input_tokens") == 0:
+    if count(later.get("input_tokens")) == 0:
         # A 0 is believed only for as many tokens as have turned out to be cached.
         newly_cached = _cached(usage) - _cached(earlier)
         usage["input_tokens"] = max((count(usage["input_tokens"]) or 0) - newly_cached, 0)
     return usage
+
+
+def _summed(runs: list[Json]) -> Json:
+    names = ("input_tokens", "output_tokens", *_CACHE_COUNTS)
+    by_lifetime = [run.get("cache_creation") or {} for run in runs]
+    lifetimes = {name: None for counts in by_lifetime for name in counts}
+    return _totals(runs, names) | {"cache_creation": _totals(by_lifetime, lifetimes)}
+
+
+def _totals(tables: list[Json], names: Iterable[str]) -> Json:
+    return {name: total(0, *(table.get(name) for table in tables)) for name in names}
 
 
 def _cached(counts: Json) -> int:

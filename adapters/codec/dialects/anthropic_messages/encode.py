@@ -20,6 +20,7 @@ from warmwire.domain.request import Tool
 
 _MARKABLE = frozenset({"text", "image", "document", "tool_use", "tool_result", "tool_addition"})
 _INLINE_TOOLS_BETA = "inline-tools-2026-09-15"
+_END_OF_RESULTS = "That was the last tool result. The next message is from the application."
 
 
 def encode(plan: Plan) -> Draft:
@@ -35,6 +36,8 @@ def encode(plan: Plan) -> Draft:
         blocks = [_result(entry)] if is_result else _blocks(entry)
         if not is_result:
             role = "system" if entry.role == "tools" else entry.role
+            if after_result and role == "system" and plan.vendor.quirks.closes_results:
+                messages[-1]["content"].append({"type": "text", "text": _END_OF_RESULTS})
             messages.append({"role": role, "content": blocks})
         elif after_result:
             messages[-1]["content"] += blocks

@@ -31,7 +31,7 @@ def read(body: Json) -> Reading:
             "output_schema": plain(output.get("format") or body.get("output_format")),
             "images": holds(turns, "image"),
         },
-        others=picked(body, "speed"),
+        others=picked(body, "speed", "context_management", "mcp_servers", "anthropic_beta"),
     )
 
 

@@ -6,7 +6,7 @@ from warmwire.adapters.codec.dialects.fields import Json
 from warmwire.adapters.codec.dialects.gemini.encode import MINTED, SIGNATURE
 from warmwire.adapters.codec.reply import Kind, Reply
 from warmwire.domain.errors import MalformedToolArgsError
-from warmwire.domain.usage import reconcile, total, updated_counts
+from warmwire.domain.usage import count, reconcile, total, updated_counts
 
 _SUMMED = (
     "promptTokenCount",
@@ -83,7 +83,7 @@ class GeminiDecoder:
     def _read_usage(self, latest: Json) -> None:
         # Counts are cumulative, and a later event may leave one out. But where its total is met
         # without the count, the vendor has withdrawn it.
-        whole = total(*map(latest.get, _SUMMED)) == (latest.get("totalTokenCount") or -1)
+        whole = total(*map(latest.get, _SUMMED)) == (count(latest.get("totalTokenCount")) or -1)
         earlier = {k: v for k, v in self._usage.items() if not (whole and k in _SUMMED)}
         usage = self._usage = self._reply.envelope["usageMetadata"] = updated_counts(
             earlier, latest
