@@ -100,3 +100,10 @@ async def test_bedrock_gives_the_text_inside_a_cited_block():
     result = await outcome("bedrock", as_json(body))
     assert result.text == "It is blue."
     assert [(c.url, c.text) for c in result.citations] == [("https://a.example", "Blue")]
+
+
+async def test_a_streamed_compaction_is_paid_for_once(shared):
+    prices = {"input": 2, "output": 10, "cache_read": "0.2"}
+    name = "context/anthropic-compaction-usage-with-cache-streaming"
+    (result,) = await replies_in(name, prices=prices)
+    assert (result.usage.input_tokens, result.cost) == (181, Decimal("0.0124912"))
