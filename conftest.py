@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 SHARED = Path(__file__).parent.parent / "shared"
-_USERS_OWN = ("WARMWIRE_", "FREECODE_", "AWS_", "AZURE_", "GOOGLE_", "CLOUDSDK_")
+_USERS_OWN = ("WARMWIRE_", "FREECODE_", "AWS_", "AZURE_", "GOOGLE_", "CLOUDSDK_", "OLLAMA_")
+_USERS_OWN_ENDINGS = ("_API_KEY", "_AUTH_TOKEN", "_BASE_URL", "_API_BASE", "_PROXY")
 
 # Stops google-auth from looking for a metadata server. It reads this once, when it is imported.
 os.environ["NO_GCE_CHECK"] = "true"
@@ -15,7 +16,7 @@ os.environ["NO_GCE_CHECK"] = "true"
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     for name in list(os.environ):
-        if name.startswith(_USERS_OWN) or name.upper().endswith(("_API_KEY", "_PROXY")):
+        if name.startswith(_USERS_OWN) or name.upper().endswith(_USERS_OWN_ENDINGS):
             monkeypatch.delenv(name)
     folder = tmp_path / "home"
     folder.mkdir()

@@ -10,6 +10,7 @@ from warmwire.adapters.codec.dialects.dialect import Dialect
 from warmwire.adapters.codec.target import dialect_of
 from warmwire.adapters.codec.vendors.hosts import compatible_host
 from warmwire.adapters.codec.vendors.record import Vendor
+from warmwire.containers.networks import is_private
 from warmwire.containers.settings import PREFIX, Settings, VendorSettings
 from warmwire.domain.cost import Prices
 from warmwire.domain.errors import ConfigError
@@ -27,10 +28,13 @@ def resolve_vendors(
     environment: Mapping[str, str],
 ) -> dict[str, Vendor]:
     vendors = {record.id: _with_environment(record, environment) for record in records}
+    for vendor_id, record in vendors.items():
+        if not (vendor_id in settings.vendors and settings.vendors[vendor_id].base_url):
+            vendors[vendor_id] = _at_url_from(environment, record)
     for vendor_id, given in settings.vendors.items():
         record = vendors.get(vendor_id) or _new_vendor(vendor_id, given, vendors)
         vendors[vendor_id] = _with_settings(record, given, dialects)
-    return vendors
+    return {vendor_id: _kept_private(record) for vendor_id, record in vendors.items()}
 
 
 def chosen_defaults(settings: Settings) -> list[str]:
@@ -54,6 +58,26 @@ def _with_environment(record: Vendor, environment: Mapping[str, str]) -> Vendor:
         if environment.get(name)
     }
     return msgspec.structs.replace(record, **found)
+
+
+def _at_url_from(environment: Mapping[str, str], record: Vendor) -> Vendor:
+    for variable in reversed(record.url_variables):
+        if url := variable.url_in(environment):
+            change: dict[str, Any] = {"base_url": url}
+            if variable.dialect:
+                change["dialect"] = variable.dialect
+            if variable.models:
+                change = {"generations": (*record.generations, (variable.models, change))}
+            record = msgspec.structs.replace(record, **change)
+    return record
+
+
+def _kept_private(record: Vendor) -> Vendor:
+    """A prompt meant for a private server goes on only to a fallback that is named for it."""
+    url = record.base_url.replace("{endpoint}", record.route.root_of(record.endpoint or ""))
+    if record.fallback is None and any(map(is_private, (url, *record.urls_by_model))):
+        return msgspec.structs.replace(record, fallback=())
+    return record
 
 
 def _new_vendor(vendor_id: str, given: VendorSettings, known: Iterable[str]) -> Vendor:

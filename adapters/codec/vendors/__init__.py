@@ -1,5 +1,11 @@
 """What is known about each vendor, as data."""
 
-from warmwire.adapters.codec.vendors import hosts, makers, vertex
+from msgspec.structs import replace
 
-VENDORS = (*makers.VENDORS, *hosts.VENDORS, vertex.VERTEX)
+from warmwire.adapters.codec.vendors import hosts, makers, vertex
+from warmwire.adapters.codec.vendors.variables import SDK_VARIABLES
+
+VENDORS = tuple(
+    replace(record, **SDK_VARIABLES.get(record.id, {}))
+    for record in (*makers.VENDORS, *hosts.VENDORS, vertex.VERTEX)
+)

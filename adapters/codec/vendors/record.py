@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from warmwire.adapters.codec.vendors.quirks import Quirks
-from warmwire.adapters.codec.vendors.route import Route, check_url, placed
+from warmwire.adapters.codec.vendors.route import Route, UrlVariable, check_url, placed
 from warmwire.domain.cache.rules import CacheRules
 from warmwire.domain.errors import ConfigError
 from warmwire.domain.merging import merged
@@ -21,6 +21,8 @@ class Vendor(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     id: str
     dialect: str
     base_url: str
+    # Variables that replace `base_url` when the settings leave it out. The first that is set wins.
+    url_variables: tuple[UrlVariable, ...] = ()
     name: str | None = None
     key_variables: tuple[str, ...] = ()
     key_header: str | None = None
@@ -65,6 +67,11 @@ class Vendor(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         """The scheme that signs when there is no key, whether named in `auth` or implied."""
         return self.auth or ("aws" if self.aws_service else None)
 
+    @property
+    def urls_by_model(self) -> list[str]:
+        """The URLs that some models are reached at in place of `base_url`."""
+        return [change["base_url"] for _, change in self.generations if "base_url" in change]
+
     def for_model(self, model: str) -> "Vendor":
         """The record as it holds for one model, with its generations applied."""
         if not serves(self, model):
@@ -93,7 +100,9 @@ class Vendor(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         url = url.replace("{region}", self.region or "").replace("{project}", self.project or "")
         for regular, actual in self.route.irregular_hosts.items():
             url = url.replace(f"//{regular}", f"//{actual}")
-        check_url(url, f"{setting}.base_url")
+        sources = " or ".join([f"{setting}.base_url", *(v.name for v in self.url_variables)])
+        for each in (url, *self.urls_by_model):
+            check_url(each, sources)
         return msgspec.structs.replace(self, base_url=url)
 
     def _required(self, field: str) -> str:

@@ -46,6 +46,37 @@ class Route(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         return root if "://" in root else f"https://{root}"
 
 
+class UrlVariable(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """A variable that holds a vendor's URL, in the form that one of its own SDKs takes."""
+
+    name: str
+    # What `base_url` lacks, and what it has besides, at the end of the path.
+    drops: str = ""
+    adds: str = ""
+    # The port of a host that is given with no scheme, where the SDK takes that.
+    port: int | None = None
+    # The SDK's dialect, where that is not the record's.
+    dialect: str | None = None
+    # A pattern for the models that the SDK serves, where that is not all of them.
+    models: str = ""
+    # A variable that switches this one off by being "true".
+    unless: str = ""
+
+    def url_in(self, environment: Mapping[str, str]) -> str | None:
+        """The `base_url` that the variable stands for, or `None` if it is not set."""
+        url = environment.get(self.name, "").strip()
+        if not url or environment.get(self.unless, "").lower() == "true":
+            return None
+        if self.port and "://" not in url:
+            host, slash, path = url.partition("/")
+            host = "127.0.0.1" + host if re.fullmatch(r":\d+", host) else host
+            port = "" if re.search(r":\d+$", host) else f":{self.port}"
+            url = f"http://{host}{port}{slash}{path}"
+        base, mark, query = url.partition("?")
+        root = base.rstrip("/").removesuffix(self.drops).removesuffix(self.adds)
+        return root + self.adds + mark + query
+
+
 def placed(route: Route, *, project: str | None, region: str | None) -> Route:
     """`route` with the project and the region written into its paths."""
     paths = {
