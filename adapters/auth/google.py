@@ -15,7 +15,6 @@ from warmwire.ports.keys import Grant
 
 _SCOPE = "https://www.googleapis.com/auth/cloud-platform"
 _FILE_VARIABLE = "GOOGLE_APPLICATION_CREDENTIALS"
-_TIMEOUT = 30.0
 _LOG_IN = f"run `gcloud auth application-default login`, or set {_FILE_VARIABLE} to a key file"
 _INSTALL = "install warmwire[vertex] to use Google's credentials"
 
@@ -29,31 +28,39 @@ class GoogleSigner:
         self._token = RenewedToken(partial(asyncio.to_thread, _fetch_token), clock)
 
     def source(self) -> str | None:
-        try:
-            from google.auth import _cloud_sdk
-        except ImportError:
-            raise AuthError(_INSTALL) from None
+        _library()
         if path := os.environ.get(_FILE_VARIABLE):
             if not os.path.isfile(path):
                 raise AuthError(one_line(f"{_FILE_VARIABLE} names {path}, which is not a file"))
             return _FILE_VARIABLE
-        login: str = _cloud_sdk.get_application_default_credentials_path()  # type: ignore[no-untyped-call]
+        login = os.path.join(_gcloud_folder(), "application_default_credentials.json")
         return login if os.path.isfile(login) else None
 
     async def sign(self, url: str, body: bytes, *, refresh: bool) -> Grant:
         return await self._token.grant(rejected=refresh)
 
 
-def _fetch_token() -> Token:
-    """Blocks. The credentials are looked up each time, so a new login or key file is noticed."""
+def _gcloud_folder() -> str:
+    settings = os.environ.get("APPDATA", "") if os.name == "nt" else os.path.expanduser("~/.config")
+    return os.environ.get("CLOUDSDK_CONFIG") or os.path.join(settings, "gcloud")
+
+
+def _library() -> Any:
     try:
         import google.auth
-        from google.auth.transport.requests import Request
+        import google.auth.transport.requests
     except ImportError:
         raise AuthError(_INSTALL) from None
+    return google.auth
+
+
+def _fetch_token() -> Token:
+    """Blocks. The credentials are looked up each time, so a new login or key file is noticed."""
+    auth = _library()
     try:
-        credentials: Any = google.auth.default(scopes=[_SCOPE])[0]
-        credentials.refresh(partial(Request(), timeout=_TIMEOUT))
+        credentials = auth.default(scopes=[_SCOPE])[0]
+        # Unwrapped, as google-auth mounts its mTLS adapter on this object's session.
+        credentials.refresh(auth.transport.requests.Request())
     except Exception as error:  # A damaged key file raises more than google-auth's own errors.
         raise _explained(error) from None
     project, expiry = credentials.quota_project_id, credentials.expiry
