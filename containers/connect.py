@@ -7,7 +7,7 @@ from warmwire.adapters.calls.client import Client
 from warmwire.adapters.fakes import FakeKeyStore
 from warmwire.adapters.recording.replay import ReplayTransport
 from warmwire.containers.live import Container
-from warmwire.containers.settings import Settings
+from warmwire.containers.settings import Settings, without_ambient_store
 from warmwire.ports.catalog import ModelCatalog
 from warmwire.ports.clock import Clock
 from warmwire.ports.events import EventSink
@@ -66,6 +66,8 @@ async def open_client(
         # The same facts give the same bytes, and a replay needs no key.
         ports = {"keys": FakeKeyStore(), "catalog": replay.catalog, "clock": replay.clock} | ports
     container = make_container(**ports)
+    if isinstance(replay, ReplayTransport):
+        container._store_settings.override(without_ambient_store(container.settings()))
     try:
         yield container.client()
     finally:

@@ -10,7 +10,7 @@ from warmwire.adapters.fakes import FakeCatalog, FakeKeyStore
 from warmwire.adapters.simulator import SimulatedVendor
 from warmwire.containers.connect import Overrides, open_client
 from warmwire.containers.live import Container
-from warmwire.containers.settings import IsolatedSettings, Settings
+from warmwire.containers.settings import IsolatedSettings, Settings, without_ambient_store
 
 
 class FakeContainer(Container):
@@ -22,6 +22,7 @@ class FakeContainer(Container):
         vendor = overrides.get("transport")
         container.override_providers(
             settings=Singleton(IsolatedSettings),
+            _store_settings=Callable(without_ambient_store, container.settings),
             environment=Callable(dict),
             clock=vendor.clock if isinstance(vendor, SimulatedVendor) else Singleton(FakeClock),
             transport=Singleton(SimulatedVendor, clock=container.clock),

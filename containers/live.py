@@ -62,7 +62,9 @@ class Container(containers.DeclarativeContainer):
     tracer_provider: Provider[Any] = Object(None)
     record: Provider[Any] = Object(None)
     clock: Provider[Clock] = Singleton(SystemClock)
-    events: Provider[EventSink] = Singleton(LogEvents, with_excerpts=settings.provided.debug_cache)
+    events: Provider[EventSink] = Singleton(
+        LogEvents, with_excerpts=Callable(lambda s: s.debug_cache and s.log_excerpts, settings)
+    )
 
     _closer: Provider[AsyncExitStack] = Singleton(lambda: AsyncExitStack())
     _sink = Singleton(without_raising, events)
@@ -85,8 +87,9 @@ class Container(containers.DeclarativeContainer):
         Callable(factories.live_catalog, settings, vendors, transport, clock, _sink),
     )
 
+    _store_settings = Callable(lambda settings: settings, settings)
     _store = Singleton(
-        closed_with, _closer, Callable(factories.session_store, settings, clock, _sink)
+        closed_with, _closer, Callable(factories.session_store, _store_settings, clock, _sink)
     )
     _tracker = Singleton(
         CacheTracker,
@@ -140,6 +143,8 @@ class Container(containers.DeclarativeContainer):
     registry: Provider[ProviderRegistry] = Singleton(
         Registry, _runtime, settings.provided.model, settings.provided.fallback
     )
-    provider: Provider[StreamingProvider] = Callable(lambda registry: registry.get(), registry)
+    default_provider: Provider[StreamingProvider] = Callable(lambda r: r.get(), registry)
+    # On a nested container, dependency-injector's own attribute hides this shorter name.
+    provider: Provider[StreamingProvider] = default_provider
     client: Provider[Client] = Singleton(Client, registry, _facts, _runtime)
     aclose: Provider[Awaitable[None]] = Callable(AsyncExitStack.aclose, _closer)

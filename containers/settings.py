@@ -4,7 +4,6 @@ import json
 import logging
 import os
 from collections.abc import Awaitable, Callable, Iterable, Mapping
-from contextlib import suppress
 from decimal import Decimal
 from typing import Annotated, Any, Literal
 
@@ -19,16 +18,11 @@ from pydantic_settings import (
 )
 
 from warmwire.containers.files import read_settings_file, settings_path
+from warmwire.containers.freecode import freecode_settings
 from warmwire.domain.errors import ConfigError
 from warmwire.domain.text import one_line, suggestion
 
 PREFIX = "WARMWIRE_"
-_FREECODE_VARIABLES = {
-    "cache_ttl": "FREECODE_CACHE_TTL",
-    "debug_cache": "FREECODE_DEBUG_CACHE",
-    "header_timeout": "FREECODE_HEADER_TIMEOUT_MS",
-    "stall_timeout": "FREECODE_SSE_STALL_TIMEOUT_MS",
-}
 
 
 def _listed(value: Any) -> Any:
@@ -101,6 +95,11 @@ class VendorSettings(_Table):
     models: dict[str, ModelSettings] = {}
 
 
+class _FreeCodeSource(InitSettingsSource):
+    def __call__(self) -> dict[str, Any]:
+        return freecode_settings(os.environ, self.current_state)
+
+
 class Settings(BaseSettings):
     """All that can be configured, from arguments, the environment and the settings file."""
 
@@ -119,6 +118,7 @@ class Settings(BaseSettings):
     cache_ttl: Literal["5m", "1h"] = "5m"
     keep_warm: bool = False
     debug_cache: bool = False
+    log_excerpts: bool = True
     header_timeout: _Seconds = 300
     stall_timeout: _Seconds = 180
     total_timeout: _Seconds = 0
@@ -130,6 +130,8 @@ class Settings(BaseSettings):
     offline: bool = False
     catalog_url: str = "https://models.dev/api.json"
     tracing: bool = True
+    # The `session_store` that no argument named.
+    _ambient_store: str | None = None
 
     def __init__(self, **values: Any) -> None:
         try:
@@ -141,6 +143,7 @@ class Settings(BaseSettings):
         except SettingsError:
             problem = f"{PREFIX}VENDORS must be a JSON object; or set {PREFIX}VENDORS__ID__FIELD"
         else:
+            self._ambient_store = None if "session_store" in values else self.session_store
             return
         # Raised out here, it is not chained to an error that holds the values, keys among them.
         raise ConfigError(one_line(problem))
@@ -162,7 +165,7 @@ class Settings(BaseSettings):
             env_settings,
             dotenv_settings,
             InitSettingsSource(settings_cls, _from_file()),
-            InitSettingsSource(settings_cls, _from_freecode()),
+            _FreeCodeSource(settings_cls, {}),
         )
 
 
@@ -174,6 +177,13 @@ class IsolatedSettings(Settings):
         cls, settings_cls: type[BaseSettings], *sources: Any, **named: Any
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         return (named["init_settings"],)
+
+
+def without_ambient_store(settings: Settings) -> Settings:
+    """Settings for traffic that is not real: they keep only a store that an argument named."""
+    if settings.session_store != settings._ambient_store:
+        return settings
+    return settings.model_copy(update={"session_store": None})
 
 
 def unknown_variables(names: Iterable[str]) -> list[str]:
@@ -193,17 +203,6 @@ def _from_file() -> dict[str, Any]:
         if isinstance(vendor, dict) and isinstance(vendor.get("api_key"), str):
             del vendor["api_key"]
     return content
-
-
-def _from_freecode() -> dict[str, Any]:
-    values: dict[str, Any] = {}
-    for setting, variable in _FREECODE_VARIABLES.items():
-        if text := os.environ.get(variable, "").strip():
-            values[setting] = text
-            if variable.endswith("_MS"):
-                with suppress(ValueError):  # Validation then names the variable.
-                    values[setting] = float(text) / 1000
-    return values
 
 
 def _describe(place: tuple[int | str, ...], kind: str, message: str, given: dict[str, Any]) -> str:
@@ -230,7 +229,4 @@ def _source_of(place: tuple[int | str, ...], given: dict[str, Any]) -> str:
         variable = PREFIX + "__".join(map(str, place[:depth])).upper()
         if os.environ.get(variable):
             return f" (from {variable})"
-    if holds(read_settings_file()):
-        return f" (in {settings_path()})"
-    legacy = _FREECODE_VARIABLES.get(str(place[0]))
-    return f" (from {legacy})" if legacy else ""
+    return f" (in {settings_path()})" if holds(read_settings_file()) else ""

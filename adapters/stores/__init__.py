@@ -12,8 +12,8 @@ from warmwire.domain.cache.state import Session, dump_session, load_session
 T = TypeVar("T")
 S = TypeVar("S", bound=msgspec.Struct)
 
-# Longer than any vendor's cache, so that an expiry can still be named as one.
-KEPT_FOR = 48 * 3600
+# Seconds after a session's last change. A month's bill can still be added up after the month.
+KEPT_FOR = 35 * 24 * 3600
 
 
 def key_for(session_id: str) -> str:

@@ -5,34 +5,51 @@ from copy import copy
 from typing import TypeVar
 
 from cachetools import TTLCache
+from msgspec.structs import replace
 
 from warmwire.adapters.stores import KEPT_FOR, key_for, unshare
 from warmwire.domain.cache.fingerprint import Fingerprint
-from warmwire.domain.cache.state import Session
+from warmwire.domain.cache.state import Session, dump_session, load_session
 from warmwire.ports.clock import Clock
 
 T = TypeVar("T")
 
 MAX_SESSIONS = 10_000
 MAX_BYTES = 64 << 20
+MAX_PACKED_BYTES = 64 << 20
 
 # About how many bytes CPython takes for each.
 _NUMBER = 44
 _NAMED_NUMBER = 160
 _RECORD = 700
+_CACHE_ENTRY = 400
+
+
+class _Sessions(TTLCache[str, Session]):
+    """The sessions in use. One that has to make room is `packed`, without its bulky hashes."""
+
+    def __init__(self, clock: Clock) -> None:
+        super().__init__(MAX_BYTES, KEPT_FOR, timer=clock.now, getsizeof=_charge_for)
+        self.packed: TTLCache[str, bytes] = TTLCache(
+            MAX_PACKED_BYTES, KEPT_FOR, timer=clock.now, getsizeof=_charge_for_packed
+        )
+
+    def popitem(self) -> tuple[str, Session]:
+        key, session = super().popitem()
+        self.packed[key] = dump_session(replace(session, baselines={}))
+        return key, session
 
 
 class MemoryStore:
-    """A store bounded by count, bytes and age. The least recently used session goes first.
+    """A store bounded by bytes and age. The least recently used session loses its hashes first,
+    and its totals only much later.
 
     An update edits a copy, which then takes the session's place. So whatever an earlier read or
     update gave out stays as it was, and a change that raises leaves no trace.
     """
 
     def __init__(self, clock: Clock) -> None:
-        self._sessions: TTLCache[str, Session] = TTLCache(
-            MAX_BYTES, KEPT_FOR, timer=clock.now, getsizeof=_charge_for
-        )
+        self._sessions = _Sessions(clock)
 
     async def read(self, session_id: str) -> Session:
         return self._copy_of(key_for(session_id))
@@ -41,18 +58,27 @@ class MemoryStore:
         key = key_for(session_id)
         session = self._copy_of(key)
         outcome = change(session)
+        self._sessions.packed.pop(key, None)
         self._sessions[key] = session
         return outcome
 
     async def delete(self, session_id: str) -> None:
         self._sessions.pop(key_for(session_id), None)
+        self._sessions.packed.pop(key_for(session_id), None)
 
     async def aclose(self) -> None:
         self._sessions.clear()
+        self._sessions.packed.clear()
 
     def _copy_of(self, key: str) -> Session:
         session = self._sessions.get(key)
-        return Session() if session is None else unshare(copy(session))
+        if session is None:
+            return load_session(self._sessions.packed.get(key))
+        return unshare(copy(session))
+
+
+def _charge_for_packed(state: bytes) -> int:
+    return min(_CACHE_ENTRY + len(state), MAX_PACKED_BYTES)
 
 
 def _charge_for(session: Session) -> int:

@@ -39,14 +39,18 @@ async def test_no_update_is_lost_when_many_come_at_once(url):
         assert (await a.summary()).calls == 40
 
 
-async def test_state_expires(url):
+async def test_totals_stay_for_five_weeks_after_the_last_change(url):
     async with on(url) as a:
         await a.turn()
         if url.startswith("redis"):
             with Redis.from_url(url) as server:
-                assert [DAY < server.ttl(key) <= 2 * DAY for key in server.scan_iter()] == [True]
+                assert [round(server.ttl(key) / DAY) for key in server.scan_iter()] == [35]
         else:
-            a.clock.advance(2 * DAY + 1)
+            a.clock.advance(35 * DAY - 60)
+            await a.turn(session_id="other")
+            assert not (await a.turn()).alarm
+            assert (await a.summary()).calls == 2
+            a.clock.advance(35 * DAY + 1)
             assert (await a.summary()).calls == 0
 
 

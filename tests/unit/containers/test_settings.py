@@ -79,9 +79,7 @@ def test_a_broken_file_gives_one_line_that_names_it_and_shows_no_key(config, tex
     assert caught.value.__context__ is None
 
 
-@pytest.mark.parametrize(
-    "name", ["WARMWIRE_STALL_TIMEOUT", "FREECODE_HEADER_TIMEOUT_MS", "WARMWIRE_VENDORS"]
-)
+@pytest.mark.parametrize("name", ["WARMWIRE_STALL_TIMEOUT", "WARMWIRE_VENDORS"])
 def test_a_bad_variable_is_named(monkeypatch, name):
     monkeypatch.setenv(name, "soon")
     with pytest.raises(ww.ConfigError, match=name):
