@@ -2,10 +2,11 @@
 
 from warmwire.adapters.clock import FakeClock
 from warmwire.adapters.events import EventLog
-from warmwire.adapters.fakes import FakeCatalog, FakeKeyStore, FakeProvider
+from warmwire.adapters.fakes import FakeCatalog, FakeKeyStore
 from warmwire.adapters.simulator import Fault, SimulatedCache, SimulatedModel, SimulatedVendor
 from warmwire.containers.fake import FakeContainer, connect
 from warmwire.testing._prefix import assert_prefix_stable
+from warmwire.testing._provider import FakeProvider
 
 __all__ = [
     "EventLog",
