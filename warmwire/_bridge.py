@@ -1,30 +1,35 @@
-"""Runs coroutines for blocking code, on a loop in a background thread."""
+"""Runs coroutines for blocking code, on a loop in a background thread of each process."""
 
 import asyncio
 import os
 import threading
-from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import AbstractAsyncContextManager, contextmanager, suppress
-from typing import Any, ParamSpec, TypeVar
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, contextmanager, suppress
+from typing import Concatenate, Generic, ParamSpec, TypeVar
 
 from warmwire.adapters.calls.runtime import CLOSED
 
 T = TypeVar("T")
+R = TypeVar("R")
 P = ParamSpec("P")
 
 _UNWINDING_WAIT = 2.0
 
 
 class BridgeClosed(RuntimeError):
-    """The client was closed, before this work began or while it ran."""
-
-    def __init__(self) -> None:
-        super().__init__(CLOSED)
+    """The client was closed before this work began or while it ran, or is another process's."""
 
 
 class Bridge:
+    """An event loop on a thread of its own, and what was opened on it.
+
+    A fork drops the thread without unwinding it, so the child never frees what the bridge holds.
+    No finalizer there can then close a connection of the parent's.
+    """
+
     def __init__(self) -> None:
+        self._opened = AsyncExitStack()
         self._closing = False
         # Held to hand work over, so that none arrives at a loop that will never run it.
         self._handing_over = threading.Lock()
@@ -45,21 +50,26 @@ class Bridge:
 
         with self._handing_over:
             if self._closing:
-                raise BridgeClosed
+                raise BridgeClosed(CLOSED)
             future = asyncio.run_coroutine_threadsafe(work(), self._loop)
         try:
             return future.result()
         except CancelledError:
             if self._closing:
-                raise BridgeClosed from None
+                raise BridgeClosed(CLOSED) from None
             raise
         finally:
             # After Ctrl-C, the call lets go of its connection before anything else is tried.
             if not future.done() and future.cancel():
                 unwound.wait(_UNWINDING_WAIT)
 
-    def blocking(self, method: Callable[P, Awaitable[T]]) -> Callable[P, T]:
-        return lambda *args, **kwargs: self.run(lambda: method(*args, **kwargs))
+    def open(self, manager: AbstractAsyncContextManager[T]) -> T:
+        """Enter `manager` until the bridge closes, which it does at once if that fails."""
+        try:
+            return self.run(lambda: self._opened.enter_async_context(manager))
+        except BaseException:
+            self.close()
+            raise
 
     @contextmanager
     def entered(self, manager: AbstractAsyncContextManager[T]) -> Iterator[T]:
@@ -70,14 +80,14 @@ class Bridge:
             with suppress(BridgeClosed):
                 self.run(lambda: manager.__aexit__(None, None, None))
 
-    def close(self, last_work: Callable[[], Coroutine[Any, Any, object]] | None = None) -> None:
-        """Refuse new work, finish `last_work`, and stop the thread."""
+    def close(self) -> None:
+        """Refuse new work, close what was opened, and stop the thread."""
         self._check_caller()
         with self._handing_over:
             first, self._closing = not self._closing, True
         try:
-            if first and last_work:
-                asyncio.run_coroutine_threadsafe(last_work(), self._loop).result()
+            if first:
+                asyncio.run_coroutine_threadsafe(self._opened.aclose(), self._loop).result()
         finally:
             if first:
                 self._loop.call_soon_threadsafe(self._loop.stop)
@@ -85,7 +95,7 @@ class Bridge:
 
     def _check_caller(self) -> None:
         if os.getpid() != self._process:
-            raise RuntimeError("a client does not survive a fork; connect in each process")
+            raise BridgeClosed("a stream belongs to the process that asked for it, not to a fork")
         if threading.current_thread() is self._thread:
             raise RuntimeError("the sync client cannot be called from one of its own event sinks")
 
@@ -93,3 +103,38 @@ class Bridge:
         # The runner's exit cancels what is left, and closes the loop.
         with asyncio.Runner(loop_factory=lambda: self._loop):
             self._loop.run_forever()
+
+
+class PerProcess(Generic[T]):
+    """An async object and the bridge that runs it, made now and again at a child's first use."""
+
+    def __init__(self, make: Callable[[], tuple[Bridge, T]]) -> None:
+        self._make = make
+        self._made = {os.getpid(): make()}
+        # One for each process, as a child may inherit a lock that is held.
+        self._locks: dict[int, threading.Lock] = {}
+
+    def here(self) -> tuple[Bridge, T]:
+        process = os.getpid()
+        with self._locks.setdefault(process, threading.Lock()):
+            if process not in self._made:
+                self._made[process] = self._make()
+            return self._made[process]
+
+    def bridge_if_made(self) -> Bridge | None:
+        made = self._made.get(os.getpid())
+        return made[0] if made else None
+
+    def derived(self, derive: Callable[[T], R]) -> "PerProcess[R]":
+        def make() -> tuple[Bridge, R]:
+            bridge, value = self.here()
+            return bridge, derive(value)
+
+        return PerProcess(make)
+
+    def run(self, start: Callable[[T], Awaitable[R]]) -> R:
+        bridge, value = self.here()
+        return bridge.run(lambda: start(value))
+
+    def blocking(self, method: Callable[Concatenate[T, P], Awaitable[R]]) -> Callable[P, R]:
+        return lambda *args, **kwargs: self.run(lambda value: method(value, *args, **kwargs))

@@ -1,15 +1,17 @@
 """The same client for code that is not async."""
 
 import asyncio
+import os
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from concurrent.futures import CancelledError
-from contextlib import AbstractContextManager, AsyncExitStack, suppress
+from contextlib import AbstractContextManager, suppress
 from decimal import Decimal
-from functools import cache
+from pathlib import Path
 from typing import Any, Self, TypeVar, Unpack
 
 import warmwire as ww
-from warmwire._bridge import Bridge, BridgeClosed
+from warmwire._bridge import Bridge, BridgeClosed, PerProcess
+from warmwire.adapters.calls.runtime import CLOSED
 from warmwire.containers.connect import Overrides
 
 __all__ = ["Catalog", "Client", "ManagedProvider", "Registry", "Sessions", "Stream", "connect"]
@@ -85,92 +87,99 @@ class Stream:
 class ManagedProvider:
     """The blocking form of `warmwire.ManagedProvider`: a model to call."""
 
-    def __init__(self, provider: ww.ManagedProvider, bridge: Bridge) -> None:
-        self.info = provider.info
+    def __init__(self, provider: PerProcess[ww.ManagedProvider]) -> None:
+        self.info = provider.here()[1].info
         self._provider = provider
-        self._bridge = bridge
 
     def execute(self, request: ww.Request) -> ww.Result:
         """Send the request, and give the whole reply."""
-        return self._bridge.run(lambda: self._provider.execute(request))
+        return self._provider.run(lambda provider: provider.execute(request))
 
     def stream(self, request: ww.Request) -> Stream:
         """The reply as chunks. Nothing is sent until the first is asked for."""
-        return Stream(self._provider.stream(request), self._bridge)
+        bridge, provider = self._provider.here()
+        return Stream(provider.stream(request), bridge)
 
     def prepare(self, request: ww.Request, *, stream: bool = False) -> ww.Prepared:
         """What would be sent for this request. Nothing is sent."""
-        return self._bridge.run(lambda: self._provider.prepare(request, stream=stream))
+        return self._provider.run(lambda provider: provider.prepare(request, stream=stream))
 
     def count_tokens(self, request: ww.Request) -> int | None:
         """The vendor's own count of the request's input tokens, or `None` if it offers none."""
-        return self._bridge.run(lambda: self._provider.count_tokens(request))
+        return self._provider.run(lambda provider: provider.count_tokens(request))
 
     def keep_warm(
         self, request: ww.Request, *, budget: float | Decimal
     ) -> AbstractContextManager[ww.KeepWarmStatus]:
         """A block that keeps the last request's cache alive, for at most `budget` dollars."""
-        return self._bridge.entered(self._provider.keep_warm(request, budget=budget))
+        bridge, provider = self._provider.here()
+        return bridge.entered(provider.keep_warm(request, budget=budget))
 
 
 class Sessions:
     """The blocking form of `warmwire.Sessions`: the cache journal and totals."""
 
-    def __init__(self, sessions: ww.Sessions, bridge: Bridge) -> None:
-        self.record_invalidation = bridge.blocking(sessions.record_invalidation)
-        self.compacted = bridge.blocking(sessions.compacted)
-        self.summary = bridge.blocking(sessions.summary)
-        self.end = bridge.blocking(sessions.end)
-        self.forget = bridge.blocking(sessions.forget)
+    def __init__(self, sessions: PerProcess[ww.Sessions]) -> None:
+        self.record_invalidation = sessions.blocking(ww.Sessions.record_invalidation)
+        self.compacted = sessions.blocking(ww.Sessions.compacted)
+        self.summary = sessions.blocking(ww.Sessions.summary)
+        self.end = sessions.blocking(ww.Sessions.end)
+        self.forget = sessions.blocking(ww.Sessions.forget)
 
 
 class Catalog:
     """The blocking form of `warmwire.Catalog`: model facts and token budgets."""
 
-    def __init__(self, catalog: ww.Catalog, bridge: Bridge) -> None:
-        self.model = bridge.blocking(catalog.model)
-        self.max_output_tokens = bridge.blocking(catalog.max_output_tokens)
-        self.input_budget = bridge.blocking(catalog.input_budget)
-        self.supports_images = bridge.blocking(catalog.supports_images)
+    def __init__(self, catalog: PerProcess[ww.Catalog]) -> None:
+        self.model = catalog.blocking(ww.Catalog.model)
+        self.max_output_tokens = catalog.blocking(ww.Catalog.max_output_tokens)
+        self.input_budget = catalog.blocking(ww.Catalog.input_budget)
+        self.supports_images = catalog.blocking(ww.Catalog.supports_images)
 
 
 class Registry:
     """The blocking form of the registry. It gives out blocking providers, and takes async ones."""
 
-    def __init__(self, registry: ww.ProviderRegistry, client: "Client") -> None:
+    def __init__(self, client: "Client") -> None:
         self.get = client.provider
-        self.register = registry.register
-        self.ids = registry.ids
+        self.register = client._register
+        self.ids = client._ids
 
 
 class Client:
-    """The blocking form of `warmwire.Client`. Several threads may share it."""
+    """The blocking form of `warmwire.Client`. Several threads may share it.
 
-    def __init__(self, client: ww.Client, closer: AsyncExitStack | None, bridge: Bridge) -> None:
-        self.registry = Registry(client.registry, self)
-        self.sessions = Sessions(client.sessions, bridge)
-        self.catalog = Catalog(client.catalog, bridge)
-        self._client = client
-        self._closer = closer
-        self._bridge = bridge
-        self._wrap = cache(lambda provider: ManagedProvider(provider, bridge))
+    A forked child opens connections of its own at its first call, with an empty memory store.
+    """
+
+    def __init__(self, opened: PerProcess[ww.Client], close: Callable[[], None]) -> None:
+        self._registered: dict[str, ww.Provider] = {}
+        self._providers: dict[ww.ManagedProvider, ManagedProvider] = {}
+        self._client = opened.derived(self._with_registered)
+        self._close = close
+        self.registry = Registry(self)
+        self.sessions = Sessions(opened.derived(lambda client: client.sessions))
+        self.catalog = Catalog(opened.derived(lambda client: client.catalog))
 
     def provider(
         self, spec: str | None = None, *, fallback: Sequence[str] | None = None
     ) -> ManagedProvider:
         """The provider for `vendor` or `vendor/model`. `fallback` replaces the configured list."""
-        return self._wrap(self._client.provider(spec, fallback=fallback))
+        specs = fallback if isinstance(fallback, str | None) else tuple(fallback)
+        provider = self._client.derived(lambda client: client.provider(spec, fallback=specs))
+        return self._providers.setdefault(provider.here()[1], ManagedProvider(provider))
 
     def for_tenant(
         self, name: str, *, keys: Mapping[str, str] | ww.KeyStore | None = None
     ) -> "Client":
         """A view of this client for one customer. Closing the view leaves the client open."""
-        return Client(self._client.for_tenant(name, keys=keys), None, self._bridge)
+        given = dict(keys) if isinstance(keys, Mapping) else keys
+        view = self._client.derived(lambda client: client.for_tenant(name, keys=given))
+        return Client(view, close=lambda: None)
 
     def close(self) -> None:
         """Close the connections and the store, and stop the background thread."""
-        if self._closer:
-            self._bridge.close(self._closer.aclose)
+        self._close()
 
     def __enter__(self) -> Self:
         return self
@@ -178,12 +187,46 @@ class Client:
     def __exit__(self, *exc_info: object) -> None:
         self.close()
 
+    def _register(self, provider: ww.Provider) -> None:
+        self._client.here()[1].registry.register(provider)
+        self._registered[provider.info.id] = provider
+
+    def _ids(self) -> list[str]:
+        return self._client.here()[1].registry.ids()
+
+    def _with_registered(self, client: ww.Client) -> ww.Client:
+        for provider in self._registered.values():
+            client.registry.register(provider)
+        return client
+
 
 def connect(settings: ww.Settings | None = None, **overrides: Unpack[Overrides]) -> Client:
     """`warmwire.connect` without `await`. Use it in a `with`, or keep it and `close()` it."""
-    opening, closer, bridge = ww.connect(settings, **overrides), AsyncExitStack(), Bridge()
-    try:
-        return Client(bridge.run(lambda: closer.enter_async_context(opening)), closer, bridge)
-    except BaseException:
-        bridge.close()
-        raise
+    chosen = ww.Settings() if settings is None else settings
+    first_process, closed = os.getpid(), False
+
+    def open_here() -> tuple[Bridge, ww.Client]:
+        if closed:
+            raise BridgeClosed(CLOSED)
+        ports = overrides if os.getpid() == first_process else _for_a_fork(overrides)
+        opening, bridge = ww.connect(chosen, **ports), Bridge()
+        return bridge, bridge.open(opening)
+
+    def close() -> None:
+        nonlocal closed
+        closed = True
+        if bridge := opened.bridge_if_made():
+            bridge.close()
+
+    opened = PerProcess(open_here)
+    return Client(opened, close)
+
+
+def _for_a_fork(overrides: Overrides) -> Overrides:
+    """A recording has one writer, so a child's is a file beside it, named for the process."""
+    if isinstance(overrides.get("transport"), ww.RecordingTransport):
+        raise ww.ConfigError("a RecordingTransport cannot be shared with a fork; use record=")
+    if record := overrides.get("record"):
+        path = Path(record)
+        return overrides | {"record": path.with_stem(f"{path.stem}.{os.getpid()}")}
+    return overrides
