@@ -5,7 +5,6 @@ from copy import copy
 from typing import TypeVar
 
 from cachetools import TTLCache
-from msgspec.structs import replace
 
 from warmwire.adapters.stores import KEPT_FOR, key_for, unshare
 from warmwire.domain.cache.fingerprint import Fingerprint
@@ -26,7 +25,7 @@ _CACHE_ENTRY = 400
 
 
 class _Sessions(TTLCache[str, Session]):
-    """The sessions in use. One that has to make room is `packed`, without its bulky hashes."""
+    """The sessions in use. Of one that has to make room, the totals are kept `packed`."""
 
     def __init__(self, clock: Clock) -> None:
         super().__init__(MAX_BYTES, KEPT_FOR, timer=clock.now, getsizeof=_charge_for)
@@ -36,7 +35,7 @@ class _Sessions(TTLCache[str, Session]):
 
     def popitem(self) -> tuple[str, Session]:
         key, session = super().popitem()
-        self.packed[key] = dump_session(replace(session, baselines={}))
+        self.packed[key] = dump_session(Session(totals=session.totals))
         return key, session
 
 
