@@ -1,13 +1,15 @@
 """Builds the adapters whose choice depends on the settings."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import AsyncExitStack
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
 
+from warmwire.adapters.catalog.download import download
 from warmwire.adapters.catalog.models_dev import ModelsDevCatalog
+from warmwire.adapters.codec.vendors import VENDORS
 from warmwire.adapters.codec.vendors.record import Vendor
 from warmwire.adapters.recording.recorder import RecordingTransport
 from warmwire.adapters.stores.background import BackgroundStore
@@ -47,12 +49,13 @@ def live_catalog(
     transport: Transport,
     clock: Clock,
     events: EventSink,
+    records: Iterable[Vendor] = VENDORS,
 ) -> ModelsDevCatalog:
     return ModelsDevCatalog(
-        url=None if settings.offline else settings.catalog_url,
+        download=None if settings.offline else lambda: download(settings.catalog_url, transport),
         path=files.catalog_path(),
         vendors=vendors,
-        transport=transport,
+        records=records,
         clock=clock,
         events=events,
     )

@@ -1,13 +1,12 @@
 """Wires the tap: the settings, vendors and catalogue of a live client, without its transport."""
 
-import asyncio
 from collections.abc import Callable
-from typing import Any
 
 from warmwire.adapters.calls.catalog import Catalog
 from warmwire.adapters.calls.foreign_targets import ForeignTargets
 from warmwire.adapters.calls.watch import Watcher
-from warmwire.adapters.catalog.saved import SavedCatalog
+from warmwire.adapters.catalog.download import download
+from warmwire.adapters.catalog.models_dev import ModelsDevCatalog
 from warmwire.adapters.codec.vendors import VENDORS
 from warmwire.containers import files
 from warmwire.containers.live import Container
@@ -26,21 +25,22 @@ def watcher(
     live = Container(settings=chosen)
     sink = guarded(live.events() if events is None else events)
     vendors, clock = live.vendors(), live.clock()
-    saved = SavedCatalog(
+    source = ModelsDevCatalog(
+        download=None if chosen.offline else lambda: _download_catalog(chosen),
         path=files.catalog_path(),
         vendors=vendors,
+        records=VENDORS,
         clock=clock,
-        refresh=None if chosen.offline else lambda: asyncio.run(_refresh_catalog(chosen, sink)),
+        events=sink,
+        in_thread=True,
     )
-    targets = ForeignTargets(vendors, Catalog(saved, VENDORS, declared_models(chosen), vendors))
+    targets = ForeignTargets(vendors, Catalog(source, VENDORS, declared_models(chosen), vendors))
     return Watcher(targets, clock, sink, "long" if chosen.cache_ttl == "1h" else "short")
 
 
-async def _refresh_catalog(settings: Settings, events: EventSink) -> None:
-    container = Container(settings=settings, events=events)
+async def _download_catalog(settings: Settings) -> bytes:
+    container = Container(settings=settings)
     try:
-        catalog: Any = container.catalog()
-        # A listing waits for the download, which the live catalogue saves on disk.
-        await catalog.names(VENDORS[0].id)
+        return await download(settings.catalog_url, container.transport())
     finally:
         await container.aclose()

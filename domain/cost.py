@@ -1,6 +1,6 @@
 """What tokens cost."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 
 from warmwire.domain.usage import Usage
@@ -12,7 +12,9 @@ _MILLION = 1_000_000
 class Prices:
     """A model's prices, in dollars per million tokens.
 
-    One of the `tiers` applies to a request with more input than its `above`.
+    One of the `tiers` applies to a request with more input than its `above`. `declared` marks
+    prices from the settings: in those, a cache price that is left out is that of plain input. In
+    any others it is unknown.
     """
 
     input: Decimal
@@ -22,6 +24,7 @@ class Prices:
     reasoning: Decimal | None = None
     above: int = 0
     tiers: tuple["Prices", ...] = ()
+    declared: bool = field(default=False, compare=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,10 +59,39 @@ def with_cache_prices(prices: Prices, read: float | None, write: float | None) -
     )
 
 
+def with_reads_from(prices: Prices, multiple: Decimal) -> Prices:
+    """`prices` in which a read costs at least this multiple of input."""
+    return replace(
+        prices,
+        cache_read=max(prices.cache_read or Decimal(0), prices.input * multiple),
+        tiers=tuple(with_reads_from(tier, multiple) for tier in prices.tiers),
+    )
+
+
+def multiplied(prices: Prices, multiple: Decimal) -> Prices:
+    names = ("input", "output", "cache_read", "cache_write", "reasoning")
+    dearer = {name: price * multiple for name in names if (price := getattr(prices, name))}
+    tiers = tuple(multiplied(tier, multiple) for tier in prices.tiers)
+    return replace(prices, **dearer, tiers=tiers)
+
+
+def lacks_cache_price(usage: Usage, prices: Prices, *, dearer_writes: bool) -> bool:
+    """Whether tokens were read, or written with a surcharge, at a price that nobody gave."""
+    tier = _tier_for(prices, usage.input_tokens or 0)
+    if prices.declared or not tier.input:
+        return False
+    unpriced_reads = bool(usage.cache_read_input_tokens) and tier.cache_read is None
+    return unpriced_reads or (dearer_writes and tier.cache_write is None)
+
+
+def _tier_for(prices: Prices, input_tokens: int) -> Prices:
+    reached = (tier for tier in prices.tiers if input_tokens > tier.above)
+    return max(reached, key=lambda tier: tier.above, default=prices)
+
+
 def rates_for(prices: Prices, input_tokens: int, write_multiplier: float | None = None) -> Rates:
     """`write_multiplier` prices writes as a multiple of input, as long lifetimes are."""
-    reached = (tier for tier in prices.tiers if input_tokens > tier.above)
-    tier = max(reached, key=lambda tier: tier.above, default=prices)
+    tier = _tier_for(prices, input_tokens)
     # With no write price, or a zero one, a written token is billed as ordinary input.
     write = tier.cache_write or tier.input
     if write_multiplier:

@@ -2,6 +2,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from warmwire.adapters.codec.tariffs import profile_prices
 from warmwire.adapters.codec.vendors.quirks import Quirks, bare_model
 from warmwire.adapters.codec.vendors.record import Vendor, serves
 from warmwire.domain import models
@@ -30,7 +31,9 @@ class Catalog:
         facts = await self._published(vendor, model)
         # Without case, which a name loses when it comes from an environment variable.
         if declared := self._declared.get((vendor, model.lower())):
-            return replace(facts or ModelFacts(), **declared)
+            facts = replace(facts or ModelFacts(), **declared)
+            if prices := declared.get("prices"):
+                facts = replace(facts, prices=replace(prices, declared=True))
         return facts
 
     async def max_output_tokens(self, vendor: str, model: str) -> int:
@@ -51,12 +54,19 @@ class Catalog:
         return facts is not None and facts.supports_images
 
     async def _published(self, vendor: str, model: str) -> ModelFacts | None:
-        """The catalogue's facts, or else the record's."""
-        facts = await self._source.model(vendor, model)
-        if (record := self._records.get(vendor)) is None:
-            return facts
-        if facts is None and (bare := bare_model(model, record.quirks)) != model:
-            facts = await self._source.model(vendor, bare)
-        if facts is None and model == record.default_model:
-            facts = record.default_facts
+        """The catalogue's facts, or else the record's. An inference profile has its model's."""
+        own = await self._listed(vendor, model)
+        record = self._records.get(vendor)
+        if record is None or (bare := bare_model(model, record.quirks)) == model:
+            return own
+        usual = await self._listed(vendor, f"global.{bare}") or await self._listed(vendor, bare)
+        if (facts := own or usual) is None:
+            return None
+        listed, usual_prices = (found.prices if found else None for found in (own, usual))
+        return replace(facts, prices=profile_prices(model, listed, usual_prices))
+
+    async def _listed(self, vendor: str, model: str) -> ModelFacts | None:
+        facts, record = await self._source.model(vendor, model), self._records.get(vendor)
+        if facts is None and record and model == record.default_model:
+            return record.default_facts
         return facts

@@ -1,6 +1,8 @@
 """Reads models.dev's `api.json`. A model is parsed when asked for, so a bad one spoils no other."""
 
+from collections.abc import Callable
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -8,32 +10,48 @@ import msgspec
 from warmwire.domain.cost import Prices
 from warmwire.domain.models import ModelFacts
 
+# All that is read of a model's entry.
+MODEL_FIELDS = ("limit", "modalities", "reasoning", "reasoning_options", "temperature", "cost")
+
 
 class _Provider(msgspec.Struct):
-    models: dict[str, msgspec.Raw]
+    models: msgspec.Raw
 
 
 class CatalogDocument:
-    def __init__(self, data: bytes) -> None:
-        """Raises `ValueError` if `data` is not a catalogue."""
-        self._providers = msgspec.json.decode(data, type=dict[str, _Provider])
-        if not self._providers:
-            raise ValueError("it lists no provider")
+    """One copy of the catalogue. `models_of` gives the JSON of a provider's models."""
+
+    def __init__(self, models_of: Callable[[str], bytes | msgspec.Raw | None]) -> None:
+        self._models_of = models_of
+        self._models = lru_cache(256)(self._parse)
 
     def names(self, provider: str) -> list[str]:
-        return list(self._providers[provider].models) if provider in self._providers else []
+        return list(self._models(provider))
 
     def facts(self, provider: str, model: str) -> ModelFacts | None:
+        models = self._models(provider)
         try:
-            fields = _fields(msgspec.json.decode(self._entry(provider, model)))
-            return msgspec.convert(fields, ModelFacts)
+            # Vertex's models are listed with a version, which a request may leave out.
+            entry = models[model if model in models else f"{model}@default"]
+            return msgspec.convert(_fields(msgspec.json.decode(entry)), ModelFacts)
         except (LookupError, ValueError, TypeError, AttributeError, ArithmeticError):
             return None
 
-    def _entry(self, provider: str, model: str) -> msgspec.Raw:
-        models = self._providers[provider].models
-        # Vertex's models are listed with a version, which a request may leave out.
-        return models[model if model in models else f"{model}@default"]
+    def _parse(self, provider: str) -> dict[str, msgspec.Raw]:
+        try:
+            return msgspec.json.decode(
+                self._models_of(provider) or b"{}", type=dict[str, msgspec.Raw]
+            )
+        except ValueError:
+            return {}
+
+
+def parse_catalog(data: bytes) -> CatalogDocument:
+    """Raises `ValueError` if `data` is not a catalogue."""
+    providers = msgspec.json.decode(data, type=dict[str, _Provider])
+    if not providers:
+        raise ValueError("it lists no provider")
+    return CatalogDocument({name: provider.models for name, provider in providers.items()}.get)
 
 
 def _fields(entry: dict[str, Any]) -> dict[str, Any]:

@@ -1,13 +1,18 @@
-"""The live catalogue: models.dev, kept on disk and served stale while it refreshes."""
+"""The model catalogue: a fetched copy of models.dev, the vendors' records and the snapshot."""
 
 import asyncio
+import logging
 import os
 import tempfile
-from collections.abc import Mapping
+import threading
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from datetime import UTC, date, datetime
 from pathlib import Path
 
-from warmwire.adapters.catalog.document import CatalogDocument
+from warmwire.adapters.catalog import snapshot
+from warmwire.adapters.catalog.document import CatalogDocument, parse_catalog
+from warmwire.adapters.codec.vendors.quirks import bare_model
 from warmwire.adapters.codec.vendors.record import Vendor
 from warmwire.domain.errors import ProviderError
 from warmwire.domain.events import CatalogUnavailable
@@ -15,110 +20,137 @@ from warmwire.domain.models import ModelFacts
 from warmwire.domain.text import one_line
 from warmwire.ports.clock import Clock
 from warmwire.ports.events import EventSink
-from warmwire.ports.transport import HttpRequest, Timeouts, Transport
+
+Download = Callable[[], Awaitable[bytes]]
 
 _FRESH_FOR = 300.0
+_FRESH_FOR_IN_THREAD = 3600.0
 _FIRST_FETCH_PATIENCE = 2.0
 _LISTING_PATIENCE = 10.0
-_LARGEST_DOCUMENT = 64 << 20
 
 
 class ModelsDevCatalog:
+    """Answers from the newest source that knows a model, and renews its copy in the background.
+
+    The copy is kept at `path`, and is never renewed without a `download`. With `in_thread`, the
+    download runs in a thread and `model` never waits, so it needs no event loop.
+    """
+
     def __init__(
         self,
         *,
-        url: str | None,
+        download: Download | None,
         path: Path,
         vendors: Mapping[str, Vendor],
-        transport: Transport,
+        records: Iterable[Vendor],
         clock: Clock,
         events: EventSink,
+        in_thread: bool = False,
     ) -> None:
-        """With no `url`, only the copy at `path` is used."""
-        self._url = url
+        self._download = download
         self._path = path
         self._vendors = vendors
-        self._transport = transport
+        self._recorded = {(_provider(r), r.default_model): r.default_facts for r in records}
         self._clock = clock
         self._events = events
-        self._document: CatalogDocument | None = None
+        self._in_thread = in_thread
+        self._copy: CatalogDocument | None = None
+        self._copied_on = date.min
         self._checked_at: float | None = None
-        self._opened = False
-        self._opening = asyncio.Lock()
         self._refresh: asyncio.Task[None] | None = None
-        self._failing = self._waited_to_list = False
+        self._lock = threading.Lock()
+        self._opened = self._failing = self._waited = self._waited_to_list = False
+
+    @property
+    def has_copy(self) -> bool:
+        """Whether there is a fetched copy, beside what is in the package."""
+        return self._copy is not None
 
     async def model(self, vendor: str, model: str) -> ModelFacts | None:
-        provider = self._catalog_id(vendor)
-        document = await self._current() if provider else None
-        return document.facts(provider, model) if document else None
+        if not (provider := self._provider_of(vendor)):
+            return None
+        self._keep_fresh()
+        if self._refresh and not (self._copy or self._waited or self._knows(vendor, model)):
+            await asyncio.wait([self._refresh], timeout=_FIRST_FETCH_PATIENCE)
+            self._waited = True
+        return next(filter(None, self._newest_first(provider, model)), None)
 
     async def names(self, vendor: str) -> list[str]:
         """Unlike a request, a listing waits a while for a refresh that is under way."""
-        await self._current()
+        self._keep_fresh()
         if self._refresh and not self._waited_to_list:
-            self._waited_to_list = True
+            self._waited = self._waited_to_list = True
             await asyncio.wait([self._refresh], timeout=_LISTING_PATIENCE)
-        return self._document.names(self._catalog_id(vendor)) if self._document else []
+        provider, documents = self._provider_of(vendor), (self._copy, snapshot.SNAPSHOT)
+        return sorted({name for found in documents if found for name in found.names(provider)})
 
     async def aclose(self) -> None:
         if self._refresh:
             self._refresh.cancel()
             await asyncio.wait([self._refresh])
 
-    def _catalog_id(self, vendor: str) -> str:
-        record = self._vendors.get(vendor)
-        return vendor if record is None or record.catalog_id is None else record.catalog_id
+    def _provider_of(self, vendor: str) -> str:
+        return _provider(self._vendors[vendor]) if vendor in self._vendors else vendor
 
-    async def _current(self) -> CatalogDocument | None:
-        if not self._opened:
-            async with self._opening:
-                if not self._opened:
-                    await asyncio.to_thread(self._load)
-                    self._refresh_if_stale()
-                    if self._refresh and not self._document:
-                        await asyncio.wait([self._refresh], timeout=_FIRST_FETCH_PATIENCE)
-                    self._opened = True
-        self._refresh_if_stale()
-        return self._document
+    def _knows(self, vendor: str, model: str) -> bool:
+        """Whether the model is known, under this name or another of its inference profiles."""
+        record = self._vendors.get(vendor)
+        bare = bare_model(model, record.quirks) if record else model
+        names = dict.fromkeys((model, bare, f"global.{bare}"))
+        return any(any(self._newest_first(self._provider_of(vendor), name)) for name in names)
+
+    def _newest_first(self, provider: str, model: str) -> Iterator[ModelFacts | None]:
+        """What each source says. One is read only if those before it did not know."""
+        copied = self._copy.facts(provider, model) if self._copy else None
+        if copied and self._copied_on >= snapshot.index().renewed:
+            yield copied
+        yield self._recorded.get((provider, model))
+        if copied and self._copied_on >= snapshot.index().published:
+            yield copied
+        yield snapshot.SNAPSHOT.facts(provider, model)
+        yield copied
+
+    def _keep_fresh(self) -> None:
+        with self._lock:
+            if not self._opened:
+                self._opened = True
+                self._load()
+            now = self._clock.now()
+            fresh_for = _FRESH_FOR_IN_THREAD if self._in_thread else _FRESH_FOR
+            fresh = self._checked_at is not None and abs(now - self._checked_at) < fresh_for
+            if fresh or not self._download or (self._refresh and not self._refresh.done()):
+                return
+            self._checked_at = now
+        if self._in_thread:
+            job, args = self._fetch_in_thread, (self._download, now)
+            threading.Thread(target=job, args=args, name="warmwire-catalog", daemon=True).start()
+        else:
+            self._refresh = asyncio.create_task(self._fetch(self._download, now))
 
     def _load(self) -> None:
         # A missing or damaged copy is the same as none.
         with suppress(OSError, ValueError):
-            self._document = CatalogDocument(self._path.read_bytes())
+            self._copy = parse_catalog(self._path.read_bytes())
             self._checked_at = self._path.stat().st_mtime
+            self._copied_on = datetime.fromtimestamp(self._checked_at, UTC).date()
 
-    def _refresh_if_stale(self) -> None:
-        now = self._clock.now()
-        fresh = self._checked_at is not None and abs(now - self._checked_at) < _FRESH_FOR
-        if self._url and not fresh and (self._refresh is None or self._refresh.done()):
-            self._checked_at = now
-            self._refresh = asyncio.create_task(self._fetch(self._url, now))
-
-    async def _fetch(self, url: str, now: float) -> None:
+    def _fetch_in_thread(self, download: Download, now: float) -> None:
         try:
-            data = await self._download(url)
-            self._document = await asyncio.to_thread(CatalogDocument, data)
+            asyncio.run(self._fetch(download, now))
+        except Exception:
+            # A failed download is an event. This is the rest, such as the interpreter's exit.
+            logging.getLogger("warmwire").debug("The catalogue was not renewed", exc_info=True)
+
+    async def _fetch(self, download: Download, now: float) -> None:
+        try:
+            data = await download()
+            self._copy, self._copied_on = await asyncio.to_thread(parse_catalog, data), date.max
             await asyncio.to_thread(self._save, data, now)
             self._failing = False
         except (ProviderError, ValueError, OSError) as error:
             if not self._failing:
                 self._events(CatalogUnavailable(reason=one_line(str(error), 200)))
             self._failing = True
-
-    async def _download(self, url: str) -> bytes:
-        request = HttpRequest(
-            url, method="GET", headers={"accept-encoding": "gzip"}, timeouts=Timeouts(total=60)
-        )
-        data = bytearray()
-        async with self._transport.send(request) as response:
-            if response.status != 200:
-                raise ValueError(f"HTTP {response.status}")
-            async for piece in response.body:
-                data += piece
-                if len(data) > _LARGEST_DOCUMENT:
-                    raise ValueError("it is larger than 64 MiB")
-        return bytes(data)
 
     def _save(self, data: bytes, now: float) -> None:
         self._path.parent.mkdir(parents=True, exist_ok=True)
@@ -127,3 +159,8 @@ class ModelsDevCatalog:
             draft.write_bytes(data)
             os.utime(draft, (now, now))
             draft.replace(self._path)
+
+
+def _provider(vendor: Vendor) -> str:
+    """The vendor's id at models.dev, which is empty if it has none."""
+    return vendor.id if vendor.catalog_id is None else vendor.catalog_id

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from warmwire.adapters.codec.dialects.dialect import Dialect
 from warmwire.adapters.codec.vendors.record import Vendor
-from warmwire.domain.cost import Prices, with_cache_prices
+from warmwire.domain.cost import Prices, multiplied, with_cache_prices
 from warmwire.domain.errors import ConfigError
 from warmwire.domain.messages import Assistant
 from warmwire.domain.models import ModelFacts
@@ -62,15 +62,8 @@ def priced_at(target: Target, now: float) -> Target:
     days, seconds = divmod(int(now), _DAY)
     if (days + _WEEKDAY_OF_THE_EPOCH) % 7 >= _SATURDAY or seconds // _HOUR not in quirks.peak_hours:
         return target
-    prices = _multiplied(facts.prices, Decimal(str(quirks.peak_multiplier)))
+    prices = multiplied(facts.prices, Decimal(str(quirks.peak_multiplier)))
     return replace(target, facts=replace(facts, prices=prices))
-
-
-def _multiplied(prices: Prices, multiple: Decimal) -> Prices:
-    names = ("input", "output", "cache_read", "cache_write", "reasoning")
-    dearer = {name: price * multiple for name in names if (price := getattr(prices, name))}
-    tiers = tuple(_multiplied(tier, multiple) for tier in prices.tiers)
-    return replace(prices, **dearer, tiers=tiers)
 
 
 def dialect_of(vendor_id: str, name: str, dialects: Mapping[str, Dialect]) -> Dialect:

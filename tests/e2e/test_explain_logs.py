@@ -3,7 +3,6 @@
 import asyncio
 import itertools
 import json
-import shutil
 from decimal import Decimal
 from pathlib import Path
 
@@ -22,7 +21,6 @@ from tests.logs import (
     verdicts,
 )
 from warmwire import testing
-from warmwire.containers.files import catalog_path
 
 COMPACTION = {"type": "system", "subtype": "compact_boundary", "sessionId": "s"}
 READ = ww.Tool("read", "Read a file.", {"type": "object"})
@@ -59,11 +57,7 @@ def test_a_real_trace_has_two_conversations_among_its_side_calls(shared, log):
     assert report(save_har(log, entries))["turns"] == turns
 
 
-def test_prices_come_from_the_catalogue_and_the_overview_fits_a_terminal(shared):
-    unpriced = shown(shared / "logs/claude-code-1.jsonl")
-    assert "46,357 tokens" in unpriced and "$" not in unpriced and "claude-trace" in unpriced
-    catalog_path().parent.mkdir(parents=True)
-    shutil.copy(shared / "models-dev/api.json", catalog_path())
+def test_prices_come_from_the_package_and_the_overview_fits_a_terminal(shared):
     priced = shown(shared / "logs")
     # Each lost token was written for an hour at $10 a million, where a read costs $0.50.
     assert "$0.4404, 46,357 tokens" in priced and "at list price" in priced

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from warmwire.adapters.auth.key_store import LayeredKeyStore
+from warmwire.adapters.catalog import snapshot
 from warmwire.adapters.catalog.models_dev import ModelsDevCatalog
 from warmwire.adapters.codec.vendors.record import Vendor, serves
 from warmwire.cli.display import note, print_json, print_table, tokens
@@ -107,7 +108,7 @@ def _vendor_row(vendor: dict[str, Any]) -> list[str]:
 
 
 async def _list_models(containing: str) -> tuple[dict[str, ModelFacts], str | None]:
-    """The models that match, and a notice if the catalogue had no part in them."""
+    """The models that match, and a notice if only the package had a part in them."""
     container = Container()
     try:
         source, catalog = container.catalog(), container.client().catalog
@@ -124,17 +125,14 @@ async def _list_models(containing: str) -> tuple[dict[str, ModelFacts], str | No
             if containing.lower() in f"{vendor}/{model}".lower()
             and (facts := await catalog.model(vendor, model))
         }
-        return found, None if listed else _without_catalogue(offline=settings.offline)
+        return found, None if source.has_copy else _without_copy(offline=settings.offline)
     finally:
         await container.aclose()
 
 
-def _without_catalogue(*, offline: bool) -> str:
-    reason = "the setting `offline` is on" if offline else "it could not be fetched"
-    return (
-        "only the built-in models and those in your settings are loaded: "
-        f"there is no copy of the catalogue, and {reason}"
-    )
+def _without_copy(*, offline: bool) -> str:
+    reason = "the setting `offline` is on" if offline else "a newer one could not be fetched"
+    return f"this is the catalogue of {snapshot.index().published}, from the package: {reason}"
 
 
 def _model_row(spec: str, facts: ModelFacts) -> list[str]:

@@ -9,7 +9,7 @@ import warmwire as ww
 from tests.server import serving
 from tests.traffic import Canned, Tape
 from warmwire import testing
-from warmwire.adapters.catalog.document import CatalogDocument
+from warmwire.adapters.catalog.document import parse_catalog
 
 
 def document(output):
@@ -110,6 +110,7 @@ async def test_the_real_catalogue_loads_and_agrees_with_the_records(shared):
     data = (shared / "models-dev/api.json").read_bytes()
     connection, *_ = online(Canned(data), clock=testing.FakeClock())
     async with connection as client, testing.connect() as without:
+        assert await client.catalog.model("xai", "waits-for-the-fetch") is None
         for provider, entry in json.loads(data).items():
             assert all([await client.catalog.model(provider, name) for name in entry["models"]])
         needs_settings = {"azure", "vertex", "ollama", "llamacpp"}
@@ -133,5 +134,5 @@ async def test_the_default_limit_follows_a_quirk_in_the_settings():
 
 
 def test_a_vertex_model_is_found_without_its_default_version():
-    document = CatalogDocument(b'{"v": {"models": {"m@default": {"limit": {"output": 7}}}}}')
+    document = parse_catalog(b'{"v": {"models": {"m@default": {"limit": {"output": 7}}}}}')
     assert document.facts("v", "m").output_limit == 7

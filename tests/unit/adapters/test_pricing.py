@@ -35,10 +35,8 @@ def reply(vendor, usage=(), **fields):
         ("anthropic", {"speed": "fast"}, {}, None),
         ("anthropic", {"iterations": [{"type": "message", **CLAUDE}]}, {}, "1"),
         ("anthropic", {"iterations": [{"type": "compaction", **CLAUDE}]}, {}, "2"),
-        ("anthropic", {"iterations": [{"type": "advisor", "model": "other", **CLAUDE}]}, {}, None),
-        ("minimax", {"server_tool_use": {"web_search_requests": 1}}, {}, None),
         ("gemini", {"trafficType": "ON_DEMAND_FLEX"}, {}, "0.5"),
-        ("gemini", {"serviceTier": "priority"}, {}, None),
+        ("gemini", {"serviceTier": "priority"}, {}, "1.8"),
         ("bedrock", {}, {"serviceTier": {"type": "default"}}, "1"),
         ("bedrock", {}, {"performanceConfig": {"latency": "optimized"}}, None),
     ],
@@ -47,6 +45,18 @@ async def test_whatever_changes_the_bill_is_priced_or_unknown(vendor, usage, fie
     standard = (await outcome(vendor, reply(vendor))).cost
     cost = (await outcome(vendor, reply(vendor, usage, **fields))).cost
     assert standard and cost == (multiple and standard * Decimal(multiple))
+
+
+@pytest.mark.parametrize(
+    ("vendor", "usage"),
+    [
+        ("anthropic", {"iterations": [{"type": "advisor", "model": "other", **CLAUDE}]}),
+        ("minimax", {"server_tool_use": {"web_search_requests": 1}}),
+    ],
+)
+async def test_an_extra_of_no_known_price_leaves_a_lower_bound(vendor, usage):
+    standard = (await outcome(vendor, reply(vendor))).bill
+    assert (await outcome(vendor, reply(vendor, usage))).bill == standard.at_least() != standard
 
 
 async def test_the_tier_that_was_asked_for_counts_unless_the_reply_names_another():

@@ -12,7 +12,7 @@ import warmwire as ww
 from tests.traffic import BASH, PDF, PNG, READ, VENDORS, Tape, as_json, find, prepared
 from tests.wire import encoded, roles
 from warmwire import testing
-from warmwire.adapters.catalog.document import CatalogDocument
+from warmwire.adapters.catalog.document import parse_catalog
 from warmwire.adapters.codec.target import priced_at
 
 SEES = ww.ModelFacts(supports_images=True)
@@ -73,7 +73,7 @@ def test_reasoning_is_asked_for_in_terms_that_the_model_takes(spec, reasoning, k
 def test_the_catalogue_says_who_can_stop_thinking(options, effort):
     efforts = {"type": "effort", "values": ["low", "high"]}
     models = {"new": {"reasoning": True, "reasoning_options": [*options, efforts]}}
-    facts = CatalogDocument(json.dumps({"p": {"models": models}}).encode()).facts("p", "new")
+    facts = parse_catalog(json.dumps({"p": {"models": models}}).encode()).facts("p", "new")
     assert body("openrouter/new", reasoning="off", facts=facts)["reasoning"] == {"effort": effort}
 
 

@@ -46,11 +46,11 @@ def test_an_entra_token_is_named_as_the_source(capsys, monkeypatch):
 
 
 @pytest.mark.parametrize("text", ["opus", "sonnet"])
-def test_a_listing_without_the_catalogue_says_so(text, capsys):
+def test_a_listing_from_the_package_alone_says_so(text, capsys):
     with suppress(typer.Exit):
         models(text)
     (line,) = capsys.readouterr().err.splitlines()
-    assert "only the built-in models" in line and "`offline` is on" in line
+    assert "from the package" in line and "`offline` is on" in line
 
 
 def test_with_the_catalogue_only_models_that_can_be_reached_are_listed(capsys):

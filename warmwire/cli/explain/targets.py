@@ -26,8 +26,11 @@ class Targets:
         return priced_at(self._find(endpoint, dialect.name, model), sent_at)
 
     def why_no_catalogue(self) -> str | None:
-        """Why the models were looked up without the catalogue, if they were."""
-        if not self._find.cache_info().currsize or self._runner.run(self._has_catalogue()):
+        """Why the models were looked up without a fetched copy of the catalogue, if they were."""
+        if not self._find.cache_info().currsize:
+            return None
+        source = self._container.catalog()
+        if not isinstance(source, ModelsDevCatalog) or source.has_copy:
             return None
         offline = self._container.settings().offline
         return "the setting `offline` is on" if offline else "it could not be fetched"
@@ -42,12 +45,6 @@ class Targets:
     def _look_up(self, url: str, dialect: str, model: str) -> Target:
         vendor = vendor_at(url, DIALECTS[dialect], model, self._container.vendors())
         return target_for(vendor, DIALECTS, model, self._runner.run(self._facts(vendor.id, model)))
-
-    async def _has_catalogue(self) -> bool:
-        source, vendors = self._container.catalog(), self._container.vendors().values()
-        if not isinstance(source, ModelsDevCatalog):
-            return True
-        return any([await source.names(vendor.id) for vendor in vendors])
 
     async def _facts(self, vendor: str, model: str) -> ModelFacts | None:
         if isinstance(source := self._container.catalog(), ModelsDevCatalog):
