@@ -29,8 +29,9 @@ def resolve_vendors(
 ) -> dict[str, Vendor]:
     vendors = {record.id: _with_environment(record, environment) for record in records}
     for vendor_id, record in vendors.items():
-        if not (vendor_id in settings.vendors and settings.vendors[vendor_id].base_url):
-            vendors[vendor_id] = _at_url_from(environment, record)
+        vendors[vendor_id] = _with_url_variables(
+            record, settings.vendors.get(vendor_id), environment
+        )
     for vendor_id, given in settings.vendors.items():
         record = vendors.get(vendor_id) or _new_vendor(vendor_id, given, vendors)
         vendors[vendor_id] = _with_settings(record, given, dialects)
@@ -60,16 +61,19 @@ def _with_environment(record: Vendor, environment: Mapping[str, str]) -> Vendor:
     return msgspec.structs.replace(record, **found)
 
 
-def _at_url_from(environment: Mapping[str, str], record: Vendor) -> Vendor:
+def _with_url_variables(
+    record: Vendor, given: VendorSettings | None, environment: Mapping[str, str]
+) -> Vendor:
+    """They become generations, so that other clients' traffic is still known by `base_url`."""
+    if given and given.base_url:
+        return record
+    moves = []
     for variable in reversed(record.url_variables):
         if url := variable.url_in(environment):
-            change: dict[str, Any] = {"base_url": url}
-            if variable.dialect:
-                change["dialect"] = variable.dialect
-            if variable.models:
-                change = {"generations": (*record.generations, (variable.models, change))}
-            record = msgspec.structs.replace(record, **change)
-    return record
+            dialect = (given and given.dialect) or variable.dialect
+            change = {"base_url": url} | ({"dialect": dialect} if dialect else {})
+            moves.append((variable.models, change))
+    return msgspec.structs.replace(record, generations=(*record.generations, *moves))
 
 
 def _kept_private(record: Vendor) -> Vendor:

@@ -69,8 +69,9 @@ class Vendor(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
 
     @property
     def urls_by_model(self) -> list[str]:
-        """The URLs that some models are reached at in place of `base_url`."""
-        return [change["base_url"] for _, change in self.generations if "base_url" in change]
+        """The URLs that generations put in place of `base_url`: the last for each pattern."""
+        urls = {models: c["base_url"] for models, c in self.generations if "base_url" in c}
+        return list(urls.values())
 
     def for_model(self, model: str) -> "Vendor":
         """The record as it holds for one model, with its generations applied."""

@@ -170,6 +170,19 @@ async def test_missing_or_damaged_google_credentials_say_what_to_do(content, tmp
     assert "\n" not in str(caught.value) and not tape.requests
 
 
+async def test_google_auth_refreshes_with_its_own_request_object(monkeypatch):
+    class Account:
+        token, expiry, quota_project_id = "ya29.own", None, None
+
+        def refresh(self, request):
+            self.session = request.session  # Where google-auth mounts its mTLS adapter.
+
+    monkeypatch.setattr("google.auth.default", lambda scopes: (Account(), None))
+    async with asking("vertex", tape := Tape(GEMINI_SAYS_HI)) as ask:
+        await ask()
+    assert bearers(tape) == ["ya29.own"]
+
+
 async def test_without_google_auth_the_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "google.auth", None)
     async with asking("vertex", Tape(GEMINI_SAYS_HI)) as ask:

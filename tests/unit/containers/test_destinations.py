@@ -5,6 +5,8 @@ import pytest
 import warmwire as ww
 from tests.traffic import Canned, Tape
 from warmwire import testing
+from warmwire.adapters.codec.dialects import DIALECTS
+from warmwire.adapters.codec.foreign import vendor_at
 
 GATE = "https://gate.example/x"
 CONVERSE = "/model/claude/converse"
@@ -99,6 +101,15 @@ async def test_a_gateways_token_is_sent_in_place_of_anthropics_key(monkeypatch):
             await client.provider().execute(ww.Request("Hi"))
     headers = tape.requests[0].headers
     assert headers["authorization"] == "Bearer gate-token" and "x-api-key" not in headers
+
+
+@pytest.mark.parametrize(
+    ("url", "vendor"),
+    [("https://openrouter.ai/api/v1", "openrouter"), ("https://gate.example/v1", "gate.example")],
+)
+def test_a_variable_does_not_make_another_hosts_traffic_look_like_the_vendors(url, vendor):
+    vendors = testing.FakeContainer(environment={"OPENAI_BASE_URL": url}).vendors()
+    assert vendor_at(f"{url}/chat/completions", DIALECTS["openai-chat"], "m", vendors).id == vendor
 
 
 async def falls_back(spec, vendors=None, environment=None, **named):
