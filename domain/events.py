@@ -108,7 +108,10 @@ class FallingBack(Event):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ColdCache(Event):
-    """A request is about to be sent after its cache entry has expired."""
+    """A request is about to be sent after its cache entry has expired.
+
+    Where the vendor states no `lifetime`, it is a day.
+    """
 
     provider: str
     session_id: str
@@ -133,7 +136,7 @@ def cold_cache(provider: str, session_id: str, comparison: Comparison | None) ->
         provider=provider,
         session_id=session_id,
         gap=comparison.gap,
-        lifetime=baseline.lifetime or 0,
+        lifetime=comparison.lifetime,
         tokens=baseline.tokens,
     )
 

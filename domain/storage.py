@@ -11,6 +11,9 @@ from warmwire.domain.messages import Message, Part, System, ToolChange
 
 FORMAT = "warmwire.messages"
 VERSION = 2
+# How deeply the JSON of a file is sure to be read.
+MAX_DEPTH = 256
+DEPTH_LIMIT = f"nested deeper than the limit of {MAX_DEPTH} levels"
 
 _TYPES = {kind.__name__: kind for kind in (*get_args(Message), *get_args(Part))}
 
@@ -34,7 +37,9 @@ def open_document(text: str | bytes, name: str, newest_version: int) -> dict[str
     """Parse a stored file and check that it is of a format and version that can be read."""
     try:
         document = json.loads(text.removeprefix("\ufeff") if isinstance(text, str) else text)
-    except (ValueError, RecursionError) as error:
+    except RecursionError:
+        raise ValueError(f"its JSON is {DEPTH_LIMIT}") from None
+    except ValueError as error:
         raise ValueError(f"not valid JSON: {error}") from None
     if not isinstance(document, dict) or document.get("format") != name:
         raise ValueError(f'expected a JSON object with "format": "{name}"')

@@ -42,5 +42,8 @@ class Tap:
         return http_client
 
     def summaries(self) -> dict[str, SessionSummary]:
-        """The totals of each conversation by its session id, in the order in which they began."""
+        """The totals of each conversation by its session id, in the order in which they began.
+
+        Beyond about 2,000 conversations, the idlest are added up under the name `(forgotten)`.
+        """
         return self._hooks.summaries()

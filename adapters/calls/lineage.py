@@ -67,6 +67,12 @@ def is_next_turn(old: Fingerprint, new: Fingerprint) -> bool:
     return len(old.messages) == _last_reply(new).start and _extends(old, new)
 
 
+def retakes(earlier: Send, send: Send) -> bool:
+    """Whether `send` holds the history that `earlier` had before its last message."""
+    history = earlier.fingerprint.messages[:-1] or earlier.fingerprint.messages
+    return send.fingerprint.messages[: len(history)] == history
+
+
 def parent_of(send: Send, tips: Iterable[Tip]) -> Tip | None:
     """The request that `send` carries on from, if any. `tips` come newest first."""
     new = send.fingerprint

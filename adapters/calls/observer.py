@@ -5,19 +5,21 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from cachetools import LRUCache
 
 from warmwire.adapters.calls.lineage import Tip, is_next_turn, parent_of, quote_of, same_head
 from warmwire.domain.cache import journal, ledger
 from warmwire.domain.cache.ledger import Ending, Send
+from warmwire.domain.cache.prefixes import Prefixes, Sighting
 from warmwire.domain.cache.report import CacheReport
 from warmwire.domain.cache.state import Invalidation, Session, Totals
 from warmwire.domain.cache.summary import SessionSummary, summarize
-from warmwire.domain.cache.verdict import Comparison
+from warmwire.domain.cache.verdict import Comparison, Repeat
 from warmwire.domain.messages import Assistant
 
+FORGOTTEN = "(forgotten)"
 _STATE_BYTES = 16 << 20
 _TEXT_BYTES = 32 << 20
 _BRANCHES = 8
@@ -42,13 +44,15 @@ class Ticket:
     comparison: Comparison | None
     conversation: _Conversation = field(repr=False)
     tip: Tip | None = field(repr=False)
+    sighting: Sighting | None = field(repr=False)
 
 
 class Observer:
     """Cache verdicts and totals for requests that it is told of. Threads may share one.
 
     Its memory is bounded: beyond about 2,000 conversations, or fewer long ones, it forgets the
-    one that has been idle longest, and gives that one's totals to `on_forget`.
+    one that has been idle longest, and gives that one's totals to `on_forget`. Without that, they
+    are added up under the name `FORGOTTEN`.
     """
 
     def __init__(self, on_forget: Callable[[str, SessionSummary], None] | None = None) -> None:
@@ -57,8 +61,15 @@ class Observer:
         self._numbers = itertools.count(1)
         self._conversations: OrderedDict[str, _Conversation] = OrderedDict()  # Idlest first.
         self._size = 0
+        self._forgotten: Totals | None = None
+        self._prefixes = Prefixes()
         # The last good request of each conversation to each model, for excerpts.
         self._texts: LRUCache[tuple[str, str], Send] = LRUCache(_TEXT_BYTES, memory_of)
+
+    def sight(self, send: Send) -> Sighting:
+        """How much of a request was sent before, in any conversation. Hand it on to `begin`."""
+        with self._lock:
+            return self._prefixes.sight(send)
 
     def begin(
         self,
@@ -67,6 +78,7 @@ class Observer:
         *,
         declared: Iterable[Invalidation] = (),
         compacted: bool = False,
+        sighting: Sighting | None = None,
     ) -> Ticket:
         """Note a request. With no `session_id`, its conversation is found from its segments.
 
@@ -84,6 +96,9 @@ class Observer:
                 journal.compacted(conversation.session, send.sent_at)
             last = self._texts.get((session_id, send.target))
             comparison = ledger.begin(conversation.session, send, last)
+            if comparison and send.segments:
+                sighting = sighting or self._prefixes.sight(send)
+                comparison = replace(comparison, repeat=_repeat_of(sighting, send, comparison))
             self._keep(session_id, conversation)
         return Ticket(
             session_id=session_id,
@@ -91,6 +106,7 @@ class Observer:
             comparison=comparison,
             conversation=conversation,
             tip=tip,
+            sighting=sighting,
         )
 
     def end(
@@ -102,7 +118,8 @@ class Observer:
         """
         send, conversation = ticket.send, ticket.conversation
         with self._lock:
-            report = ledger.end(conversation.session, send, ticket.comparison, ending)
+            comparison = self._with_latest_reads(ticket, ending)
+            report = ledger.end(conversation.session, send, comparison, ending)
             if tip := ticket.tip:
                 tip.status, tip.baselines = ending.status, dict(conversation.session.baselines)
                 tip.quote = quote_of(reply) if reply else b""
@@ -122,6 +139,11 @@ class Observer:
         with self._lock:
             return earlier.tip is not None and parent_of(send, self._tips()) is earlier.tip
 
+    def set_aside(self, ticket: Ticket) -> None:
+        """Let the conversation go on without a request, which still counts when it ends."""
+        with self._lock:
+            ticket.conversation.session.in_flight.pop(ticket.send.id, None)
+
     def inherit(self, send: Send, ending: Ending, session_id: str) -> None:
         """Let a conversation carry on from a call that was judged and counted in another."""
         with self._lock:
@@ -132,10 +154,27 @@ class Observer:
             self._keep(session_id, conversation)
 
     def summaries(self) -> dict[str, SessionSummary]:
-        """The totals of each conversation that is remembered, in the order in which they began."""
+        """The totals of each conversation, in the order in which they began."""
         with self._lock:
             ordered = sorted(self._conversations.items(), key=lambda item: item[1].number)
-            return {name: summarize(conversation.session) for name, conversation in ordered}
+            sessions = {FORGOTTEN: Session(totals=self._forgotten)} if self._forgotten else {}
+            sessions |= {name: conversation.session for name, conversation in ordered}
+            return {name: summarize(session) for name, session in sessions.items()}
+
+    def _with_latest_reads(self, ticket: Ticket, ending: Ending) -> Comparison | None:
+        """Count a request in its family, where others may have ended since it began."""
+        send, comparison, sighting = ticket.send, ticket.comparison, ticket.sighting
+        if sighting and ending.status == "failed" and not ending.answered:
+            self._prefixes.withdraw(sighting)
+        if not (comparison and sighting and ending.status == "done") or send.mode == "off":
+            return comparison
+        family = sighting.family
+        repeat = replace(comparison.repeat, unread=family.unread_repeats)
+        family.served_at = max(family.served_at or 0, send.sent_at)
+        # A call that overlaps another gets no verdict, so it must not use up the alarm.
+        if send.id not in ticket.conversation.session.overlapped:
+            family.unread_repeats = repeat.unread_after(ending.usage, send.rules)
+        return replace(comparison, repeat=repeat)
 
     def _open(self) -> _Conversation:
         return _Conversation(next(self._numbers))
@@ -167,16 +206,31 @@ class Observer:
     def _keep(self, session_id: str, conversation: _Conversation) -> None:
         if known := self._conversations.pop(session_id, None):
             self._size -= known.size
+            # Its name was used anew while it was forgotten, with a request still in flight.
+            if known is not conversation:
+                known.session.totals += conversation.session.totals
+                conversation.session.totals, conversation = Totals(), known
         conversation.size = _state_size(conversation)
         while self._conversations and self._size + conversation.size > _STATE_BYTES:
             name, idlest = self._conversations.popitem(last=False)
             self._size -= idlest.size
             if self._on_forget:
                 self._on_forget(name, summarize(idlest.session))
+            else:
+                self._forgotten = (self._forgotten or Totals()) + idlest.session.totals
             # A request that is still in flight will bring it back, and must not count twice.
             idlest.session.totals = Totals()
         self._conversations[session_id] = conversation
         self._size += conversation.size
+
+
+def _repeat_of(sighting: Sighting, send: Send, comparison: Comparison) -> Repeat:
+    served_at = sighting.family.served_at
+    return Repeat(
+        share=sighting.repeated,
+        pause=None if served_at is None else send.sent_at - served_at,
+        departure=comparison.repeat.departure if comparison.baseline else sighting.departure,
+    )
 
 
 def _branches_off(conversation: _Conversation, parent: Tip, send: Send) -> bool:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 from warmwire.adapters.calls.foreign_targets import ForeignTargets
 from warmwire.adapters.calls.kept_history import KeptHistories, conversation_in
-from warmwire.adapters.calls.lineage import QUOTE_LENGTH, last_reply_in, quote_of
+from warmwire.adapters.calls.lineage import QUOTE_LENGTH, last_reply_in, quote_of, retakes
 from warmwire.adapters.calls.observer import Observer, Ticket
 from warmwire.adapters.codec.decoding import Decoding
 from warmwire.adapters.codec.dialects.fields import to_json
@@ -20,6 +20,7 @@ from warmwire.adapters.codec.foreign import dialect_at, foreign_request, model_i
 from warmwire.adapters.codec.foreign_marking import add_markers
 from warmwire.adapters.codec.limits import parse_json
 from warmwire.domain.bill import FREE, cost_fields
+from warmwire.domain.cache.prefixes import Sighting
 from warmwire.domain.cache.send import Send, Status, ending_of
 from warmwire.domain.cache.summary import SessionSummary
 from warmwire.domain.cache.verdict import unjudged
@@ -39,6 +40,8 @@ class Outgoing:
     encoded: Encoded
     marked: bytes | None
     conversation: str | None
+    send: Send
+    sighting: Sighting
 
 
 class Watcher:
@@ -64,21 +67,25 @@ class Watcher:
             return None
         target = self._targets.at(url, dialect, model)
         encoded, marked = foreign_request(url, body, target), None
+        segments = self._histories.whole(encoded.segments, body)
+        id, now = str(next(self._numbers)), self._clock.now()
+        send = replace(encoded, segments=segments).as_send(id, now)
+        sighting = self._observer.sight(send)
         wanted = mark and not encoded.markers and encoded.cache != "off"
         allowed = wanted and self._targets.takes_markers(target)
-        if allowed and add_markers(body, target, self._default_cache):
+        if allowed and add_markers(body, target, self._default_cache, sighting.to_mark):
             # A lone surrogate cannot be written anew, so such a request goes out as it came.
             with suppress(UnicodeEncodeError):
                 marked = to_json(body)
                 encoded = foreign_request(url, body, target)
-        segments = self._histories.whole(encoded.segments, body)
-        return Outgoing(replace(encoded, segments=segments), marked, conversation_in(body))
+                share = 1 if sighting.to_mark is None else sighting.repeated
+                send = replace(send, mode=encoded.cache, marked=True, marked_share=share)
+        return Outgoing(encoded, marked, conversation_in(body), send, sighting)
 
     def begin(self, outgoing: Outgoing, session_id: str | None) -> "Watch":
-        encoded = outgoing.encoded
-        send = encoded.as_send(str(next(self._numbers)), self._clock.now())
+        encoded, send = outgoing.encoded, outgoing.send
         self._end_abandoned(send, session_id)
-        ticket = self._observer.begin(send, session_id)
+        ticket = self._observer.begin(send, session_id, sighting=outgoing.sighting)
         if cold := cold_cache(encoded.target.vendor.id, ticket.session_id, ticket.comparison):
             self._events(cold)
         watch = Watch(encoded, self._clock, lambda *how: self._end(outgoing, ticket, *how))
@@ -89,13 +96,21 @@ class Watcher:
         return self._observer.summaries()
 
     def _end_abandoned(self, send: Send, session_id: str | None) -> None:
-        """End each stream whose reply `send` holds. An async `break` does not close one."""
+        """Clear the streams that `send` goes on from. An async `break` does not close one.
+
+        Unless `send` holds its reply, a stream may still be read, and so is only set aside.
+        """
         if not (in_flight := self._in_flight.copy()):
             return
         reply = last_reply_in(send)
         for ticket, watch in in_flight.values():
-            if watch.is_quoted_in(reply) and self._observer.carries_on(send, session_id, ticket):
+            if not watch.is_answering:
+                continue
+            goes_on = self._observer.carries_on(send, session_id, ticket)
+            if goes_on and watch.is_quoted_in(reply):
                 watch.finish("left")
+            elif goes_on or (session_id == ticket.session_id and retakes(ticket.send, send)):
+                self._observer.set_aside(ticket)
 
     def _end(
         self,
@@ -155,6 +170,10 @@ class Watch:
     @property
     def is_over(self) -> bool:
         return self._call is None
+
+    @property
+    def is_answering(self) -> bool:
+        return self._decoding is not None
 
     def is_quoted_in(self, reply: bytes) -> bool:
         """Whether `reply`, from a later request, is the one that has been streaming here."""

@@ -1,5 +1,7 @@
 """Adds our cache markers to a request that another client wrote without any."""
 
+from collections.abc import Collection
+
 from warmwire.adapters.codec.dialects.fields import Json, given
 from warmwire.adapters.codec.dialects.reading import Slot
 from warmwire.adapters.codec.foreign import READERS
@@ -10,16 +12,29 @@ from warmwire.domain.repair import Entry
 from warmwire.domain.request import CacheMode
 
 
-def add_markers(body: Json, target: Target, mode: CacheMode) -> bool:
-    """Mark `body` in place, where our own request would be marked. False if nothing could be."""
+def add_markers(body: Json, target: Target, mode: CacheMode, only: Collection[str] | None) -> bool:
+    """Mark `body` in place, where our own request would be marked. False if nothing could be.
+
+    With `only`, the request is marked as if it ended after the segments at those paths.
+    """
+
+    def wanted(path: str) -> bool:
+        return only is None or path in only
+
     rules, reading = target.vendor.cache, READERS[target.dialect.name](body)
-    tools = [tool.wire for tool in reading.tools if not tool.wire.get("defer_loading")]
-    turns = reading.turns
+    loaded = [tool for tool in reading.tools if not tool.wire.get("defer_loading")]
+    tools = [tool.wire for tool in loaded if wanted(f"tools[{tool.name}].parameters")]
+    turns = [turn for turn in reading.turns if wanted(f"messages[{turn.index}]")]
+    system = [i for i in range(len(reading.system)) if wanted(f"system[{i}]")]
+    system_slot = reading.system_slot if system else None
+    if system and system[-1] < len(reading.system) - 1:
+        steady = {"system": body["system"][: system[-1] + 1]} if "system" in body else None
+        system_slot = Slot(steady, "system") if steady else None
     # Left in its implicit mode, a vendor of breakpoints takes one of the slots itself.
     taken = 1 if rules.markers == "breakpoint" else 0
     chosen = choose_markers(
         tools=len(tools) if rules.marks_tools else 0,
-        system=[reading.system_slot is not None],
+        system=[system_slot is not None],
         entries=[
             Entry(t.index, "assistant" if t.role == "assistant" else "user", ()) for t in turns
         ],
@@ -28,7 +43,7 @@ def add_markers(body: Json, target: Target, mode: CacheMode) -> bool:
         limit=rules.max_markers - taken,
     )
     slots: list[Slot | None] = [turns[i].slot for i in chosen.entries]
-    slots += [reading.system_slot for _ in chosen.system]
+    slots += [system_slot for _ in chosen.system]
     blocks = [tools[i] for i in chosen.tools] + [slot.block() for slot in slots if slot]
     for block in blocks:
         block.update(_marker(rules, mode))

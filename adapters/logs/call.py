@@ -12,6 +12,7 @@ from warmwire.adapters.codec.target import Target
 from warmwire.domain.cache.send import Ending, Send
 from warmwire.domain.cache.state import Invalidation
 from warmwire.domain.messages import Assistant
+from warmwire.domain.storage import DEPTH_LIMIT
 
 # Gives the target of a call from its URL, its dialect, its model's name and its time.
 FindTarget = Callable[[str, Dialect, str, float], Target]
@@ -52,6 +53,8 @@ UNKNOWN = Skipped("of an unknown kind")
 MALFORMED = Skipped("with a missing or malformed field")
 UNRELATED = Skipped("with no Messages, Responses or Chat call")
 TOO_LONG = Skipped("longer than 64 MiB")
+TOO_DEEP = Skipped(DEPTH_LIMIT)
+ENDS_TOO_DEEP = Skipped(f"{DEPTH_LIMIT}, with the rest of its file")
 DAMAGED = Skipped("cut short or damaged, with the rest of its file")
 REPEATED = Skipped("repeating an earlier call")
 

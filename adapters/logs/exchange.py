@@ -10,7 +10,15 @@ from cachetools import LRUCache
 from warmwire.adapters.codec.decoding import Decoding
 from warmwire.adapters.codec.encoding import Encoded
 from warmwire.adapters.codec.foreign import dialect_at, foreign_request, model_in
-from warmwire.adapters.logs.call import MALFORMED, UNRELATED, FindTarget, LoggedCall, Skipped
+from warmwire.adapters.logs.call import (
+    MALFORMED,
+    TOO_DEEP,
+    UNRELATED,
+    FindTarget,
+    LoggedCall,
+    Skipped,
+)
+from warmwire.adapters.logs.nesting import TooDeepError
 from warmwire.domain import errors
 from warmwire.domain.cache.send import Ending, ending_of
 from warmwire.domain.result import Result
@@ -57,7 +65,9 @@ def calls_in(
     def read(number: int, entry: Any) -> LoggedCall | Skipped:
         try:
             found = entry if isinstance(entry, Skipped) else exchange_in(entry)
-        except (ValueError, RecursionError):
+        except TooDeepError:
+            return TOO_DEEP
+        except ValueError:
             return MALFORMED
         if isinstance(found, Skipped):
             return found

@@ -7,7 +7,8 @@ from itertools import islice
 from typing import BinaryIO
 
 from warmwire.adapters.logs import claude_code, claude_trace, har
-from warmwire.adapters.logs.call import FindTarget, LoggedCall, Skipped
+from warmwire.adapters.logs.call import TOO_DEEP, FindTarget, LoggedCall, Skipped
+from warmwire.adapters.logs.nesting import TooDeepError
 from warmwire.adapters.logs.streaming import objects_by_line, opening_paths
 
 # How far into a file its first telling line may be.
@@ -29,22 +30,32 @@ HAR = Format("HAR file", har.read)
 
 
 def format_of(file: BinaryIO, recording: Format) -> Format | None:
-    """`recording` reads warmwire's own files, which belong to another adapter."""
+    """`recording` reads warmwire's own files, which belong to another adapter.
+
+    Raises `TooDeepError` if what might have told the format is past the depth limit.
+    """
     # Without its zero bytes, the name also shows in a recording that was saved again as UTF-16.
     if _RECORDING.match(file.read(200).replace(b"\0", b"")):
         return recording
     file.seek(0)
-    for path in opening_paths(file):
-        if path == har.ENTRIES:
-            return HAR
-        if path == "exchanges.item.body_digest":
-            return recording
+    too_deep = False
+    try:
+        for path in opening_paths(file):
+            if path == har.ENTRIES:
+                return HAR
+            if path == ("exchanges", "body_digest"):
+                return recording
+    except TooDeepError:
+        too_deep = True
     file.seek(0)
     for line in islice(objects_by_line(file), _OPENING_LINES):
         if isinstance(line, Skipped):
+            too_deep |= line == TOO_DEEP
             continue
         if claude_trace.recognises(line):
             return CLAUDE_TRACE
         if claude_code.recognises(line):
             return CLAUDE_CODE
+    if too_deep:
+        raise TooDeepError
     return None

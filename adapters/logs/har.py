@@ -16,9 +16,10 @@ from warmwire.adapters.logs.call import (
     Skipped,
     seconds_of,
 )
+from warmwire.adapters.logs.nesting import check_depth
 from warmwire.adapters.logs.streaming import items_at
 
-ENTRIES = "log.entries"
+ENTRIES = ("log", "entries")
 # What shows, in a request's header, that its sender signed in with a subscription.
 _SUBSCRIPTION_SIGNS = {
     "anthropic-beta": "oauth-",
@@ -74,7 +75,7 @@ class _Entry(msgspec.Struct, rename="camel"):
 
 
 def read(file: BinaryIO, name: str, find_target: FindTarget) -> Iterator[LoggedCall | Skipped]:
-    return exchange.calls_in(items_at(ENTRIES, file), _exchange_in, name, find_target)
+    return exchange.calls_in(items_at(".".join(ENTRIES), file), _exchange_in, name, find_target)
 
 
 def _exchange_in(fields: Any) -> exchange.Exchange | Skipped:
@@ -84,9 +85,10 @@ def _exchange_in(fields: Any) -> exchange.Exchange | Skipped:
         return UNRELATED
     sent_at = seconds_of(datetime.fromisoformat(entry.started_date_time))
     content = response.content or _Body()
+    check_depth(body := (request.post_data or _Body()).data())
     return exchange.Exchange(
         url=request.url,
-        body=json.loads((request.post_data or _Body()).data()),
+        body=json.loads(body),
         sent_at=sent_at,
         answered_at=sent_at + entry.seconds_to_answer(),
         status=int(response.status),

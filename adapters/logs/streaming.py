@@ -3,6 +3,7 @@
 import codecs
 import json
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -10,7 +11,16 @@ from typing import Any, BinaryIO
 
 import ijson  # type: ignore[import-untyped]
 
-from warmwire.adapters.logs.call import DAMAGED, NOT_JSON, TOO_LONG, UNKNOWN, Skipped
+from warmwire.adapters.logs.call import (
+    DAMAGED,
+    ENDS_TOO_DEEP,
+    NOT_JSON,
+    TOO_DEEP,
+    TOO_LONG,
+    UNKNOWN,
+    Skipped,
+)
+from warmwire.adapters.logs.nesting import Nesting, TooDeepError, check_depth
 
 _LONGEST_LINE = 64 << 20
 _PIECE = 1 << 20
@@ -38,31 +48,58 @@ def items_at(path: str, file: BinaryIO) -> Iterator[Any]:
         yield from ijson.items(_WellFormed(file), f"{path}.item", buf_size=_PIECE)
     except (ijson.JSONError, ValueError):
         yield DAMAGED
+    except TooDeepError:
+        yield ENDS_TOO_DEEP
 
 
-def opening_paths(file: BinaryIO) -> Iterator[str]:
-    """The dotted paths at the start of a document."""
+def opening_paths(file: BinaryIO) -> Iterator[tuple[str, ...]]:
+    """The keys that lead to each field at the start of a document. Raises `TooDeepError`."""
+    keys: list[str] = []
     with suppress(ijson.JSONError, ValueError):
-        events = ijson.parse(_WellFormed(file), buf_size=_PIECE // 16)
-        yield from (path for path, _, _ in islice(events, _OPENING_EVENTS))
+        events = ijson.basic_parse(_WellFormed(file), buf_size=_PIECE // 16)
+        for event, value in islice(events, _OPENING_EVENTS):
+            if event == "start_map":
+                keys.append("")
+            elif event == "end_map":
+                keys.pop()
+            elif event == "map_key":
+                keys[-1] = value
+                yield tuple(keys)
 
 
 def _object_in(line: bytes) -> dict[str, Any] | Skipped:
     try:
         value = json.loads(line.decode("utf-8-sig", "replace"))
-    except (ValueError, RecursionError):
+        check_depth(line)
+    except (TooDeepError, RecursionError):
+        return TOO_DEEP
+    except ValueError:
         return NOT_JSON
     return value if isinstance(value, dict) else UNKNOWN
 
 
 class _WellFormed:
-    """A file as ijson needs it, which stops at a byte-order mark, a stray byte or a lone half."""
+    """A file as ijson needs it, which stops at a byte-order mark, a stray byte or a lone half.
+
+    It gives what comes before the depth limit, and then raises `TooDeepError`.
+    """
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
         self._decode = codecs.getincrementaldecoder("utf-8-sig")("replace").decode
+        self._nesting = Nesting()
+        self._too_deep = False
 
     def read(self, size: int) -> bytes:
+        if self._too_deep:
+            raise TooDeepError
+        piece = self._mended(size)
+        if self._nesting.take(piece):
+            return piece
+        self._too_deep, allows = True, self._nesting.allows
+        return piece[: bisect_left(range(len(piece)), True, key=lambda n: not allows(piece[:n]))]
+
+    def _mended(self, size: int) -> bytes:
         piece = bytearray(self._file.read(size))
         # A piece must not end inside an escape.
         while b"\\" in piece[-_PAIR_LENGTH:] and (more := self._file.read(_PAIR_LENGTH)):

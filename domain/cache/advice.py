@@ -36,6 +36,8 @@ class LifetimeAdvice:
     keep_warm: Decimal
     # The way that the last call used: "none" if it sent no markers where they are needed.
     current: str | None = None
+    # The place in the prefix that changes from call to call, which no way of caching helps with.
+    unsteady: str | None = None
 
     @property
     def recommended(self) -> Strategy:
@@ -46,7 +48,9 @@ class LifetimeAdvice:
     def __str__(self) -> str:
         bills = (f"{dollars(bill)} under {_LABELS[name]}" for name, bill in self._bills().items())
         advice = f"use {_LABELS[self.recommended]}"
-        if self.recommended == self.current:
+        if self.unsteady:
+            advice = f"{self.unsteady} changes from call to call, so keep it steady or move it last"
+        elif self.recommended == self.current:
             advice = "the cheapest is already in use"
         elif self.current == "none":
             advice = f"no cache is in use, so send markers (a Tap's mark=True does) and {advice}"
@@ -71,7 +75,11 @@ def advise(totals: Totals) -> LifetimeAdvice | None:
         return None
     long = bills["long"] + bills.get("short_only", 0) if "long" in bills else None
     return LifetimeAdvice(
-        short=bills["short"], long=long, keep_warm=bills["keep_warm"], current=totals.strategy
+        short=bills["short"],
+        long=long,
+        keep_warm=bills["keep_warm"],
+        current=totals.strategy,
+        unsteady=totals.unsteady,
     )
 
 
@@ -83,6 +91,7 @@ def add_to_bills(totals: Totals, send: Send, comparison: Comparison, usage: Usag
     if tokens < rules.minimum_tokens:
         return
     totals.strategy = _strategy_of(send, usage)
+    totals.unsteady = _unsteady(send, comparison, usage)
     baseline = comparison.baseline
     gap = comparison.sent_at - baseline.sent_at if baseline else 0.0
     # A request with no markers leaves nothing cached, but under any of these ways it would.
@@ -123,6 +132,21 @@ def _strategy_of(send: Send, usage: Usage) -> Strategy | Literal["none"]:
     if send.mode == "long" and send.rules.long_ttl:
         return "long"
     return "keep_warm" if send.keep_warm else "short"
+
+
+def _unsteady(send: Send, comparison: Comparison, usage: Usage) -> str | None:
+    """Where the prefix changed, if that is a habit or leaves nothing that a marker could save."""
+    repeat, baseline = comparison.repeat, comparison.baseline
+    if comparison.declared or not repeat.departure:
+        return None
+    nothing_steady = repeat.tokens(usage) < send.rules.least_cached
+    if _strategy_of(send, usage) == "none":
+        return repeat.departure if nothing_steady else None
+    # Single calls, like retakes of a turn, are expected to differ in their messages.
+    edited = comparison.change is not None and comparison.change.kind != "rewound"
+    habit = baseline.departed if baseline else send.marked_share < 1
+    unexpected = edited or not repeat.departure.startswith("messages")
+    return repeat.departure if habit and unexpected else None
 
 
 def _reusable(comparison: Comparison, usage: Usage, held: int) -> int:

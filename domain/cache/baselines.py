@@ -4,8 +4,8 @@ from warmwire.domain.cache import journal
 from warmwire.domain.cache.fingerprint import Change, compare, excerpt, messages_in
 from warmwire.domain.cache.report import CacheReport
 from warmwire.domain.cache.send import Ending, Send
-from warmwire.domain.cache.state import Baseline, Invalidation, Session
-from warmwire.domain.cache.verdict import Comparison
+from warmwire.domain.cache.state import RELEASE, Baseline, Invalidation, Session
+from warmwire.domain.cache.verdict import Comparison, Repeat
 from warmwire.domain.usage import Usage, reports_cache
 
 
@@ -27,9 +27,23 @@ def look_ahead(session: Session, send: Send, last: Send | None = None) -> Compar
         baseline=baseline,
         change=change,
         declared=_excuses(session, baseline, send),
+        upgraded=baseline.release != RELEASE,
+        repeat=_repeat_of(baseline, send, change),
         excerpt=seen,
         thinking_dropped_from=_loop_losing_its_thinking(baseline, send),
         remedies=_remedies_for_expiry(send),
+    )
+
+
+def _repeat_of(baseline: Baseline, send: Send, change: Change | None) -> Repeat:
+    if change:
+        # A step back repeats an earlier request, and a tool that arrives does so once.
+        harmless = change.kind == "added" or (change.kind == "rewound" and change.position is None)
+        return Repeat(departure=None if harmless else change.path)
+    return Repeat(
+        share=baseline.fingerprint.size / max(send.fingerprint.size, 1),
+        pause=send.sent_at - baseline.refreshed_at,
+        unread=baseline.unread_repeats,
     )
 
 
@@ -71,7 +85,7 @@ def _loop_losing_its_thinking(baseline: Baseline, send: Send) -> int:
 def _remedies_for_expiry(send: Send) -> list[str]:
     offered = {
         "cache='long'": send.rules.long_ttl and send.mode != "long",
-        "keep_warm=True": not send.keep_warm,
+        "keep_warm=True": send.rules.lifetime and not send.keep_warm,
     }
     return [remedy for remedy, unused in offered.items() if unused]
 
@@ -81,7 +95,7 @@ def next_baseline(
 ) -> Baseline:
     usage, previous = ending.usage, session.baselines.get(send.target)
     cached = send.rules.left_cached(usage)
-    if (usage.input_tokens or 0) < send.rules.minimum_tokens:
+    if (usage.input_tokens or 0) < send.rules.minimum_tokens or _went_uncached(send, usage):
         cached = 0
     baseline = Baseline(
         fingerprint=send.fingerprint,
@@ -95,7 +109,11 @@ def next_baseline(
         declarations=min((comparison or session).declarations, session.declarations),
         ever_reported=reports_cache(usage),
         ever_read=bool(usage.cache_read_input_tokens),
+        release=RELEASE,
     )
+    if comparison:
+        baseline.unread_repeats = comparison.repeat.unread_after(usage, send.rules)
+        baseline.departed = comparison.repeat.departure is not None
     if previous:
         _carry_over(previous, baseline, report, comparison.change if comparison else None)
     if previous and comparison and not comparison.change:
@@ -105,6 +123,12 @@ def next_baseline(
     if send.segments and send.segments[-1].from_user:
         baseline.tokens_at_user_turn = baseline.tokens
     return baseline
+
+
+def _went_uncached(send: Send, usage: Usage) -> bool:
+    """Whether the markers were missing, at a vendor that then caches nothing and may not say so."""
+    unmarked = send.rules.needs_markers and bool(send.segments) and not send.marked
+    return unmarked and send.rules.promises_hits and not reports_cache(usage)
 
 
 def _carry_over(

@@ -95,6 +95,7 @@ def _judge_and_count(
             usage=ending.usage,
             rules=send.rules,
             marked=send.marked,
+            marked_share=send.marked_share,
             rates=send.rates(ending.usage.input_tokens),
             ran_server_tools=ending.ran_server_tools,
             request_known=bool(send.segments),

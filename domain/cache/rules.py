@@ -10,6 +10,11 @@ from warmwire.domain.usage import Usage
 
 Setting = Literal["tool_choice", "reasoning", "output_schema", "images"]
 
+# No vendor promises to keep an entry for longer, so it stands in for a lifetime that is not known.
+LONGEST_LIFETIME = 24 * 3600.0
+# What nearly every cache takes and keeps, where its own rules do not say.
+_USUAL_MINIMUM, _USUAL_LIFETIME = 1024, 600.0
+
 
 class CacheRules(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """How a prompt cache works. By default it is automatic, best-effort, of unknown lifetime."""
@@ -45,6 +50,16 @@ class CacheRules(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
     def needs_markers(self) -> bool:
         """Whether a request without markers is not cached at all."""
         return self.markers in ("cache_control", "cache_point")
+
+    @property
+    def least_cached(self) -> int:
+        """The tokens of the shortest prefix that can be expected to be read."""
+        return self.minimum_tokens or _USUAL_MINIMUM
+
+    @property
+    def surely_kept_for(self) -> float:
+        """The seconds for which an entry can be expected to be there."""
+        return self.lifetime if self.lifetime and not self.lifetime_is_ceiling else _USUAL_LIFETIME
 
     def lifetime_for(self, mode: CacheMode) -> float | None:
         """Seconds that an entry written in this mode lasts, if that is known."""

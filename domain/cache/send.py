@@ -39,6 +39,8 @@ class Send:
     prices: Prices | None = None
     mode: CacheMode = "short"
     marked: bool = False
+    # The share of the request that lies before its last marker.
+    marked_share: float = 1
     keep_warm: bool = False
     refresh: bool = False
     # The most output that a refresh of this request could be billed for.

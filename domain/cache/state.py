@@ -10,6 +10,8 @@ from warmwire.domain.cache.fingerprint import Fingerprint
 from warmwire.domain.usage import Usage
 
 VERSION = 1
+# Another release may write the same request in other bytes.
+RELEASE = "0.3.0"
 
 
 class UnreadableState(Exception):
@@ -43,6 +45,12 @@ class Baseline(msgspec.Struct, kw_only=True):
     ever_reported: bool = False
     ever_read: bool = False
     empty_reads: int = 0
+    # How many calls in a row have repeated a prefix that could be cached, and read none of it.
+    unread_repeats: int = 0
+    # Whether this request departed from the one before it.
+    departed: bool = False
+    # The release that encoded it. Those before 0.3.0 left no name.
+    release: str = ""
     # How many calls in a row have missed because the set of tools changed.
     toolset_misses: int = 0
     # Set if something was cached but `tokens` cannot say how much, as after server-side tools.
@@ -78,6 +86,8 @@ class Totals(msgspec.Struct, kw_only=True):
     bills: dict[str, Decimal] = {}
     # The way of caching that the last call used, by its name among the `bills`.
     strategy: str | None = None
+    # The place in the prefix that keeps changing, as of the last call.
+    unsteady: str | None = None
 
     def __add__(self, other: "Totals") -> "Totals":
         sums: dict[str, Any] = {"strategy": other.strategy or self.strategy}

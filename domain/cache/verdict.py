@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from warmwire.domain.cache.fingerprint import IMAGES, Change, Excerpt
 from warmwire.domain.cache.report import CacheReport, Cause, Forecast
-from warmwire.domain.cache.rules import CacheRules
+from warmwire.domain.cache.rules import LONGEST_LIFETIME, CacheRules
 from warmwire.domain.cache.state import Baseline, Invalidation
 from warmwire.domain.cost import Rates
 from warmwire.domain.usage import Usage, hit_ratio, reports_cache
@@ -17,6 +17,8 @@ from warmwire.domain.usage import Usage, hit_ratio, reports_cache
 # A vendor counts a few framing tokens after the last marker, which the cached prefix lacks.
 _FRAMING_TOKENS = 16
 _MISSES_BEFORE_ALARM = 3
+# A best-effort cache may take a few calls to start.
+_UNREAD_BEFORE_ALARM = 5
 # A marker finds an entry about this many messages back, and no further.
 _LOOKBACK = 10
 _BY_KIND: dict[str, tuple[Cause, str]] = {
@@ -31,6 +33,29 @@ _BY_KIND: dict[str, tuple[Cause, str]] = {
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Repeat:
+    """What a request has in common with earlier ones, whether or not they were cached."""
+
+    # The share of its bytes that were sent before, and the seconds since that was last served.
+    share: float = 0
+    pause: float | None = None
+    # How many such repeats in a row have read nothing.
+    unread: int = 0
+    # Where it leaves the earlier ones, unless it only adds to one of them.
+    departure: str | None = None
+
+    def tokens(self, usage: Usage) -> int:
+        return int(min(self.share, 1) * (usage.input_tokens or 0))
+
+    def unread_after(self, usage: Usage, rules: CacheRules) -> int:
+        """`unread`, with this request counted."""
+        if usage.cache_read_input_tokens:
+            return 0
+        soon = self.pause is not None and self.pause <= rules.surely_kept_for
+        return self.unread + (soon and self.tokens(usage) >= rules.least_cached)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Comparison:
     """A request set against its session's baseline, at the moment when it is sent."""
 
@@ -40,6 +65,9 @@ class Comparison:
     change: Change | None = None
     declared: Sequence[Invalidation] = ()
     excerpt: Excerpt | None = None
+    # Whether another release of warmwire wrote the baseline.
+    upgraded: bool = False
+    repeat: Repeat = Repeat()
     # With no baseline: the model that the session used last, if it has used another.
     previous_target: str | None = None
     # How many messages of a tool loop with thinking the vendor is about to rewrite.
@@ -49,7 +77,14 @@ class Comparison:
 
     @property
     def expired(self) -> bool:
-        return bool(self.baseline and self.baseline.lifetime and self.gap > self.baseline.lifetime)
+        return bool(self.lifetime) and self.gap > self.lifetime
+
+    @property
+    def lifetime(self) -> float:
+        """The longest that the baseline's entry can last, or 0 if nothing shows a cache."""
+        if not self.baseline:
+            return 0
+        return self.baseline.lifetime or (LONGEST_LIFETIME if self.baseline.ever_reported else 0)
 
     @property
     def gap(self) -> float:
@@ -64,6 +99,8 @@ class Evidence:
     usage: Usage
     rules: CacheRules
     marked: bool
+    # The share of the request that lies before its last marker.
+    marked_share: float = 1
     rates: Rates | None = None
     ran_server_tools: bool = False
     # False for a log that kept a call's counts but not its request.
@@ -80,6 +117,13 @@ class Evidence:
     @property
     def lacks_markers(self) -> bool:
         return self.request_known and self.rules.needs_markers and not self.marked
+
+    @property
+    def cache_is_known(self) -> bool:
+        """Whether the vendor's counts, its record or its prices show that there is a cache."""
+        rules, rates = self.rules, self.rates
+        recorded = rules.lifetime or rules.minimum_tokens or rules.read_multiplier or rules.step > 1
+        return bool(reports_cache(self.usage) or recorded or (rates and rates.read < rates.input))
 
     @property
     def expected(self) -> int:
@@ -122,6 +166,22 @@ def forecast(comparison: Comparison) -> Forecast:
     return Forecast(read_tokens=baseline.tokens, reason=reason)
 
 
+def _never_reads(evidence: Evidence) -> CacheReport | None:
+    comparison, rules, usage = evidence.comparison, evidence.rules, evidence.usage
+    if evidence.lacks_markers and evidence.cache_untouched and not evidence.expected:
+        limit, advice = _MISSES_BEFORE_ALARM, "send cache markers, as a Tap's mark=True does"
+    elif rules.promises_hits or (comparison.baseline and comparison.baseline.ever_read):
+        return None
+    else:
+        limit, advice = _UNREAD_BEFORE_ALARM, "check the route, and that this model has a cache"
+    repeat = comparison.repeat
+    # Only the call that reaches the limit is told, so one fault is one alarm.
+    if not (evidence.cache_is_known and repeat.unread < limit <= repeat.unread_after(usage, rules)):
+        return None
+    reason = f"a steady prefix was sent {limit + 1} times and never read from the cache; {advice}"
+    return evidence.miss("stopped", reason, alarm=True, expected=repeat.tokens(usage))
+
+
 def _nothing_to_judge(evidence: Evidence) -> CacheReport | None:
     usage, minimum = evidence.usage, evidence.rules.minimum_tokens
     baseline = evidence.comparison.baseline
@@ -141,6 +201,10 @@ def _nothing_to_judge(evidence: Evidence) -> CacheReport | None:
 def _markers_ignored(evidence: Evidence) -> CacheReport | None:
     if not (evidence.marked and evidence.rules.promises_hits and evidence.cache_untouched):
         return None
+    # The tokens of a part are only estimated, and may be too few to be cached.
+    part = evidence.marked_share * (evidence.usage.input_tokens or 0)
+    if evidence.marked_share < 1 and part < 2 * evidence.rules.least_cached:
+        return CacheReport(reason="the part of the prompt that is steady is too short to be cached")
     # Where markers are stripped nothing is ever written, yet the last input could have been read.
     baseline = evidence.comparison.baseline
     reason = "markers were sent but nothing was read or written; a gateway may strip them"
@@ -152,7 +216,10 @@ def _no_baseline(evidence: Evidence) -> CacheReport | None:
     if _can_miss(evidence.comparison):
         return None
     if evidence.lacks_markers and evidence.cache_untouched:
-        return CacheReport(reason="the request had no cache markers, so nothing was cached")
+        reason = "the request had no cache markers, so nothing was cached"
+        if departure := evidence.comparison.repeat.departure:
+            reason += f", and it differs from earlier requests at {departure}"
+        return CacheReport(reason=reason)
     reason = "no earlier call left a count to compare with"
     if previous := evidence.comparison.previous_target:
         anew = (evidence.usage.input_tokens or 0) - evidence.read
@@ -179,8 +246,8 @@ def _foreseen(evidence: Evidence) -> CacheReport | None:
     comparison = evidence.comparison
     if not ((why := _foreseen_miss(comparison)) and why.cause):
         return None
-    # Nobody could have avoided the miss that a first image brings.
-    alarm = (why.cause == "changed" and why.path != IMAGES) or _tools_churn(comparison)
+    unavoidable = why.path == IMAGES or comparison.upgraded
+    alarm = (why.cause == "changed" and not unavoidable) or _tools_churn(comparison)
     report = evidence.miss(why.cause, why.reason, alarm=alarm)
     return replace(report, offset=why.offset, before=why.before, after=why.after)
 
@@ -228,6 +295,7 @@ def _vendor_read_less(evidence: Evidence) -> CacheReport:
 
 
 _ROWS = (
+    _never_reads,
     _nothing_to_judge,
     _markers_ignored,
     _no_baseline,
@@ -272,8 +340,15 @@ def _foreseen_miss(comparison: Comparison) -> Forecast | None:
 def _foreseen_cause(comparison: Comparison) -> tuple[Cause, str] | None:
     if comparison.declared:
         return "declared", f"declared by {', '.join(map(str, comparison.declared))}"
-    if comparison.change:
-        return _cause_of(comparison.change, comparison.excerpt)
+    if change := comparison.change:
+        if comparison.upgraded and change.kind in ("changed", "reordered"):
+            # A system block is hashed as its caller wrote it, so an edit is the likelier cause.
+            cause: Cause = "changed" if change.path.startswith("system") else "declared"
+            return cause, (
+                f"{change.path} differs after an upgrade of warmwire, which may write it in "
+                "other bytes; that costs one miss"
+            )
+        return _cause_of(change, comparison.excerpt)
     if comparison.expired:
         pause = f"the entry expired during a pause of {comparison.gap:.0f} s"
         remedies = " or ".join(comparison.remedies)

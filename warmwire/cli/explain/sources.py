@@ -12,6 +12,7 @@ from typing import BinaryIO, NamedTuple
 
 from warmwire.adapters.logs import formats
 from warmwire.adapters.logs.call import REPEATED, FindTarget, LoggedCall, Skipped
+from warmwire.adapters.logs.nesting import TooDeepError, check_depth
 from warmwire.adapters.logs.shelf import Shelf
 from warmwire.adapters.recording import file as recordings
 from warmwire.adapters.recording.replay import decoded
@@ -20,6 +21,7 @@ from warmwire.cli.explain.page import number_of
 from warmwire.cli.explain.targets import Targets
 from warmwire.domain.cache.send import ending_of
 from warmwire.domain.errors import ConfigError, ProviderError
+from warmwire.domain.storage import DEPTH_LIMIT
 
 _KNOWN = (
     "the known formats are Claude Code transcripts, claude-trace JSON Lines, HAR "
@@ -51,6 +53,7 @@ class Sources:
         self.count = 0
         self.files: dict[Path, formats.Format] = {}
         self.other_files = 0
+        self.deep_files = 0
         self.skipped: Counter[str] = Counter()
         self.targets = self._closer.enter_context(closing(Targets()))
 
@@ -73,7 +76,7 @@ class Sources:
                 advance(stored.stat().st_size - done)
         if not self.count:
             place = paths[0] if len(paths) == 1 else "what was given"
-            why = "; ".join(self.omissions()) if self.files else _KNOWN
+            why = "; ".join(self.omissions()) if self.files or self.deep_files else _KNOWN
             raise ConfigError(f"{place} holds no model call{'; ' if why else ''}{why}")
 
     def omissions(self) -> list[str]:
@@ -86,6 +89,8 @@ class Sources:
             clauses.append(f"skipped {number_of(total, noun)}{why}")
         if self.other_files:
             clauses.append(f"skipped {number_of(self.other_files, 'file')} of no known format")
+        if self.deep_files:
+            clauses.append(f"skipped {number_of(self.deep_files, 'file')} {DEPTH_LIMIT}")
         return clauses
 
     def close(self) -> None:
@@ -109,7 +114,17 @@ class Sources:
         return copy
 
     def _open(self, path: Path, file: BinaryIO, *, named: bool) -> Iterable[LoggedCall | Skipped]:
-        if (format := formats.format_of(file, RECORDING)) is None:
+        try:
+            format = formats.format_of(file, RECORDING)
+            if format is RECORDING:
+                file.seek(0)
+                check_depth(file.read())
+        except TooDeepError:
+            if named:
+                raise ConfigError(f"{path} holds JSON that is {DEPTH_LIMIT}; {_KNOWN}") from None
+            self.deep_files += 1
+            return ()
+        if format is None:
             if named:
                 raise ConfigError(f"{path} is not a readable recording or log; {_KNOWN}")
             self.other_files += 1
