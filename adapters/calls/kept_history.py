@@ -30,7 +30,7 @@ class KeptHistories:
         """A request's segments, with the history that its body names put before its messages."""
         with self._lock:
             earlier = self._kept.get(
-                body.get("previous_response_id") or conversation_in(body) or ""
+                _id_in(body.get("previous_response_id")) or conversation_in(body) or ""
             )
         if not earlier:
             return segments
@@ -57,4 +57,8 @@ class KeptHistories:
 
 def conversation_in(body: Json) -> str | None:
     named = body.get("conversation")
-    return named.get("id") if isinstance(named, dict) else named
+    return _id_in(named.get("id") if isinstance(named, dict) else named)
+
+
+def _id_in(value: object) -> str | None:
+    return value if isinstance(value, str) else None

@@ -19,7 +19,7 @@ from warmwire.adapters.codec.encoding import Encoded
 from warmwire.adapters.codec.foreign import dialect_at, foreign_request, model_in
 from warmwire.adapters.codec.foreign_marking import add_markers
 from warmwire.adapters.codec.limits import parse_json
-from warmwire.domain.bill import FREE, cost_fields
+from warmwire.domain.bill import cost_fields
 from warmwire.domain.cache.prefixes import Sighting
 from warmwire.domain.cache.send import Send, Status, ending_of
 from warmwire.domain.cache.summary import SessionSummary
@@ -122,8 +122,6 @@ class Watcher:
     ) -> None:
         del self._in_flight[ticket.send.id]
         target, ending = outgoing.encoded.target, ending_of(status or "failed", result, error)
-        if status is None:
-            ending = replace(ending, bill=FREE)
         report = self._observer.end(ticket, ending, result.message if result else None)
         if status is None:
             return
@@ -214,8 +212,12 @@ class Watch:
             self._end("done", result)
 
     def withdraw(self) -> None:
-        """End without an event: the request was redirected, or the tap lost track of it."""
+        """End without an event, at an unknown cost: the tap has lost track of the call."""
         self._end(None, None)
+
+    def redirected(self) -> None:
+        """End without an event or a cost: the request goes on as another."""
+        self._end(None, None, ProviderError("the request was redirected"))
 
     def _note(self, deltas: Iterable[Delta]) -> None:
         for delta in deltas:

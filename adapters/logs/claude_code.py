@@ -53,18 +53,26 @@ class _Writes(msgspec.Struct):
 
 
 class _Usage(msgspec.Struct):
-    input_tokens: int
+    input_tokens: int | None = None
     output_tokens: int | None = None
     cache_read_input_tokens: int | None = None
     cache_creation_input_tokens: int | None = None
     cache_creation: _Writes | None = None
-    server_tool_use: dict[str, Any] | None = None
+    server_tool_use: dict[str, int | None] | None = None
 
 
 class _Reply(msgspec.Struct):
     model: str
-    usage: _Usage
+    usage: dict[str, Any]
     id: str | None = None
+    stop_reason: str | None = None
+
+    def counts(self) -> _Usage:
+        """Counts that cannot be read are unknown. The call took place all the same."""
+        try:
+            return msgspec.convert(self.usage, _Usage, strict=False)
+        except msgspec.ValidationError:
+            return _Usage()
 
 
 class _Line(msgspec.Struct, rename="camel"):
@@ -104,8 +112,7 @@ class _Thread:
 class _OpenReply:
     identity: str
     reply: _Reply
-    # All that the vendor reported, of which `reply` holds what this reader looks at.
-    usage: dict[str, Any]
+    counts: _Usage
     session_id: str
     sent_at: float
     mode: CacheMode
@@ -175,13 +182,12 @@ class _Transcript:
 
     def _take_reply(self, line: _Line, thread: _Thread) -> None:
         reply = msgspec.convert(line.message, _Reply, strict=False)
-        usage, written_at = reply.usage, line.seconds()
-        reported = (line.message or {})["usage"] | msgspec.to_builtins(usage)
+        usage, written_at = reply.counts(), line.seconds()
         identity = reply.id or line.request_id or line.uuid or f"{thread.name} {written_at}"
         if begun := self.replies.get(identity):
             # Each line holds the counts as they stood when it was written.
-            if (usage.output_tokens or 0) >= (begun.reply.usage.output_tokens or 0):
-                begun.reply, begun.usage = reply, reported
+            if (usage.output_tokens or 0) >= (begun.counts.output_tokens or 0):
+                begun.reply, begun.counts = reply, usage
             return
         # A reply that wrote nothing tells no lifetime. Of two, the short one ends the prefix.
         writes = usage.cache_creation or _Writes()
@@ -191,7 +197,7 @@ class _Transcript:
         self.replies[identity] = _OpenReply(
             identity=identity,
             reply=reply,
-            usage=reported,
+            counts=usage,
             session_id=thread.name,
             sent_at=thread.last_sent_at,
             mode=thread.mode,
@@ -208,6 +214,8 @@ def _call_of(found: _OpenReply, find_target: FindTarget) -> LoggedCall | Skipped
         result = _result_of(found, target)
     except ProviderError:
         return MALFORMED
+    # Until a line has the reason for stopping, the model was still writing.
+    early = found.reply.stop_reason is None
     return LoggedCall(
         send=Send(
             id=found.identity,
@@ -221,7 +229,9 @@ def _call_of(found: _OpenReply, find_target: FindTarget) -> LoggedCall | Skipped
         ),
         ending=replace(
             ending_of("done", result),
-            ran_server_tools=any((found.reply.usage.server_tool_use or {}).values()),
+            bill=result.bill.at_least() if early else result.bill,
+            counted_early=early,
+            ran_server_tools=any((found.counts.server_tool_use or {}).values()),
         ),
         # The calls of one thread never overlap, whatever the clock on their lines says.
         ended_at=found.sent_at,
@@ -237,5 +247,6 @@ def _result_of(found: _OpenReply, target: Target) -> Result:
     """The usage, read and priced as that of a live reply. The content has no part in either."""
     request = foreign_request(_ANY_HOST, {"model": target.model, "messages": []}, target)
     decoding = Decoding(request, 200, {"content-type": "application/json"}, found.sent_at)
-    decoding.feed(json.dumps({"content": [], "usage": found.usage}).encode())
+    usage = found.reply.usage | msgspec.to_builtins(found.counts)
+    decoding.feed(json.dumps({"content": [], "usage": usage}).encode())
     return decoding.end()

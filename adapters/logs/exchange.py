@@ -7,6 +7,7 @@ from typing import Any
 
 from cachetools import LRUCache
 
+from warmwire.adapters.calls.kept_history import KeptHistories, conversation_in
 from warmwire.adapters.codec.decoding import Decoding
 from warmwire.adapters.codec.encoding import Encoded
 from warmwire.adapters.codec.foreign import dialect_at, foreign_request, model_in
@@ -53,6 +54,7 @@ def calls_in(
 ) -> Iterator[LoggedCall | Skipped]:
     """`exchange_in` reads one entry of a format, and raises `ValueError` for a malformed one."""
     twins: LRUCache[str, int] = LRUCache(_TWIN_REACH)
+    histories = KeptHistories()
 
     def identified(call: LoggedCall) -> LoggedCall:
         """Captures that overlap hold the same request at the same time. In one, those are two."""
@@ -71,22 +73,27 @@ def calls_in(
             return MALFORMED
         if isinstance(found, Skipped):
             return found
-        call = _call(found, f"{name}:{number}", find_target)
+        call = _call(found, f"{name}:{number}", find_target, histories)
         return call if isinstance(call, Skipped) else identified(call)
 
     # Unlike a loop, `map` lets go of a large entry before it parses the next.
     return map(read, itertools.count(), entries)
 
 
-def _call(exchange: Exchange, id: str, find_target: FindTarget) -> LoggedCall | Skipped:
+def _call(
+    exchange: Exchange, id: str, find_target: FindTarget, histories: KeptHistories
+) -> LoggedCall | Skipped:
     url, body = exchange.url, exchange.body
     if not ((dialect := dialect_at(url)) and (model := model_in(body, url))):
         return UNRELATED if isinstance(body, dict) else MALFORMED
     try:
         encoded = foreign_request(url, body, find_target(url, dialect, model, exchange.sent_at))
+        encoded = replace(encoded, segments=histories.whole(encoded.segments, body))
     except errors.InvalidRequestError:
         return MALFORMED
     result, failure = _outcome(encoded, exchange)
+    if result and not failure:
+        histories.keep(encoded.segments, result, conversation_in(body))
     error = failure.kind if failure else None
     # A browser often keeps no body for a stream. The call took place all the same.
     unsaved = not (result or error)

@@ -62,12 +62,16 @@ class Ending:
     bill: Bill = UNKNOWN
     answered: bool = False
     ran_server_tools: bool = False
+    # Set if the counts are from before the end of a reply that did end.
+    counted_early: bool = False
 
     @property
     def is_counted(self) -> bool:
         """Whether `usage` holds all the tokens that were billed."""
         has_counts = None not in (self.usage.input_tokens, self.usage.output_tokens)
-        return self.bill.is_whole or (self.status == "done" and has_counts)
+        return self.bill.is_whole or (
+            self.status == "done" and has_counts and not self.counted_early
+        )
 
 
 def ending_of(status: Status, result: Result | None, error: Exception | None = None) -> Ending:

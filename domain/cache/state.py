@@ -91,6 +91,7 @@ class Totals(msgspec.Struct, kw_only=True):
 
     def __add__(self, other: "Totals") -> "Totals":
         sums: dict[str, Any] = {"strategy": other.strategy or self.strategy}
+        sums["unsteady"] = other.unsteady
         for name in set(self.__struct_fields__) - sums.keys():
             mine, theirs = getattr(self, name), getattr(other, name)
             if isinstance(mine, dict):

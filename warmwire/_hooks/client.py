@@ -82,7 +82,7 @@ class Hooks:
         self._unanswered.set(None)
         sent.fail.detach()
         if response.has_redirect_location:
-            watch.withdraw()
+            watch.redirected()
             return
         watch.answered(response.status_code, response.headers)
         if response.is_stream_consumed:
