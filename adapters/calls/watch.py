@@ -10,7 +10,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from warmwire.adapters.calls.foreign_targets import ForeignTargets
-from warmwire.adapters.calls.kept_history import KeptHistories, conversation_in
 from warmwire.adapters.calls.lineage import QUOTE_LENGTH, last_reply_in, quote_of, retakes
 from warmwire.adapters.calls.observer import Observer, Ticket
 from warmwire.adapters.codec.decoding import Decoding
@@ -18,6 +17,7 @@ from warmwire.adapters.codec.dialects.fields import to_json
 from warmwire.adapters.codec.encoding import Encoded
 from warmwire.adapters.codec.foreign import dialect_at, foreign_request, model_in
 from warmwire.adapters.codec.foreign_marking import add_markers
+from warmwire.adapters.codec.kept_history import KeptHistories, conversation_in
 from warmwire.adapters.codec.limits import parse_json
 from warmwire.domain.bill import cost_fields
 from warmwire.domain.cache.prefixes import Sighting
@@ -56,6 +56,7 @@ class Watcher:
         self._default_cache = default_cache
         self._observer = Observer()
         self._histories = KeptHistories()
+        self._histories_lock = threading.Lock()
         self._numbers = itertools.count()
         self._in_flight: dict[str, tuple[Ticket, Watch]] = {}
 
@@ -67,7 +68,8 @@ class Watcher:
             return None
         target = self._targets.at(url, dialect, model)
         encoded, marked = foreign_request(url, body, target), None
-        segments = self._histories.whole(encoded.segments, body)
+        with self._histories_lock:
+            segments = self._histories.whole(encoded.segments, body)
         id, now = str(next(self._numbers)), self._clock.now()
         send = replace(encoded, segments=segments).as_send(id, now)
         sighting = self._observer.sight(send)
@@ -126,7 +128,8 @@ class Watcher:
         if status is None:
             return
         if result and status == "done":
-            self._histories.keep(ticket.send.segments, result, outgoing.conversation)
+            with self._histories_lock:
+                self._histories.keep(ticket.send.segments, result, outgoing.conversation)
         vendor, session_id = target.vendor.id, ticket.session_id
         if report and report.status == "miss":
             self._events(CacheMiss(provider=vendor, session_id=session_id, report=report))

@@ -46,17 +46,18 @@ class Skipped:
     """A line or entry that gave no call. `reason` follows a count, as in "3 not valid JSON"."""
 
     reason: str
+    may_hold_a_call: bool = True
 
 
 NOT_JSON = Skipped("cut short or not JSON")
-UNKNOWN = Skipped("of an unknown kind")
+UNKNOWN = Skipped("of an unknown kind", may_hold_a_call=False)
 MALFORMED = Skipped("with a missing or malformed field")
-UNRELATED = Skipped("with no Messages, Responses or Chat call")
+UNRELATED = Skipped("with no Messages, Responses or Chat call", may_hold_a_call=False)
 TOO_LONG = Skipped("longer than 64 MiB")
 TOO_DEEP = Skipped(DEPTH_LIMIT)
 ENDS_TOO_DEEP = Skipped(f"{DEPTH_LIMIT}, with the rest of its file")
 DAMAGED = Skipped("cut short or damaged, with the rest of its file")
-REPEATED = Skipped("repeating an earlier call")
+REPEATED = Skipped("repeating an earlier call", may_hold_a_call=False)
 
 
 def seconds_of(moment: datetime) -> float:

@@ -53,7 +53,7 @@ class _Writes(msgspec.Struct):
 
 
 class _Usage(msgspec.Struct):
-    input_tokens: int | None = None
+    input_tokens: int
     output_tokens: int | None = None
     cache_read_input_tokens: int | None = None
     cache_creation_input_tokens: int | None = None
@@ -66,13 +66,6 @@ class _Reply(msgspec.Struct):
     usage: dict[str, Any]
     id: str | None = None
     stop_reason: str | None = None
-
-    def counts(self) -> _Usage:
-        """Counts that cannot be read are unknown. The call took place all the same."""
-        try:
-            return msgspec.convert(self.usage, _Usage, strict=False)
-        except msgspec.ValidationError:
-            return _Usage()
 
 
 class _Line(msgspec.Struct, rename="camel"):
@@ -182,7 +175,7 @@ class _Transcript:
 
     def _take_reply(self, line: _Line, thread: _Thread) -> None:
         reply = msgspec.convert(line.message, _Reply, strict=False)
-        usage, written_at = reply.counts(), line.seconds()
+        usage, written_at = msgspec.convert(reply.usage, _Usage, strict=False), line.seconds()
         identity = reply.id or line.request_id or line.uuid or f"{thread.name} {written_at}"
         if begun := self.replies.get(identity):
             # Each line holds the counts as they stood when it was written.

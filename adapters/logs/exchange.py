@@ -7,10 +7,10 @@ from typing import Any
 
 from cachetools import LRUCache
 
-from warmwire.adapters.calls.kept_history import KeptHistories, conversation_in
 from warmwire.adapters.codec.decoding import Decoding
 from warmwire.adapters.codec.encoding import Encoded
 from warmwire.adapters.codec.foreign import dialect_at, foreign_request, model_in
+from warmwire.adapters.codec.kept_history import KeptHistories, conversation_in
 from warmwire.adapters.logs.call import (
     MALFORMED,
     TOO_DEEP,

@@ -40,8 +40,9 @@ def test_counts_that_are_written_as_text_are_read(lines, tmp_path):
 
 @pytest.mark.parametrize("lines", [transcript, trace])
 def test_counts_that_cannot_be_read_are_unknown(lines, tmp_path):
-    text = shown(save_lines(tmp_path / "log", rewritten(lines(), '"many"')))
-    assert re.search(r"Spent +unknown", text) and re.search(r"Lost +unknown", text)
+    *good, last = lines()
+    text = shown(save_lines(tmp_path / "log", [*good, rewritten(last, '"many"')]))
+    assert re.search(r"Spent +at least", text) and not re.search(r"Lost +nothing", text)
 
 
 @pytest.mark.parametrize(("status", "is_bound"), [(429, False), (0, True)])

@@ -93,6 +93,7 @@ class Findings:
         for conversation in self.conversations:
             assert conversation.summary
             self.totals.add_conversation(conversation.summary, conversation.input_cost)
+        self.totals.add_unread(sources.unread)
 
     def close(self) -> None:
         self.turns.close()

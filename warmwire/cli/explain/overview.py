@@ -76,7 +76,7 @@ def _print_headline(totals: Totals) -> None:
             spent += f", with {number_of(summary.unpriced_calls, 'call')} not fully priced"
     share = "" if summary.hit_ratio is None else f" ({summary.hit_ratio:.0%} from the cache)"
     counts = f"{tokens(usage.input_tokens)} in{share}, {tokens(usage.output_tokens)} out"
-    if summary.uncounted_calls:
+    if summary.uncounted_calls or totals.unread:
         counts = f"at least {counts}" if totals.has_token_counts else "unknown"
     say("")
     page.columns([("Spent", spent), ("Lost", _loss(totals)), ("Tokens", counts)], "<<")
@@ -90,12 +90,14 @@ def _loss(totals: Totals) -> Text:
         return Text(f"no misses, but {number_of(totals.never_cached, 'call')} used no cache", "red")
     if totals.without_usage and not summary.misses:
         return Text(f"no misses, but {number_of(totals.without_usage, 'call')} could not be judged")
+    if totals.unread and not summary.misses:
+        return Text("no misses in what could be read")
     if not summary.misses:
         return Text("nothing to cache misses", "green")
     misses = f" in {number_of(sum(summary.misses.values()), 'cache miss', 'es')}"
     if not (summary.lost and summary.cost):
         return Text.assemble((number_of(totals.lost_tokens.total(), "token"), "bold red"), misses)
-    is_whole = not (summary.unpriced_misses or totals.without_usage)
+    is_whole = not (summary.unpriced_misses or totals.without_usage or totals.unread)
     lost = Bill(sum(summary.lost.values(), Decimal(0)), is_whole)
     spending = "spending" if summary.bill.is_whole else "known spending"
     share = f", {lost.known / summary.cost:.0%} of the {spending}"
@@ -208,8 +210,6 @@ def _notes(sources: Sources, totals: Totals) -> Iterator[str]:
         )
         if reason := sources.targets.why_no_catalogue():
             yield f"There is no copy of the models.dev catalogue, and {reason}."
-    if totals.without_request and totals.summary.cost:
-        yield "A transcript may undercount output tokens, so the real cost may be higher."
     if totals.without_usage:
         yield f"The log holds no token counts for {number_of(totals.without_usage, 'call')}."
     if failures := totals.failures:

@@ -54,6 +54,8 @@ class Sources:
         self.files: dict[Path, formats.Format] = {}
         self.other_files = 0
         self.deep_files = 0
+        # How many of the things that were passed over may have been calls.
+        self.unread = 0
         self.skipped: Counter[str] = Counter()
         self.targets = self._closer.enter_context(closing(Targets()))
 
@@ -123,6 +125,7 @@ class Sources:
             if named:
                 raise ConfigError(f"{path} holds JSON that is {DEPTH_LIMIT}; {_KNOWN}") from None
             self.deep_files += 1
+            self.unread += 1
             return ()
         if format is None:
             if named:
@@ -136,6 +139,7 @@ class Sources:
     def _take(self, found: LoggedCall | Skipped, path: Path, calls_before: int) -> None:
         if isinstance(found, Skipped):
             self.skipped[found.reason] += 1
+            self.unread += found.may_hold_a_call
         elif found.identity and (first := self.entries.get(found.identity)):
             self.skipped[REPEATED.reason] += 1
             self._take_repeat(found, first)

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import TypeVar
 
@@ -36,7 +36,8 @@ class Totals:
     unpriced: Counter[str] = field(default_factory=Counter)
     failures: Counter[str] = field(default_factory=Counter)
     without_usage: int = 0
-    without_request: int = 0
+    # Lines and entries that could not be read, and may have been calls.
+    unread: int = 0
     never_cached: int = 0
     # The short and the long lifetime of each priced model.
     lifetimes: set[tuple[float, float | None]] = field(default_factory=set)
@@ -62,10 +63,13 @@ class Totals:
             self.without_usage += 1
         elif send.prices is None:
             self.unpriced[send.target] += 1
-        if not send.segments:
-            self.without_request += 1
         if send.prices and send.rules.lifetime:
             self.lifetimes.add((send.rules.lifetime, send.rules.long_lifetime))
+
+    def add_unread(self, count: int) -> None:
+        self.unread += count
+        if count:
+            self.summary = replace(self.summary, **cost_fields(self.summary.bill.at_least()))
 
     def add_conversation(self, summary: SessionSummary, input_cost: Decimal) -> None:
         self.summary = joined(self.summary, summary)
@@ -124,4 +128,5 @@ def _joined_advice(
         long=long if one.long or other.long else None,
         keep_warm=one.keep_warm + other.keep_warm,
         current=other.current,
+        unsteady=other.unsteady,
     )

@@ -4,7 +4,6 @@ Responses lets a client send just the new messages, with `previous_response_id` 
 The cache still sees the whole, so the ledger must as well.
 """
 
-import threading
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -20,18 +19,15 @@ _SEGMENTS_KEPT = 50_000
 
 
 class KeptHistories:
-    """The hashes of the messages that each id stands for. Threads may share one."""
+    """The hashes of the messages that each id stands for."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
         self._kept: LRUCache[str, list[Segment]] = LRUCache(_SEGMENTS_KEPT, len)
 
     def whole(self, segments: Sequence[Segment], body: Json) -> Sequence[Segment]:
         """A request's segments, with the history that its body names put before its messages."""
-        with self._lock:
-            earlier = self._kept.get(
-                _id_in(body.get("previous_response_id")) or conversation_in(body) or ""
-            )
+        named = _id_in(body.get("previous_response_id")) or conversation_in(body)
+        earlier = self._kept.get(named or "")
         if not earlier:
             return segments
         # A system message stays with the vendor too, whereas `instructions` are sent each time.
@@ -51,7 +47,7 @@ class KeptHistories:
             for segment in (*segments, *segments_of(reply))
             if segment.section in ("system", "messages")
         ]
-        with self._lock, suppress(ValueError):  # Too long to keep.
+        with suppress(ValueError):  # Too long to keep.
             self._kept[conversation or reply_id] = kept
 
 
