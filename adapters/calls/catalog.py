@@ -57,9 +57,12 @@ class Catalog:
         """The catalogue's facts, or else the record's. An inference profile has its model's."""
         own = await self._listed(vendor, model)
         record = self._records.get(vendor)
-        if record is None or (bare := bare_model(model, record.quirks)) == model:
+        if record is None or not record.quirks.profile_prefix:
             return own
-        usual = await self._listed(vendor, f"global.{bare}") or await self._listed(vendor, bare)
+        bare = bare_model(model, record.quirks)
+        usual = await self._listed(vendor, f"global.{bare}")
+        if usual is None and bare != model:
+            usual = await self._listed(vendor, bare)
         if (facts := own or usual) is None:
             return None
         listed, usual_prices = (found.prices if found else None for found in (own, usual))

@@ -79,8 +79,9 @@ def search_fees(searches: int, model: str) -> Decimal | None:
 def profile_prices(profile: str, listed: Prices | None, usual: Prices | None) -> Prices | None:
     """The prices of a Bedrock inference profile such as `eu.anthropic.claude-sonnet-5`.
 
-    `listed` are the catalogue's for the profile, and `usual` those for its model. The catalogue
-    often copies the one from the other, so they count as the profile's own only if they differ.
+    A model's own id counts as a regional one. `listed` are the catalogue's prices for the profile,
+    and `usual` those for its model. The catalogue often copies the one from the other, so they
+    count as the profile's own only if they differ.
     """
     region = profile.rpartition("/")[2].partition(".")[0]
     if usual is None or listed not in (None, usual):

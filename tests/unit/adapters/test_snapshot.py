@@ -95,6 +95,8 @@ async def test_a_known_model_does_not_wait_for_the_first_fetch(spec):
         ("global.anthropic.claude-sonnet-4-6", "3"),
         ("eu.anthropic.claude-sonnet-4-6", "3.3"),
         ("us.anthropic.claude-sonnet-4-6", "3.3"),
+        ("anthropic.claude-sonnet-4-6", "3.3"),
+        ("amazon.nova-pro-v1:0", "0.8"),
         ("apac.anthropic.claude-sonnet-4-6", "3.3"),
         ("arn:aws:x:profile/ca.anthropic.claude-fable-5", "11"),
         ("eu.anthropic.claude-opus-4-1-20250805-v1:0", "15"),
