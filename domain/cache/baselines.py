@@ -16,7 +16,10 @@ def look_ahead(session: Session, send: Send, last: Send | None = None) -> Compar
     if send.mode == "off" or (baseline := baselines.get(send.target)) is None:
         previous = max(baselines, key=lambda target: baselines[target].sent_at, default=None)
         return Comparison(
-            sent_at=send.sent_at, declarations=session.declarations, previous_target=previous
+            sent_at=send.sent_at,
+            declarations=session.declarations,
+            previous_target=previous,
+            has_cache=send.has_cache,
         )
     change, seen = compare(baseline.fingerprint, send.fingerprint, send.segments), None
     if change and change.kind == "changed" and last and last.fingerprint == baseline.fingerprint:
@@ -27,6 +30,7 @@ def look_ahead(session: Session, send: Send, last: Send | None = None) -> Compar
         baseline=baseline,
         change=change,
         declared=_excuses(session, baseline, send),
+        has_cache=send.has_cache,
         upgraded=baseline.release != RELEASE,
         repeat=_repeat_of(baseline, send, change),
         excerpt=seen,

@@ -46,6 +46,13 @@ class Send:
     # The most output that a refresh of this request could be billed for.
     refresh_tokens: int = 0
 
+    @property
+    def has_cache(self) -> bool:
+        """Whether the vendor's record or the model's prices tell of a cache."""
+        rules, rates = self.rules, self.rates(0)
+        recorded = rules.lifetime or rules.minimum_tokens or rules.read_multiplier or rules.step > 1
+        return bool(recorded or (rates and rates.read < rates.input))
+
     def rates(self, input_tokens: int | None) -> Rates | None:
         # With no price for a read, nobody knows what a hit saves or a miss loses.
         if self.prices is None or self.prices.cache_read is None or input_tokens is None:

@@ -67,6 +67,8 @@ class Comparison:
     excerpt: Excerpt | None = None
     # Whether another release of warmwire wrote the baseline.
     upgraded: bool = False
+    # Whether this model is known to have a cache, even if it gives no counts.
+    has_cache: bool = False
     repeat: Repeat = Repeat()
     # With no baseline: the model that the session used last, if it has used another.
     previous_target: str | None = None
@@ -84,7 +86,8 @@ class Comparison:
         """The longest that the baseline's entry can last, or 0 if nothing shows a cache."""
         if not self.baseline:
             return 0
-        return self.baseline.lifetime or (LONGEST_LIFETIME if self.baseline.ever_reported else 0)
+        cached = self.has_cache or self.baseline.ever_reported
+        return self.baseline.lifetime or (LONGEST_LIFETIME if cached else 0)
 
     @property
     def gap(self) -> float:
@@ -117,13 +120,6 @@ class Evidence:
     @property
     def lacks_markers(self) -> bool:
         return self.request_known and self.rules.needs_markers and not self.marked
-
-    @property
-    def cache_is_known(self) -> bool:
-        """Whether the vendor's counts, its record or its prices show that there is a cache."""
-        rules, rates = self.rules, self.rates
-        recorded = rules.lifetime or rules.minimum_tokens or rules.read_multiplier or rules.step > 1
-        return bool(reports_cache(self.usage) or recorded or (rates and rates.read < rates.input))
 
     @property
     def expected(self) -> int:
@@ -174,9 +170,9 @@ def _never_reads(evidence: Evidence) -> CacheReport | None:
         return None
     else:
         limit, advice = _UNREAD_BEFORE_ALARM, "check the route, and that this model has a cache"
-    repeat = comparison.repeat
+    repeat, cached = comparison.repeat, comparison.has_cache or reports_cache(usage)
     # Only the call that reaches the limit is told, so one fault is one alarm.
-    if not (evidence.cache_is_known and repeat.unread < limit <= repeat.unread_after(usage, rules)):
+    if not (cached and repeat.unread < limit <= repeat.unread_after(usage, rules)):
         return None
     reason = f"a steady prefix was sent {limit + 1} times and never read from the cache; {advice}"
     return evidence.miss("stopped", reason, alarm=True, expected=repeat.tokens(usage))

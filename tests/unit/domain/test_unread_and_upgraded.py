@@ -8,6 +8,7 @@ import pytest
 from tests.unit.domain.test_ledger import (
     BEST_EFFORT,
     NEITHER,
+    PRICES,
     READ,
     WRITTEN,
     run,
@@ -41,11 +42,17 @@ def test_a_cache_that_never_reads_is_one_alarm(rules, usage, pause, alarms):
 
 
 @pytest.mark.parametrize(
-    ("usage", "hours", "cold"), [(NEITHER, 25, True), (NEITHER, 23, False), (used(), 25, False)]
+    ("usage", "prices", "hours", "cold"),
+    [
+        (NEITHER, None, 25, True),
+        (NEITHER, None, 23, False),
+        (used(), None, 25, False),
+        (used(), PRICES, 25, True),
+    ],
 )
-def test_a_cache_of_no_known_lifetime_is_cold_after_a_day(usage, hours, cold):
-    run(session := Session(), send(rules=BEST_EFFORT), usage)
-    comparison = ledger.begin(session, send(hours * HOUR, rules=BEST_EFFORT))
+def test_a_cache_of_no_known_lifetime_is_cold_after_a_day(usage, prices, hours, cold):
+    run(session := Session(), send(rules=BEST_EFFORT, prices=prices), usage)
+    comparison = ledger.begin(session, send(hours * HOUR, rules=BEST_EFFORT, prices=prices))
     event = cold_cache("v", "s", comparison)
     assert (event and event.lifetime) == (24 * HOUR if cold else None)
 
