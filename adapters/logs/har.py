@@ -1,7 +1,6 @@
 """HTTP archives, as browsers and mitmproxy save them. Most of their entries are no model calls."""
 
 import base64
-import json
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Annotated, Any, BinaryIO
@@ -16,7 +15,7 @@ from warmwire.adapters.logs.call import (
     Skipped,
     seconds_of,
 )
-from warmwire.adapters.logs.nesting import check_depth
+from warmwire.adapters.logs.nesting import parse_shallow
 from warmwire.adapters.logs.streaming import items_at
 
 ENTRIES = ("log", "entries")
@@ -85,10 +84,9 @@ def _exchange_in(fields: Any) -> exchange.Exchange | Skipped:
         return UNRELATED
     sent_at = seconds_of(datetime.fromisoformat(entry.started_date_time))
     content = response.content or _Body()
-    check_depth(body := (request.post_data or _Body()).data())
     return exchange.Exchange(
         url=request.url,
-        body=json.loads(body),
+        body=parse_shallow((request.post_data or _Body()).data()),
         sent_at=sent_at,
         answered_at=sent_at + entry.seconds_to_answer(),
         status=int(response.status),

@@ -1,10 +1,13 @@
-"""Measures how deeply JSON is nested without parsing it, which can take the square of the depth."""
+"""Holds JSON to the depth limit. A streaming parser takes memory by the square of the depth."""
 
+import json
 from itertools import accumulate
+from typing import Any
 
 from warmwire.domain.storage import MAX_DEPTH
 
 _NO_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
+_CONTAINERS = frozenset((dict, list))
 _STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 
 
@@ -39,6 +42,23 @@ class Nesting:
         return self._depth + sum(steps), (self._in_string + len(runs) - 1) % 2
 
 
-def check_depth(text: bytes) -> None:
-    if text.count(b"[") + text.count(b"{") > MAX_DEPTH and not Nesting().allows(text):
-        raise TooDeepError
+def parse_shallow(text: str | bytes) -> Any:
+    """`json.loads`, which raises `TooDeepError` past the limit."""
+    try:
+        value = json.loads(text)
+    except RecursionError:
+        raise TooDeepError from None
+    openings: Any = "[{" if isinstance(text, str) else b"[{"
+    if sum(map(text.count, openings)) <= MAX_DEPTH:
+        return value
+    level: list[Any] = [[value]]
+    for _ in range(MAX_DEPTH + 1):
+        level = [
+            item
+            for holder in level
+            for item in (holder.values() if isinstance(holder, dict) else holder)
+            if type(item) in _CONTAINERS
+        ]
+        if not level:
+            return value
+    raise TooDeepError

@@ -1,7 +1,6 @@
 """Reads JSON Lines and large JSON documents without holding more than one entry."""
 
 import codecs
-import json
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
@@ -20,7 +19,7 @@ from warmwire.adapters.logs.call import (
     UNKNOWN,
     Skipped,
 )
-from warmwire.adapters.logs.nesting import Nesting, TooDeepError, check_depth
+from warmwire.adapters.logs.nesting import Nesting, TooDeepError, parse_shallow
 
 _LONGEST_LINE = 64 << 20
 _PIECE = 1 << 20
@@ -69,9 +68,8 @@ def opening_paths(file: BinaryIO) -> Iterator[tuple[str, ...]]:
 
 def _object_in(line: bytes) -> dict[str, Any] | Skipped:
     try:
-        value = json.loads(line.decode("utf-8-sig", "replace"))
-        check_depth(line)
-    except (TooDeepError, RecursionError):
+        value = parse_shallow(line.decode("utf-8-sig", "replace"))
+    except TooDeepError:
         return TOO_DEEP
     except ValueError:
         return NOT_JSON

@@ -12,7 +12,7 @@ from typing import BinaryIO, NamedTuple
 
 from warmwire.adapters.logs import formats
 from warmwire.adapters.logs.call import REPEATED, FindTarget, LoggedCall, Skipped
-from warmwire.adapters.logs.nesting import TooDeepError, check_depth
+from warmwire.adapters.logs.nesting import Nesting, TooDeepError
 from warmwire.adapters.logs.shelf import Shelf
 from warmwire.adapters.recording import file as recordings
 from warmwire.adapters.recording.replay import decoded
@@ -120,7 +120,8 @@ class Sources:
             format = formats.format_of(file, RECORDING)
             if format is RECORDING:
                 file.seek(0)
-                check_depth(file.read())
+                if not Nesting().allows(file.read()):
+                    raise TooDeepError
         except TooDeepError:
             if named:
                 raise ConfigError(f"{path} holds JSON that is {DEPTH_LIMIT}; {_KNOWN}") from None
