@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 
 from warmwire.adapters.catalog.download import download
 from warmwire.adapters.catalog.models_dev import ModelsDevCatalog
-from warmwire.adapters.codec.vendors import VENDORS
 from warmwire.adapters.codec.vendors.record import Vendor
 from warmwire.adapters.recording.recorder import RecordingTransport
 from warmwire.adapters.stores.background import BackgroundStore
@@ -49,7 +48,7 @@ def live_catalog(
     transport: Transport,
     clock: Clock,
     events: EventSink,
-    records: Iterable[Vendor] = VENDORS,
+    records: Iterable[Vendor],
 ) -> ModelsDevCatalog:
     return ModelsDevCatalog(
         download=None if settings.offline else lambda: download(settings.catalog_url, transport),

@@ -84,7 +84,7 @@ class Container(containers.DeclarativeContainer):
     catalog: Provider[ModelCatalog] = Singleton(
         closed_with,
         _closer,
-        Callable(factories.live_catalog, settings, vendors, transport, clock, _sink),
+        Callable(factories.live_catalog, settings, vendors, transport, clock, _sink, _records),
     )
 
     _store_settings = Callable(lambda settings: settings, settings)

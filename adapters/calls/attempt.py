@@ -9,7 +9,7 @@ from typing import NamedTuple
 from warmwire.adapters.calls.runtime import Runtime
 from warmwire.adapters.calls.tally import Tally
 from warmwire.adapters.calls.tracking import TrackedSend
-from warmwire.adapters.codec.counting import read_count
+from warmwire.adapters.codec.counting import declines_to_count, read_count
 from warmwire.adapters.codec.decoding import Decoding
 from warmwire.adapters.codec.encoding import Encoded, encode
 from warmwire.adapters.codec.lessons import Lesson
@@ -143,6 +143,8 @@ class VendorModel:
             decoding.feed(body)
             decoding.end()
         except ProviderError as error:
+            if declines_to_count(error):
+                return None
             failure = error
         raise await self._explained(failure, encoded, http, decoding)
 
@@ -188,8 +190,8 @@ class VendorModel:
         for name in ("request_id", "code", "param"):
             if said := getattr(error, name):
                 setattr(error, name, one_line(redact(said, secrets)))
-        if isinstance(error, MalformedToolArgsError) and error.text:
-            error.text = redact(error.text, secrets)
+        for call in (error, *error.others) if isinstance(error, MalformedToolArgsError) else ():
+            call.text = call.text and redact(call.text, secrets)
         error.__context__ = error.__cause__ = None
         if isinstance(error, AuthError):
             with suppress(AuthError):

@@ -40,7 +40,9 @@ def _setting(*, costs_money: bool = False, **quirks: Any) -> _Teach:
 
 
 def _fewer_markers(rule: str, refusal: Refusal) -> Iterator[Lesson]:
-    in_a_message = refusal.says(r"\b(?:messages|input|contents)[./\[]\d")
+    place = refusal.says(r"\b(?:messages|input|contents)[./\[](\d+)")
+    # A host that knows no markers at all objects to the first that it meets.
+    in_a_message = place and not (place[1] == "0" and refusal.says(NO_SUCH_FIELD))
     for offer in remedies.fewer_markers(refusal):
         reach: Any = "block" if in_a_message and "cache.markers" in offer else "session"
         yield Lesson(rule=rule, settings=offer, reach=reach, costs_money=True)

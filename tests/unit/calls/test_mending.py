@@ -135,7 +135,7 @@ async def test_a_refused_marker_ends_caching_no_further_than_its_evidence(words,
 
 
 async def test_a_host_that_keeps_refusing_a_marked_message_is_spared_it():
-    refusal = no("messages.0.content.0.cache_control: Extra inputs are not permitted")
+    refusal = no("messages.0.content.0.cache_control: not allowed here")
     async with testing.connect(transport=Picky("anthropic", ("cache_control", refusal))) as client:
         assert [(await call(client, "anthropic")).attempts for _ in range(3)] == [2, 2, 1]
 

@@ -82,3 +82,9 @@ async def test_counting_gives_none_where_it_is_not_offered_and_raises_a_refusal(
         with pytest.raises(ww.NotFoundError, match="No such model"):
             await client.provider("anthropic", fallback=["openai"]).count_tokens(ww.Request("Hi"))
     assert len(tape.requests) == 1
+
+
+async def test_a_model_that_its_host_cannot_count_has_no_count():
+    refusal = as_json({"message": "The provided model doesn't support counting tokens."}, 400)
+    async with testing.connect(transport=Tape(refusal)) as client:
+        assert await client.provider("bedrock").count_tokens(ww.Request("Hi")) is None

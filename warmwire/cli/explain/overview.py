@@ -209,7 +209,7 @@ def _notes(sources: Sources, totals: Totals) -> Iterator[str]:
             "models.dev, or from vendors.VENDOR.models in the settings."
         )
         if reason := sources.targets.why_no_catalogue():
-            yield f"There is no copy of the models.dev catalogue, and {reason}."
+            yield f"Only the package's copy of the catalogue was read, as {reason}."
     if totals.without_usage:
         yield f"The log holds no token counts for {number_of(totals.without_usage, 'call')}."
     if failures := totals.failures:

@@ -33,7 +33,7 @@ class Targets:
         if not isinstance(source, ModelsDevCatalog) or source.has_copy:
             return None
         offline = self._container.settings().offline
-        return "the setting `offline` is on" if offline else "it could not be fetched"
+        return "the setting `offline` is on" if offline else "a newer one could not be fetched"
 
     def close(self) -> None:
         async def close_container() -> None:
