@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import fields, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -14,6 +15,7 @@ from warmwire.adapters.codec.encoding import Encoded, encode
 from warmwire.adapters.codec.target import Target
 from warmwire.adapters.codec.vendors.record import Vendor
 from warmwire.adapters.events import logger
+from warmwire.adapters.recording.schema import Table, restored
 from warmwire.domain.cache.state import Invalidation
 from warmwire.domain.errors import ConfigError
 from warmwire.domain.models import ModelFacts
@@ -57,26 +59,39 @@ class Response(msgspec.Struct, kw_only=True):
         return [(at, text.encode(errors="surrogateescape")) for at, text in self.chunks]
 
 
-class Exchange(msgspec.Struct, kw_only=True):
+class Exchange(msgspec.Struct, kw_only=True, dict=True):
     """Besides what was sent, all that it was encoded from, so that it can be encoded again."""
 
     version: int = 1
     sent_at: float
-    vendor: Vendor
+    stored_vendor: Table = msgspec.field(name="vendor")
     model: str
-    facts: ModelFacts | None
+    stored_facts: Table | None = msgspec.field(name="facts")
     stream: bool
     refresh: bool
     fallback: bool = False
     counting: bool = False
     cache: CacheMode
-    declared: tuple[Invalidation, ...]
+    stored_journal: list[Table] = msgspec.field(name="declared")
     request: dict[str, Any]
-    segments: list[str]
+    # For a person who looks for a change. Nothing reads it back.
+    segments: list[str] = []
     path: str
     body_digest: str
     body: dict[str, Any]
     response: Response
+
+    @cached_property
+    def vendor(self) -> Vendor:
+        return restored(self.stored_vendor, Vendor)
+
+    @cached_property
+    def facts(self) -> ModelFacts | None:
+        return None if self.stored_facts is None else restored(self.stored_facts, ModelFacts)
+
+    @cached_property
+    def declared(self) -> tuple[Invalidation, ...]:
+        return tuple(restored(entry, Invalidation) for entry in self.stored_journal)
 
     def load_request(self) -> Request:
         stored = self.request
@@ -85,7 +100,7 @@ class Exchange(msgspec.Struct, kw_only=True):
             from_plain(stored["messages"]),
             model=self.model,
             cache=self.cache,
-            system=[SystemBlock(**block) for block in stored["system"]],
+            system=[restored(block, SystemBlock) for block in stored["system"]],
             tools=[_load_tool(tool) for tool in stored["tools"]],
             output_schema=stored["output_schema"],
             **{name: stored[name] for name in _PLAIN_OPTIONS if name in stored},
@@ -117,17 +132,14 @@ def dump_request(request: Request) -> dict[str, Any]:
     }
 
 
-def plain(value: object) -> Any:
-    return msgspec.to_builtins(value, str_keys=True, enc_hook=dict)
-
-
 def read(path: str | os.PathLike[str], *, with_counts: bool = False) -> list[Exchange]:
     """A recording's model calls, and with `with_counts` its requests for a token count too."""
     try:
         document = _open(Path(path))
         exchanges = msgspec.convert(document.get("exchanges"), list[Exchange])
         for exchange in exchanges:
-            exchange.load_request()
+            # A damaged file is refused now, and not in the middle of a replay.
+            _ = exchange.load_request(), exchange.vendor, exchange.facts, exchange.declared
     except OSError as error:
         raise ConfigError(f"{path} cannot be read: {error.strerror}") from None
     except (ValueError, TypeError, LookupError) as error:
@@ -174,4 +186,6 @@ def _dump_tool(tool: Tool | WebSearch) -> object:
 
 
 def _load_tool(stored: dict[str, Any]) -> Tool | WebSearch:
-    return WebSearch(**stored["web_search"]) if "web_search" in stored else Tool(**stored)
+    if "web_search" in stored:
+        return restored(stored["web_search"], WebSearch)
+    return restored(stored, Tool)

@@ -8,6 +8,7 @@ from typing import Any
 
 from warmwire.adapters.codec.encoding import Encoded
 from warmwire.adapters.recording import file
+from warmwire.adapters.recording.schema import plain
 from warmwire.domain.errors import ProviderError
 from warmwire.ports.transport import HttpRequest
 
@@ -96,4 +97,4 @@ def _pairs(exchange: file.Exchange, request: HttpRequest) -> Iterator[_Pair]:
 
 
 def _text(value: object) -> str:
-    return json.dumps(file.plain(value), ensure_ascii=False)
+    return json.dumps(plain(value), ensure_ascii=False)

@@ -11,13 +11,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from warmwire.adapters.clock import SystemClock
 from warmwire.adapters.codec.encoding import Encoded
 from warmwire.adapters.events import logger
 from warmwire.adapters.recording import file
 from warmwire.adapters.recording.rerecording import Rerecording
+from warmwire.adapters.recording.schema import plain, vendor_table
 from warmwire.adapters.recording.writer import Writer
 from warmwire.domain.errors import ProviderError
 from warmwire.domain.secrets import is_credential, redact, secrets_in, secrets_in_url
@@ -112,7 +111,7 @@ class RecordingTransport:
         try:
             assert isinstance(request.context, Encoded)
             exchange = _exchange(request, sent_at, response)
-            stored = file.plain(exchange)
+            stored = plain(exchange)
             stored |= {name: _masked(stored[name], secrets) for name in _MAY_HOLD_SECRETS}
             stored["response"]["chunks"] = response.chunks = _redacted(pieces, secrets)
             self._rerecording.add(exchange, request.context, json.dumps(stored, indent=1).encode())
@@ -132,21 +131,15 @@ def _exchange(request: HttpRequest, sent_at: float, response: file.Response) -> 
     return file.Exchange(
         version=file.VERSION,
         sent_at=sent_at,
-        vendor=msgspec.structs.replace(
-            target.vendor,
-            base_url=target.vendor.base_url.partition("?")[0],
-            endpoint=None,
-            headers={},
-            default_facts=None,
-        ),
+        stored_vendor=vendor_table(target.vendor),
         model=target.model,
-        facts=target.facts,
+        stored_facts=plain(target.facts),
         stream=encoded.stream,
         refresh=encoded.refresh,
         fallback=encoded.fallback,
         counting=file.is_counting(request),
         cache=encoded.cache,
-        declared=encoded.declared,
+        stored_journal=plain(encoded.declared),
         request=file.dump_request(encoded.request),
         segments=file.segment_lines(request),
         path=file.path_of(request),
