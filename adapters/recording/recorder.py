@@ -41,24 +41,27 @@ class RecordingTransport:
         self._transport = transport
         self._path = Path(path)
         self._clock = clock or SystemClock()
-        self._writer = Writer(self._path)
-        self._rerecording = Rerecording(self._writer)
-        self._thread = _new_thread()
+        self._rerecording = Rerecording(Writer(self._path))
+        self._thread = ThreadPoolExecutor(1, "warmwire-recorder")
+        self._unsaved: set[Callable[[], None]] = set()
         self._closed = False
 
     async def aclose(self) -> None:
-        """Finish saving, and let go of the file. The transport that it wraps stays open."""
-        self._closed = True
-        await self._in_order(partial(self._rerecording.close, crashed=sys.exception() is not None))
-        thread, self._thread = self._thread, _new_thread()
-        thread.shutdown()
+        """Save what has come, and let go of the file for good. The wrapped transport stays open."""
+        if not self._closed:
+            self._closed = True
+            for save in list(self._unsaved):
+                self._thread.submit(save)
+            await self._in_order(
+                partial(self._rerecording.close, crashed=sys.exception() is not None)
+            )
+            self._thread.shutdown()
 
     @asynccontextmanager
     async def send(self, request: HttpRequest) -> AsyncIterator[HttpResponse]:
         """Pass the request on, and save the exchange when it ends."""
-        if self._closed and isinstance(request.context, Encoded):
-            await self._in_order(self._writer.open)
-            self._closed = False
+        if self._closed:
+            raise RuntimeError(f"the recorder of {self._path} is closed; make one for each client")
         sent_at = self._clock.now()
         seen = file.Response()
         pieces: list[tuple[float, bytes]] = []
@@ -78,6 +81,11 @@ class RecordingTransport:
                 note(error)
                 raise
 
+        def save() -> None:
+            if isinstance(request.context, Encoded) and (seen.status or seen.failure):
+                self._save(request, request.context, sent_at, seen, list(pieces))
+
+        self._unsaved.add(save)
         try:
             async with self._transport.send(request) as response:
                 seen.status, seen.headers_at = response.status, elapsed()
@@ -93,40 +101,37 @@ class RecordingTransport:
             raise
         finally:
             seen.ended_at = elapsed()
-            if isinstance(request.context, Encoded) and (seen.status or seen.failure):
-                await self._in_order(self._save, request, sent_at, seen, pieces)
+            self._unsaved.remove(save)
+            if not self._closed:
+                await self._in_order(save)
 
-    async def _in_order(self, work: Callable[..., object], *arguments: object) -> None:
+    async def _in_order(self, work: Callable[[], None]) -> None:
         """Do `work` off the event loop, even if the task is cancelled meanwhile."""
-        await asyncio.shield(asyncio.wrap_future(self._thread.submit(work, *arguments)))
+        await asyncio.shield(asyncio.wrap_future(self._thread.submit(work)))
 
     def _save(
         self,
         request: HttpRequest,
+        encoded: Encoded,
         sent_at: float,
         response: file.Response,
         pieces: list[tuple[float, bytes]],
     ) -> None:
         secrets = [*secrets_in(request.headers), *secrets_in_url(request.url)]
         try:
-            assert isinstance(request.context, Encoded)
-            exchange = _exchange(request, sent_at, response)
+            exchange = _exchange(request, encoded, sent_at, response)
             stored = plain(exchange)
             stored |= {name: _masked(stored[name], secrets) for name in _MAY_HOLD_SECRETS}
             stored["response"]["chunks"] = response.chunks = _redacted(pieces, secrets)
-            self._rerecording.add(exchange, request.context, json.dumps(stored, indent=1).encode())
+            self._rerecording.add(exchange, encoded, json.dumps(stored, indent=1).encode())
         except Exception as error:
             # The reply is paid for, so a full disk does not get to fail it.
             logger.error("An exchange could not be saved to %s: %s", self._path, error)
 
 
-def _new_thread() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(1, "warmwire-recorder")
-
-
-def _exchange(request: HttpRequest, sent_at: float, response: file.Response) -> file.Exchange:
-    encoded = request.context
-    assert isinstance(encoded, Encoded)
+def _exchange(
+    request: HttpRequest, encoded: Encoded, sent_at: float, response: file.Response
+) -> file.Exchange:
     target = encoded.target
     return file.Exchange(
         version=file.VERSION,

@@ -29,7 +29,7 @@ class Rerecording:
     def __init__(self, writer: Writer) -> None:
         self._writer = writer
         self._copy = writer.path.with_name(f"{writer.path.name}.bak")
-        self._to_match = _best_of(writer.open())
+        self._to_match = _best_of(file.read(writer.path, with_counts=True))
         self._waiting: list[bytes] = []
         self._has_copy = self._last_failed = False
 
@@ -53,7 +53,6 @@ class Rerecording:
         elif self._has_copy:
             with suppress(OSError):
                 self._copy.unlink()
-        self._has_copy = False
         self._writer.close()
 
     def _keep_a_copy(self) -> None:

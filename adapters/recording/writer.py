@@ -3,11 +3,11 @@
 import os
 import sys
 import weakref
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from io import FileIO
 from pathlib import Path
 
-from warmwire.adapters.recording.file import CLOSING, OPENING, Exchange, read
+from warmwire.adapters.recording.file import CLOSING, OPENING, read
 from warmwire.domain.errors import ConfigError
 
 _PRIVATE = 0o600
@@ -19,63 +19,40 @@ def open_private(path: str | os.PathLike[str], flags: int) -> int:
 
 
 class Writer:
-    """The one writer of a recording. It holds a lock while open, which ends with its process."""
+    """The one writer of a recording. It holds a lock until it closes, or its process ends."""
 
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
-        self._file: FileIO | None = None
         # Where the last exchange ends, or 0 while the file still holds an older recording.
         self._end = 0
-        self._left_as: tuple[int, int] | None = None
-
-    def open(self) -> list[Exchange]:
-        """Take the file, and give the older recording in it. Any other content is refused."""
-        if self._file:
-            return []
-        try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            if self.path.exists() and not self.path.is_file():
-                raise ConfigError("it is not a regular file")
-            self._file = file = FileIO(self.path, "r+", opener=open_private)
-            self._close_file = weakref.finalize(self, file.close)
-            return self._claim(file)
-        except (OSError, ConfigError) as error:
-            if self._file:
-                self._close_file()
-                self._file = None
-            reason = error.strerror if isinstance(error, OSError) else error
-            raise ConfigError(f"{self.path} cannot be written: {reason}") from None
-
-    def append(self, exchange: bytes) -> None:
-        """Add an exchange. The first one takes the place of whatever the file held."""
-        was_open = self._file is not None
-        self.open()
-        assert self._file
-        try:
-            self._append(self._file, exchange)
-        finally:
-            if not was_open:
-                self.close()
+        with ExitStack() as unless_claimed:
+            try:
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+                if self.path.exists() and not self.path.is_file():
+                    raise ConfigError("it is not a regular file")
+                self._file = unless_claimed.enter_context(FileIO(path, "r+", opener=open_private))
+                self._claim()
+            except (OSError, ConfigError) as error:
+                reason = error.strerror if isinstance(error, OSError) else error
+                raise ConfigError(f"{self.path} cannot be written: {reason}") from None
+            self._close_file = weakref.finalize(self, unless_claimed.pop_all().close)
 
     def close(self) -> None:
-        if file := self._file:
-            self._file, self._left_as = None, _stamp(file)
-            _unlock(file)
-            self._close_file()
+        _unlock(self._file)
+        self._close_file()
 
-    def _claim(self, file: FileIO) -> list[Exchange]:
-        if not _lock(file):
+    def _claim(self) -> None:
+        if not _lock(self._file):
             raise ConfigError("it is in use by another recorder; close that, or use another path")
-        if self._end and _stamp(file) != self._left_as:
-            raise ConfigError("it has been replaced since this recorder last used it")
         if not self.path.read_bytes().strip():
-            _write_end(file, 0, OPENING + CLOSING)
-        older = read(self.path, with_counts=True)
+            _write_end(self._file, 0, OPENING + CLOSING)
+        read(self.path)  # It refuses whatever is no recording.
         with suppress(OSError):  # Some file systems have no modes.
             self.path.chmod(_PRIVATE)
-        return older
 
-    def _append(self, file: FileIO, exchange: bytes) -> None:
+    def append(self, exchange: bytes) -> None:
+        """Add an exchange. The first one takes the place of the older recording."""
+        file = self._file
         addition = (b",\n" if self._end else OPENING + b"\n") + exchange
         if not self._end:
             _make_room(file, len(addition) + len(CLOSING))
@@ -105,11 +82,6 @@ def _make_room(file: FileIO, size: int) -> None:
     except OSError:
         file.truncate(held)
         raise
-
-
-def _stamp(file: FileIO) -> tuple[int, int]:
-    status = os.fstat(file.fileno())
-    return status.st_size, status.st_mtime_ns
 
 
 if sys.platform == "win32":

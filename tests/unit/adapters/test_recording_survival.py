@@ -57,14 +57,31 @@ async def test_a_file_that_is_cut_anywhere_gives_its_whole_exchanges(path):
 
 async def test_a_second_recorder_is_refused_until_the_first_client_closes(path):
     own = ww.RecordingTransport(testing.SimulatedVendor(), path)
-    for _ in range(2):
-        async with testing.connect(transport=own) as client:
-            await client.provider().execute(HI)
-            with pytest.raises(ww.ConfigError, match="in use"):
-                await record(path, HI)
+    async with testing.connect(transport=own) as client:
+        await client.provider().execute(HI)
+        with pytest.raises(ww.ConfigError, match="in use"):
+            await record(path, HI)
+    await record(path, HI, HI)
     assert len(file.read(path)) == 2
-    await record(path, HI)
+
+
+async def test_a_recorder_serves_one_client(path):
+    own = ww.RecordingTransport(testing.SimulatedVendor(), path)
+    async with testing.connect(transport=own) as client:
+        await client.provider().execute(HI)
+    async with testing.connect(transport=own) as client:
+        with pytest.raises(RuntimeError, match="one for each client"):
+            await client.provider().execute(HI)
     assert len(file.read(path)) == 1
+
+
+async def test_a_stream_that_is_open_when_the_recorder_closes_is_saved(path):
+    own = ww.RecordingTransport(testing.SimulatedVendor(["Many words. " * 50]), path)
+    async with testing.connect(transport=own) as client, client.provider().stream(HI) as stream:
+        await anext(stream)
+        await own.aclose()
+    [exchange] = file.read(path)
+    assert "Many" in "".join(text for _, text in exchange.response.chunks)
 
 
 async def test_calls_that_are_cancelled_while_saving_are_saved(path):
