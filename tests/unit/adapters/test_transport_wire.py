@@ -10,12 +10,16 @@ import brotli
 import httpx
 import pytest
 import respx
-import zstandard
 
 import warmwire as ww
 from tests.command import python
 from tests.server import serving
 from tests.transports import all_transports, fetch, hello, opened, own_transports
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 MIB = 1 << 20
 TEXT = b"".join(b"line %d\n" % n for n in range(20_000))
@@ -24,7 +28,7 @@ COMPRESSORS = [
     ("deflate", zlib.compress),
     ("deflate", lambda data: zlib.compress(data, wbits=-15)),
     ("br", lambda data: brotli.compress(data, quality=3)),
-    ("zstd", zstandard.compress),
+    ("zstd", zstd.compress),
     ("GZIP, br", lambda data: brotli.compress(gzip.compress(data, 1), quality=3)),
 ]
 
