@@ -124,11 +124,9 @@ class _Session:
             max_line_size=_MAX_HEADER,
             max_field_size=_MAX_HEADER,
         )
-        # aiohttp sends a GET again when its connection dies, and has no public switch for that.
-        self._http._retry_connection = False
 
     async def send(self, request: HttpRequest, body: "_Sliced") -> aiohttp.ClientResponse:
-        self._connector.reused = False
+        self._connector.reused = self._connector.lent = False
         return await self._http.request(
             request.method,
             _as_written(request.url),
@@ -159,12 +157,16 @@ class _Session:
 class _Connector(aiohttp.TCPConnector):
     """Remembers its one connection, which a session does not show until a response has come."""
 
-    reused = False
+    reused = lent = False
     stream: asyncio.Transport | None = None
     protocol: Any = None
 
     async def connect(self, *args: Any, **kwargs: Any) -> Connection:
+        if self.lent:
+            # aiohttp sends a GET again when its connection dies, but retrying is not its job.
+            raise aiohttp.ServerDisconnectedError
         connection = await super().connect(*args, **kwargs)
+        self.lent = True
         self.reused = connection.protocol is self.protocol
         self.stream, self.protocol = connection.transport, connection.protocol
         return connection
@@ -181,17 +183,20 @@ class _Sliced(aiohttp.Payload):
 
     def __init__(self, body: bytes, when_written: Callable[[], None]) -> None:
         super().__init__(body)
-        self._size = len(body)
-        self._when_written = when_written
+        self._body, self._when_written = body, when_written
+
+    @property
+    def size(self) -> int:
+        return len(self._body)
 
     async def write(self, writer: AbstractStreamWriter) -> None:
-        view = memoryview(self._value)
+        view = memoryview(self._body)
         for start in range(0, len(view), _SLICE):
             await writer.write(view[start : start + _SLICE])
         self._when_written()
 
     def decode(self, encoding: str = "utf-8", errors: str = "strict") -> str:
-        return str(self._value, encoding, errors)
+        return str(self._body, encoding, errors)
 
 
 async def _end_of(response: aiohttp.ClientResponse) -> None:
