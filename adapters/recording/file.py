@@ -39,27 +39,27 @@ _NOT_STORED = {"extra_headers", "keep_warm", "quiet_model_fallback", "timeout", 
 _PLAIN_OPTIONS = [f.name for f in fields(Request) if f.name not in _STORED_APART | _NOT_STORED]
 
 
-class Failure(msgspec.Struct):
+class RecordedFailure(msgspec.Struct):
     type: str
     message: str
     retry_after: float | None = None
 
 
-class Response(msgspec.Struct, kw_only=True):
+class RecordedResponse(msgspec.Struct, kw_only=True):
     """Times are seconds since the send. A byte that is not UTF-8 is an escaped surrogate."""
 
     status: int | None = None
     headers: dict[str, str] = {}
     headers_at: float = 0
     chunks: list[tuple[float, str]] = []
-    failure: Failure | None = None
+    failure: RecordedFailure | None = None
     ended_at: float = 0
 
     def pieces(self) -> list[tuple[float, bytes]]:
         return [(at, text.encode(errors="surrogateescape")) for at, text in self.chunks]
 
 
-class Exchange(msgspec.Struct, kw_only=True, dict=True):
+class RecordedExchange(msgspec.Struct, kw_only=True, dict=True):
     """Besides what was sent, all that it was encoded from, so that it can be encoded again."""
 
     version: int = 1
@@ -79,7 +79,7 @@ class Exchange(msgspec.Struct, kw_only=True, dict=True):
     path: str
     body_digest: str
     body: dict[str, Any]
-    response: Response
+    response: RecordedResponse
 
     @cached_property
     def vendor(self) -> Vendor:
@@ -132,11 +132,11 @@ def dump_request(request: Request) -> dict[str, Any]:
     }
 
 
-def read(path: str | os.PathLike[str], *, with_counts: bool = False) -> list[Exchange]:
+def read(path: str | os.PathLike[str], *, with_counts: bool = False) -> list[RecordedExchange]:
     """A recording's model calls, and with `with_counts` its requests for a token count too."""
     try:
         document = _open(Path(path))
-        exchanges = msgspec.convert(document.get("exchanges"), list[Exchange])
+        exchanges = msgspec.convert(document.get("exchanges"), list[RecordedExchange])
         for exchange in exchanges:
             # A damaged file is refused now, and not in the middle of a replay.
             _ = exchange.load_request(), exchange.vendor, exchange.facts, exchange.declared

@@ -18,7 +18,7 @@ _CONTEXT = 40
 _Pair = tuple[str, str, str]
 
 
-def asks_the_same(exchange: file.Exchange, request: HttpRequest) -> bool:
+def asks_the_same(exchange: file.RecordedExchange, request: HttpRequest) -> bool:
     """Whether the application asked for the same thing, however it came to be encoded."""
     encoded = request.context
     if not (isinstance(encoded, Encoded) and is_same_kind(exchange, request)):
@@ -31,7 +31,7 @@ def asks_the_same(exchange: file.Exchange, request: HttpRequest) -> bool:
     return _essence(was, exchange.version) == _essence(now, exchange.version)
 
 
-def is_same_kind(exchange: file.Exchange, request: HttpRequest) -> bool:
+def is_same_kind(exchange: file.RecordedExchange, request: HttpRequest) -> bool:
     """Whether both are calls, both refreshes or both token counts, in one dialect."""
     return (
         isinstance(encoded := request.context, Encoded)
@@ -40,7 +40,7 @@ def is_same_kind(exchange: file.Exchange, request: HttpRequest) -> bool:
     )
 
 
-def first_difference(exchange: file.Exchange, request: HttpRequest) -> _Pair:
+def first_difference(exchange: file.RecordedExchange, request: HttpRequest) -> _Pair:
     """Where a request first departs from an exchange, and the text around that in each."""
     differing = (pair for pair in _pairs(exchange, request) if pair[1] != pair[2])
     place, was, now = next(differing, ("the order of the body's fields", "", ""))
@@ -66,13 +66,13 @@ def _without_vendor_state(message: dict[str, Any]) -> dict[str, Any]:
     return message | {"content": [{k: v for k, v in p.items() if k != "state"} for p in parts]}
 
 
-def _options(exchange: file.Exchange, encoded: Encoded) -> Iterator[_Pair]:
+def _options(exchange: file.RecordedExchange, encoded: Encoded) -> Iterator[_Pair]:
     yield "its model", f"{exchange.vendor.id}/{exchange.model}", str(encoded.target)
     yield "the option stream", str(exchange.stream), str(encoded.stream)
     yield "the option cache", exchange.cache, encoded.cache
 
 
-def _pairs(exchange: file.Exchange, request: HttpRequest) -> Iterator[_Pair]:
+def _pairs(exchange: file.RecordedExchange, request: HttpRequest) -> Iterator[_Pair]:
     encoded, body = request.context, exchange.body
     if not isinstance(encoded, Encoded):
         yield "its URL", exchange.path, file.path_of(request)

@@ -17,7 +17,7 @@ from warmwire.adapters.events import logger
 from warmwire.adapters.recording import file
 from warmwire.adapters.recording.rerecording import Rerecording
 from warmwire.adapters.recording.schema import plain, vendor_table
-from warmwire.adapters.recording.writer import Writer
+from warmwire.adapters.recording.writer import RecordingWriter
 from warmwire.domain.errors import ProviderError
 from warmwire.domain.secrets import is_credential, redact, secrets_in, secrets_in_url
 from warmwire.ports.clock import Clock
@@ -41,7 +41,7 @@ class RecordingTransport:
         self._transport = transport
         self._path = Path(path)
         self._clock = clock or SystemClock()
-        self._rerecording = Rerecording(Writer(self._path))
+        self._rerecording = Rerecording(RecordingWriter(self._path))
         self._thread = ThreadPoolExecutor(1, "warmwire-recorder")
         self._unsaved: set[Callable[[], None]] = set()
         self._closed = False
@@ -63,14 +63,16 @@ class RecordingTransport:
         if self._closed:
             raise RuntimeError(f"the recorder of {self._path} is closed; make one for each client")
         sent_at = self._clock.now()
-        seen = file.Response()
+        seen = file.RecordedResponse()
         pieces: list[tuple[float, bytes]] = []
 
         def elapsed() -> float:
             return round(self._clock.now() - sent_at, 4)
 
         def note(error: ProviderError) -> None:
-            seen.failure = file.Failure(type(error).__name__, error.message, error.retry_after)
+            seen.failure = file.RecordedFailure(
+                type(error).__name__, error.message, error.retry_after
+            )
 
         async def tee(body: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
             try:
@@ -114,7 +116,7 @@ class RecordingTransport:
         request: HttpRequest,
         encoded: Encoded,
         sent_at: float,
-        response: file.Response,
+        response: file.RecordedResponse,
         pieces: list[tuple[float, bytes]],
     ) -> None:
         secrets = [*secrets_in(request.headers), *secrets_in_url(request.url)]
@@ -130,10 +132,10 @@ class RecordingTransport:
 
 
 def _exchange(
-    request: HttpRequest, encoded: Encoded, sent_at: float, response: file.Response
-) -> file.Exchange:
+    request: HttpRequest, encoded: Encoded, sent_at: float, response: file.RecordedResponse
+) -> file.RecordedExchange:
     target = encoded.target
-    return file.Exchange(
+    return file.RecordedExchange(
         version=file.VERSION,
         sent_at=sent_at,
         stored_vendor=vendor_table(target.vendor),

@@ -33,7 +33,7 @@ class ReplayMismatchError(AssertionError):
 class Playback:
     """A transport that gives one recorded response, whatever it is asked."""
 
-    def __init__(self, response: file.Response, clock: Clock | None = None) -> None:
+    def __init__(self, response: file.RecordedResponse, clock: Clock | None = None) -> None:
         """With a `clock`, it keeps the recorded pace."""
         self._response = response
         self._pieces = response.pieces()
@@ -67,7 +67,9 @@ class Playback:
 class _RecordedTime:
     """It is always the moment of the next unplayed exchange, so verdicts come out as they did."""
 
-    def __init__(self, exchanges: list[file.Exchange], unplayed: dict[int, file.Exchange]) -> None:
+    def __init__(
+        self, exchanges: list[file.RecordedExchange], unplayed: dict[int, file.RecordedExchange]
+    ) -> None:
         self._exchanges = exchanges
         self._unplayed = unplayed
 
@@ -90,7 +92,9 @@ class _RecordedTime:
 class _RecordedFacts:
     """A catalogue with the facts of each model's first attempt, before a refusal taught more."""
 
-    def __init__(self, exchanges: list[file.Exchange], unplayed: dict[int, file.Exchange]) -> None:
+    def __init__(
+        self, exchanges: list[file.RecordedExchange], unplayed: dict[int, file.RecordedExchange]
+    ) -> None:
         self._first = {(e.vendor.id, e.model): e.facts for e in reversed(exchanges)}
         self._unplayed = unplayed
 
@@ -128,7 +132,7 @@ class ReplayTransport:
         # Exchanges are saved as they end, and played as they were sent.
         self._unplayed = dict(sorted(enumerate(exchanges, start=1), key=lambda e: e[1].sent_at))
         # Refusals that went unmended when they were recorded, with the bodies they have answered.
-        self._final_refusals: list[tuple[file.Exchange, set[str]]] = []
+        self._final_refusals: list[tuple[file.RecordedExchange, set[str]]] = []
         self._pace = (clock or SystemClock()) if paced else None
         self.catalog: ModelCatalog = _RecordedFacts(exchanges, self._unplayed)
         self.clock: Clock = _RecordedTime(exchanges, self._unplayed)
@@ -145,7 +149,7 @@ class ReplayTransport:
         async with Playback(exchange.response, self._pace).send(request) as response:
             yield response
 
-    def _refusal_for(self, request: HttpRequest) -> file.Exchange | None:
+    def _refusal_for(self, request: HttpRequest) -> file.RecordedExchange | None:
         """A call that ended in a refusal ends in it again, even if it is mended these days."""
         for refusal, answered in self._final_refusals:
             if (digest := file.digest_of(request)) not in answered and asks_the_same(
@@ -155,7 +159,7 @@ class ReplayTransport:
                 return refusal
         return None
 
-    def _take(self, request: HttpRequest) -> file.Exchange:
+    def _take(self, request: HttpRequest) -> file.RecordedExchange:
         number = self._find(request)
         if number is None:
             raise ReplayMismatchError(self._explain(request))
@@ -191,7 +195,7 @@ class ReplayTransport:
         )
 
 
-def decoded(exchange: file.Exchange) -> tuple[Encoded, Result | errors.ProviderError]:
+def decoded(exchange: file.RecordedExchange) -> tuple[Encoded, Result | errors.ProviderError]:
     """A recorded request encoded again, and what its response comes to."""
     vendor = exchange.vendor
     target = Target(
@@ -202,7 +206,7 @@ def decoded(exchange: file.Exchange) -> tuple[Encoded, Result | errors.ProviderE
 
 
 def outcome_of(
-    encoded: Encoded, response: file.Response, sent_at: float
+    encoded: Encoded, response: file.RecordedResponse, sent_at: float
 ) -> Result | errors.ProviderError:
     if response.status is None:
         return _error(response.failure)
@@ -217,11 +221,11 @@ def outcome_of(
         return error
 
 
-def catalog_of(exchanges: list[file.Exchange]) -> ModelCatalog:
+def catalog_of(exchanges: list[file.RecordedExchange]) -> ModelCatalog:
     return _RecordedFacts(exchanges, dict(enumerate(exchanges)))
 
 
-def _error(failure: file.Failure | None) -> errors.ProviderError:
+def _error(failure: file.RecordedFailure | None) -> errors.ProviderError:
     if failure is None:
         return errors.ProviderConnectionError("the recording holds no response")
     kind = getattr(errors, failure.type, None)

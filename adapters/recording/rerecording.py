@@ -11,7 +11,7 @@ from warmwire.adapters.codec.encoding import Encoded
 from warmwire.adapters.events import logger
 from warmwire.adapters.recording import file
 from warmwire.adapters.recording.replay import decoded, outcome_of
-from warmwire.adapters.recording.writer import Writer, open_private
+from warmwire.adapters.recording.writer import RecordingWriter, open_private
 from warmwire.domain.errors import ConfigError, ProviderError
 from warmwire.domain.result import Result
 
@@ -26,14 +26,14 @@ class _Worth(IntEnum):
 class Rerecording:
     """One run's exchanges on their way to `writer`, whose file may hold an older recording."""
 
-    def __init__(self, writer: Writer) -> None:
+    def __init__(self, writer: RecordingWriter) -> None:
         self._writer = writer
         self._copy = writer.path.with_name(f"{writer.path.name}.bak")
         self._to_match = _best_of(file.read(writer.path, with_counts=True))
         self._waiting: list[bytes] = []
         self._has_copy = self._last_failed = False
 
-    def add(self, exchange: file.Exchange, encoded: Encoded, text: bytes) -> None:
+    def add(self, exchange: file.RecordedExchange, encoded: Encoded, text: bytes) -> None:
         self._last_failed = True
         if self._to_match:
             if _worth(exchange, encoded) < self._to_match:
@@ -68,13 +68,13 @@ class Rerecording:
             self._has_copy = bool(file.read(self._copy, with_counts=True))
 
 
-def _best_of(exchanges: list[file.Exchange]) -> _Worth:
+def _best_of(exchanges: list[file.RecordedExchange]) -> _Worth:
     if any(_worth(exchange) is _Worth.REPLY for exchange in exchanges):
         return _Worth.REPLY
     return _Worth(any(map(_was_answered, exchanges)))
 
 
-def _worth(exchange: file.Exchange, encoded: Encoded | None = None) -> _Worth:
+def _worth(exchange: file.RecordedExchange, encoded: Encoded | None = None) -> _Worth:
     """A status of 200 does not tell, as a stream may end in an error."""
     if exchange.counting or not _was_answered(exchange):
         return _Worth(_was_answered(exchange))
@@ -89,5 +89,5 @@ def _worth(exchange: file.Exchange, encoded: Encoded | None = None) -> _Worth:
     return _Worth.REPLY if isinstance(outcome, Result) else _Worth.SOMETHING
 
 
-def _was_answered(exchange: file.Exchange) -> bool:
+def _was_answered(exchange: file.RecordedExchange) -> bool:
     return exchange.response.status == 200 and not exchange.response.failure

@@ -18,7 +18,7 @@ def open_private(path: str | os.PathLike[str], flags: int) -> int:
     return os.open(path, flags | os.O_CREAT, _PRIVATE)
 
 
-class Writer:
+class RecordingWriter:
     """The one writer of a recording. It holds a lock until it closes, or its process ends."""
 
     def __init__(self, path: Path) -> None:

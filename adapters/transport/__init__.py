@@ -1,5 +1,9 @@
-"""The live transports, on httpx (`live`) and on aiohttp (`on_aiohttp`), and the parts they share.
+"""The live transports: `live` on httpx, and `on_aiohttp`. Both send a request in the same steps.
 
-Each exchange talks to its HTTP library from a task of its own. A caller's cancellation, however
-often it comes, reaches only the caller, so it never interrupts the library's bookkeeping.
+1. `pooled` finds the connections of the running event loop, and starts a `round_trip`.
+2. `pool` lends it one, with the proxy and certificates that `environment` reads.
+3. The round trip talks to its HTTP library, while `watchdog` keeps the timeouts.
+4. `compression` inflates the body, and `faults` words whatever went wrong.
+
+A round trip has a task of its own, so a caller's cancellation never interrupts the library.
 """

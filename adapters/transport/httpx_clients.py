@@ -11,8 +11,8 @@ import httpx
 
 from warmwire.adapters.transport import faults
 from warmwire.adapters.transport.environment import bad_proxy, host_of
-from warmwire.adapters.transport.exchange import HEADERS
 from warmwire.adapters.transport.pool import IDLE_LIMIT, Pool
+from warmwire.adapters.transport.round_trip import HEADERS
 from warmwire.domain.errors import ConfigError
 from warmwire.ports.transport import HttpRequest
 
@@ -21,13 +21,13 @@ _ONE_CONNECTION = httpx.Limits(max_connections=1, keepalive_expiry=IDLE_LIMIT)
 _NOT_OFFERED = ("br", "zstd")
 
 
-class Client(ABC):
+class HttpxConnection(ABC):
     """An `AsyncClient`, and the library whose errors it raises."""
 
     def __init__(self, http: httpx.AsyncClient, library: Any) -> None:
         self._http, self.library = http, library
 
-    def client_for(self, request: HttpRequest) -> "Client":
+    def client_for(self, request: HttpRequest) -> "HttpxConnection":
         return self
 
     def build(self, request: HttpRequest) -> httpx.Request:
@@ -49,12 +49,12 @@ class Client(ABC):
     def _build(self, request: HttpRequest) -> httpx.Request: ...
 
 
-class Own(Client):
+class OwnConnection(HttpxConnection):
     """One connection. It sits behind an `AsyncClient` because that is what mocking tools patch."""
 
     def __init__(self, proxy: str | None, context: ssl.SSLContext) -> None:
         try:
-            transport = _Discreet(verify=context, limits=_ONE_CONNECTION, proxy=proxy)
+            transport = _UrlHidingTransport(verify=context, limits=_ONE_CONNECTION, proxy=proxy)
         except (ValueError, httpx.InvalidURL):
             raise bad_proxy() from None
         except ImportError:
@@ -74,7 +74,7 @@ class Own(Client):
         return httpx.Request(request.method, request.url, headers=headers, content=request.body)
 
 
-class _Discreet(httpx.AsyncHTTPTransport):
+class _UrlHidingTransport(httpx.AsyncHTTPTransport):
     """Sends a copy of the request and takes secrets out of the original, whose URL httpx logs."""
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
@@ -91,7 +91,7 @@ class _Discreet(httpx.AsyncHTTPTransport):
         return await super().handle_async_request(request)
 
 
-class Borrowed(Client):
+class BorrowedClient(HttpxConnection):
     """The caller's client, with the caller's headers, hooks and connections."""
 
     def __init__(self, http: httpx.AsyncClient) -> None:
@@ -103,7 +103,7 @@ class Borrowed(Client):
         super().__init__(http, httpx2 if httpx2 and isinstance(http, httpx2.AsyncClient) else httpx)
         self._first_loop: asyncio.AbstractEventLoop | None = None
 
-    def client_for(self, request: HttpRequest) -> Client:
+    def client_for(self, request: HttpRequest) -> HttpxConnection:
         """What the caller's client adds to a request is meant for vendors, not for a download."""
         if request.method != "GET" or request.context is not None:
             return self
@@ -111,7 +111,7 @@ class Borrowed(Client):
         twin = object.__new__(self.library.AsyncClient)
         vars(twin).update(vars(self._http))
         twin.headers, twin.cookies, twin.params, twin.event_hooks, twin.auth = {}, {}, {}, {}, None
-        return Borrowed(twin)
+        return BorrowedClient(twin)
 
     async def send(self, request: httpx.Request) -> httpx.Response:
         loop = asyncio.get_running_loop()
@@ -140,17 +140,17 @@ class Borrowed(Client):
         return built
 
 
-class BorrowedPool(Pool[Client]):
-    """Lends the caller's client to every exchange, as it pools its connections itself."""
+class BorrowedPool(Pool[HttpxConnection]):
+    """Lends the caller's client to every round trip, as it pools its connections itself."""
 
-    def __init__(self, client: Borrowed) -> None:
+    def __init__(self, client: BorrowedClient) -> None:
         super().__init__(lambda proxy, context: client)
         self._client = client
 
-    async def take(self, url: str) -> Client:
+    async def take(self, url: str) -> HttpxConnection:
         return self._client
 
-    def give_back(self, url: str, connection: Client) -> None:
+    def give_back(self, url: str, connection: HttpxConnection) -> None:
         pass
 
     async def drop_idle(self, url: str) -> None:

@@ -10,10 +10,15 @@ import httpx
 
 from warmwire.adapters.transport import faults
 from warmwire.adapters.transport.environment import DEFAULT_PORTS
-from warmwire.adapters.transport.exchange import Exchange
-from warmwire.adapters.transport.httpx_clients import Borrowed, BorrowedPool, Client, Own
+from warmwire.adapters.transport.httpx_clients import (
+    BorrowedClient,
+    BorrowedPool,
+    HttpxConnection,
+    OwnConnection,
+)
 from warmwire.adapters.transport.pool import Pool
 from warmwire.adapters.transport.pooled import PooledTransport
+from warmwire.adapters.transport.round_trip import RoundTrip
 from warmwire.adapters.transport.watchdog import NEVER
 from warmwire.domain.errors import HeaderTimeoutError, ProviderError, StreamStallError
 from warmwire.ports.transport import HttpRequest, HttpResponse
@@ -29,9 +34,9 @@ class HttpxTransport:
     """
 
     def __init__(self, client: httpx.AsyncClient | None = None) -> None:
-        borrowed = None if client is None else Borrowed(client)
-        self._pooled = PooledTransport[Client](
-            lambda: BorrowedPool(borrowed) if borrowed else Pool(Own), _HttpxExchange
+        borrowed = None if client is None else BorrowedClient(client)
+        self._pooled = PooledTransport[HttpxConnection](
+            lambda: BorrowedPool(borrowed) if borrowed else Pool(OwnConnection), _HttpxRoundTrip
         )
 
     def send(self, request: HttpRequest) -> AbstractAsyncContextManager[HttpResponse]:
@@ -49,10 +54,10 @@ class HttpxTransport:
         await self.aclose()
 
 
-class _HttpxExchange(Exchange[Client]):
+class _HttpxRoundTrip(RoundTrip[HttpxConnection]):
     """The task reads a little ahead, so that one read's HTTP chunks reach the caller as one."""
 
-    def __init__(self, request: HttpRequest, pool: Pool[Client]) -> None:
+    def __init__(self, request: HttpRequest, pool: Pool[HttpxConnection]) -> None:
         # httpcore guards its clean-up against anyio's cancellation, but not against asyncio's.
         self._scope = anyio.CancelScope()
         self._steps: dict[str, dict[str, Any]] = {}
@@ -78,7 +83,7 @@ class _HttpxExchange(Exchange[Client]):
         self._taken.set()
         return data
 
-    async def _talk(self, connection: Client) -> bool:
+    async def _talk(self, connection: HttpxConnection) -> bool:
         connection = connection.client_for(self._request)
         request, library = connection.build(self._request), connection.library
         request.extensions["trace"] = self._trace

@@ -16,9 +16,9 @@ from yarl import URL
 
 from warmwire.adapters.transport import faults
 from warmwire.adapters.transport.environment import bad_proxy, host_of
-from warmwire.adapters.transport.exchange import HEADERS, Exchange
 from warmwire.adapters.transport.pool import IDLE_LIMIT, Pool
 from warmwire.adapters.transport.pooled import PooledTransport
+from warmwire.adapters.transport.round_trip import HEADERS, RoundTrip
 from warmwire.adapters.transport.watchdog import NEVER
 from warmwire.domain.errors import ConfigError, ProviderError
 from warmwire.ports.transport import HttpRequest
@@ -31,17 +31,17 @@ _LEFT_AS_WRITTEN = "%/:@!$&'()*+,;=?[]|^\\"
 _FAULTS = (aiohttp.ClientError, HttpProcessingError, OSError)
 
 
-def aiohttp_transport() -> PooledTransport["_Session"]:
+def aiohttp_transport() -> PooledTransport["_AiohttpConnection"]:
     """The live transport that the setting `http="aiohttp"` picks."""
-    return PooledTransport(lambda: Pool(_Session), _AiohttpExchange)
+    return PooledTransport(lambda: Pool(_AiohttpConnection), _AiohttpRoundTrip)
 
 
-class _AiohttpExchange(Exchange["_Session"]):
+class _AiohttpRoundTrip(RoundTrip["_AiohttpConnection"]):
     """The caller reads straight from aiohttp's buffer, while the task waits for the body's end."""
 
-    def __init__(self, request: HttpRequest, pool: Pool["_Session"]) -> None:
+    def __init__(self, request: HttpRequest, pool: Pool["_AiohttpConnection"]) -> None:
         self._content: aiohttp.StreamReader = aiohttp.EMPTY_PAYLOAD
-        self._session: _Session | None = None
+        self._session: _AiohttpConnection | None = None
         self._talking = False
         super().__init__(request, pool)
 
@@ -59,9 +59,9 @@ class _AiohttpExchange(Exchange["_Session"]):
             return data
         raise self._failure or StopAsyncIteration
 
-    async def _talk(self, connection: "_Session") -> bool:
+    async def _talk(self, connection: "_AiohttpConnection") -> bool:
         self._session, self._talking = connection, True
-        body = _Sliced(self._request.body, self._request_written)
+        body = _SlicedBody(self._request.body, self._request_written)
         try:
             response = await connection.send(self._request, body)
             self._content = response.content
@@ -103,7 +103,7 @@ class _AiohttpExchange(Exchange["_Session"]):
         return self._no_response(_describe(error), proxy and host_of(proxy), reused=reused)
 
 
-class _Session:
+class _AiohttpConnection:
     """One connection, behind a session that adds nothing to a request and repeats none."""
 
     def __init__(self, proxy: str | None, context: ssl.SSLContext) -> None:
@@ -113,7 +113,7 @@ class _Session:
             self.proxy, self._proxy_url = proxy, URL(proxy) if proxy else None
         except ValueError:
             raise bad_proxy() from None
-        self._connector = _Connector(ssl=context, keepalive_timeout=IDLE_LIMIT)
+        self._connector = _SingleConnector(ssl=context, keepalive_timeout=IDLE_LIMIT)
         self._http = aiohttp.ClientSession(
             connector=self._connector,
             cookie_jar=aiohttp.DummyCookieJar(),
@@ -125,7 +125,7 @@ class _Session:
             max_field_size=_MAX_HEADER,
         )
 
-    async def send(self, request: HttpRequest, body: "_Sliced") -> aiohttp.ClientResponse:
+    async def send(self, request: HttpRequest, body: "_SlicedBody") -> aiohttp.ClientResponse:
         self._connector.reused = self._connector.lent = False
         return await self._http.request(
             request.method,
@@ -154,7 +154,7 @@ class _Session:
         await self._http.close()
 
 
-class _Connector(aiohttp.TCPConnector):
+class _SingleConnector(aiohttp.TCPConnector):
     """Remembers its one connection, which a session does not show until a response has come."""
 
     reused = lent = False
@@ -178,7 +178,7 @@ class _Connector(aiohttp.TCPConnector):
                 self.stream.abort()
 
 
-class _Sliced(aiohttp.Payload):
+class _SlicedBody(aiohttp.Payload):
     """A request's body. Written whole, a large one is copied again and again on its way to TLS."""
 
     def __init__(self, body: bytes, when_written: Callable[[], None]) -> None:

@@ -19,13 +19,13 @@ from warmwire.adapters.transport.environment import is_url, load_certificates, p
 IDLE_LIMIT = 60.0
 
 
-class Connection(Protocol):
+class PooledConnection(Protocol):
     """An HTTP library's client that holds at most one socket, and opens it on first use."""
 
     async def aclose(self) -> None: ...
 
 
-C = TypeVar("C", bound=Connection)
+C = TypeVar("C", bound=PooledConnection)
 
 
 @dataclass(slots=True)

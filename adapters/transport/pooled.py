@@ -6,19 +6,19 @@ from contextlib import asynccontextmanager, suppress
 from typing import Generic
 
 from warmwire.adapters.transport import faults
-from warmwire.adapters.transport.exchange import Exchange
 from warmwire.adapters.transport.pool import C, Pool
+from warmwire.adapters.transport.round_trip import RoundTrip
 from warmwire.ports.transport import HttpRequest, HttpResponse
 
 
 class PooledTransport(Generic[C]):
-    """A live transport, given one HTTP library's pool and exchange. Any event loop may use it."""
+    """A live transport, given one HTTP library's pool and round trip. Any event loop may use it."""
 
     def __init__(
-        self, new_pool: Callable[[], Pool[C]], start: Callable[[HttpRequest, Pool[C]], Exchange[C]]
+        self, new_pool: Callable[[], Pool[C]], start: Callable[[HttpRequest, Pool[C]], RoundTrip[C]]
     ) -> None:
         self._new_pool, self._start = new_pool, start
-        self._traffic: dict[asyncio.AbstractEventLoop, _Traffic[C]] = {}
+        self._traffic: dict[asyncio.AbstractEventLoop, _LoopTraffic[C]] = {}
         self._closed = False
 
     @asynccontextmanager
@@ -27,12 +27,12 @@ class PooledTransport(Generic[C]):
         if self._closed:
             raise faults.closed()
         traffic = await self._traffic_of(asyncio.get_running_loop())
-        exchange = self._start(request, traffic.pool)
-        traffic.add(exchange)
+        trip = self._start(request, traffic.pool)
+        traffic.add(trip)
         try:
-            yield await exchange.response()
+            yield await trip.response()
         finally:
-            await exchange.aclose()
+            await trip.aclose()
 
     async def aclose(self) -> None:
         """Close the connections that this transport opened. Calls then raise `RuntimeError`."""
@@ -45,28 +45,28 @@ class PooledTransport(Generic[C]):
         if here:
             await asyncio.wait([here.close()])
 
-    async def _traffic_of(self, loop: asyncio.AbstractEventLoop) -> "_Traffic[C]":
+    async def _traffic_of(self, loop: asyncio.AbstractEventLoop) -> "_LoopTraffic[C]":
         if loop not in self._traffic:
             for other in list(self._traffic):
                 if other.is_closed():
                     self._traffic.pop(other, None)
-            self._traffic[loop] = _Traffic(self._new_pool())
+            self._traffic[loop] = _LoopTraffic(self._new_pool())
             await self._traffic[loop].close_with_loop()
         return self._traffic[loop]
 
 
-class _Traffic(Generic[C]):
-    """The idle connections and running exchanges of one event loop."""
+class _LoopTraffic(Generic[C]):
+    """The idle connections and running round trips of one event loop."""
 
     def __init__(self, pool: Pool[C]) -> None:
         self.pool = pool
-        self._exchanges: dict[asyncio.Task[None], Exchange[C]] = {}
+        self._trips: dict[asyncio.Task[None], RoundTrip[C]] = {}
         self._parked = self._until_loop_ends()
         self._closing: asyncio.Task[None] | None = None
 
-    def add(self, exchange: Exchange[C]) -> None:
-        self._exchanges[exchange.task] = exchange
-        exchange.task.add_done_callback(self._exchanges.pop)
+    def add(self, trip: RoundTrip[C]) -> None:
+        self._trips[trip.task] = trip
+        trip.task.add_done_callback(self._trips.pop)
 
     async def close_with_loop(self) -> None:
         """A loop has no hook for its end, but it does close the generators that it has started."""
@@ -91,10 +91,10 @@ class _Traffic(Generic[C]):
             await self._parked.aclose()
 
     def _interrupt_all(self) -> None:
-        for exchange in self._exchanges.values():
-            exchange.interrupt(faults.closed())
+        for trip in self._trips.values():
+            trip.interrupt(faults.closed())
 
     async def _empty(self) -> None:
-        if self._exchanges:
-            await asyncio.wait(list(self._exchanges))
+        if self._trips:
+            await asyncio.wait(list(self._trips))
         await self.pool.aclose()

@@ -1,4 +1,4 @@
-"""The header, stall and total timeouts of one exchange, on one timer."""
+"""The header, stall and total timeouts of one round trip, on one timer."""
 
 import asyncio
 from collections.abc import Callable

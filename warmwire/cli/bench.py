@@ -30,7 +30,7 @@ class _Round:
     chunks: int = 0
 
 
-class _Cue:
+class _CuedTransport:
     """A transport that plays whichever response it was last handed."""
 
     playback: Playback
@@ -69,8 +69,8 @@ def bench(
     say(f"CPU per chunk: {f'{per_chunk / deltas:,.2f} µs' if deltas else 'no reply was streamed'}")
 
 
-async def _replay(exchanges: list[file.Exchange]) -> _Round:
-    cue, measured = _Cue(), _Round()
+async def _replay(exchanges: list[file.RecordedExchange]) -> _Round:
+    cue, measured = _CuedTransport(), _Round()
     container = FakeContainer(
         transport=cue,
         catalog=catalog_of(exchanges),
@@ -104,7 +104,7 @@ async def _read(stream: ww.Stream, measured: _Round) -> None:
         measured.deltas += deltas
 
 
-def _vendors(exchanges: list[file.Exchange]) -> list[Vendor]:
+def _vendors(exchanges: list[file.RecordedExchange]) -> list[Vendor]:
     """Each vendor as recorded, with what held for each of its models."""
     by_model = {(e.vendor.id, e.model): e.vendor for e in exchanges}
     return [

@@ -178,9 +178,9 @@ def _read_recording(_file: BinaryIO, name: str, _find: FindTarget) -> Iterator[L
         )
 
 
-def _sessions_kept_warm(exchanges: list[recordings.Exchange]) -> set[str | None]:
+def _sessions_kept_warm(exchanges: list[recordings.RecordedExchange]) -> set[str | None]:
     """A recording does not hold `keep_warm=True`. It shows as a refresh in every long pause."""
-    latest: dict[str | None, recordings.Exchange] = {}
+    latest: dict[str | None, recordings.RecordedExchange] = {}
     refreshed, left_to_expire = set(), set()
     for exchange in sorted(exchanges, key=lambda one: one.sent_at):
         session = exchange.request["session_id"]

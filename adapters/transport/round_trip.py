@@ -14,12 +14,12 @@ from warmwire.domain.errors import ProviderError
 from warmwire.ports.transport import HttpRequest, HttpResponse
 
 HEADERS = {"user-agent": "warmwire"}
-# A connection that was dead already fails within a round trip. A later break is a new one.
+# A connection that was dead already fails almost at once. A later break is a new one.
 _STALE_WITHIN = 2.0
 
 
-class Exchange(ABC, Generic[C]):
-    """What every HTTP library's exchange does. It is also the iterator of the response's body.
+class RoundTrip(ABC, Generic[C]):
+    """What every HTTP library's round trip does. It is also the iterator of the response's body.
 
     The task takes a connection, talks, and then gives the connection back or closes it. The
     caller only waits for what the task delivers, and is told of a failure by `_failure`.
@@ -35,7 +35,7 @@ class Exchange(ABC, Generic[C]):
         self._written_at: float | None = None
         self._was_stale = False
         self._progress = asyncio.Event()
-        self.task = loop.create_task(self._run(), name="warmwire exchange")
+        self.task = loop.create_task(self._run(), name="warmwire round trip")
         self.task.add_done_callback(self._ended)
 
     async def response(self) -> HttpResponse:
@@ -59,7 +59,7 @@ class Exchange(ABC, Generic[C]):
         if not self.task.done():
             self.interrupt(faults.cut("the response was closed"))
             await asyncio.wait([self.task])
-        # A raised error's traceback refers back to this exchange, and so to the request's body.
+        # A raised error's traceback refers back to this round trip, and so to the request's body.
         self._failure = self._failure and faults.cut("the response was closed")
 
     def __aiter__(self) -> Self:
@@ -71,7 +71,7 @@ class Exchange(ABC, Generic[C]):
 
     @abstractmethod
     async def _talk(self, connection: C) -> bool:
-        """Send, and receive to the end. True if the connection is fit for another exchange."""
+        """Send, and receive to the end. True if the connection is fit for another round trip."""
 
     @abstractmethod
     def _stop_talking(self) -> None:
