@@ -34,7 +34,7 @@ def closed_with(closer: AsyncExitStack, adapter: T) -> T:
 def recorded(
     transport: Transport, path: str | os.PathLike[str] | None, clock: Clock, closer: AsyncExitStack
 ) -> Transport:
-    """Any recorder lets go of its file when the client closes, and can be used again after."""
+    """Any recorder lets go of its file when the client closes."""
     if isinstance(transport, RecordingTransport):
         closed_with(closer, transport)
     if path is None:
