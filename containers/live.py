@@ -17,7 +17,7 @@ from warmwire.adapters.calls.runtime import Runtime
 from warmwire.adapters.calls.tracking import CacheTracker
 from warmwire.adapters.clock import SystemClock
 from warmwire.adapters.codec.dialects import DIALECTS
-from warmwire.adapters.codec.memo import Memo
+from warmwire.adapters.codec.request.memo import Memo
 from warmwire.adapters.codec.vendors import VENDORS
 from warmwire.adapters.codec.vendors.record import Vendor
 from warmwire.adapters.events import LogEvents, without_raising

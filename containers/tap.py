@@ -3,11 +3,11 @@
 from collections.abc import Callable
 
 from warmwire.adapters.calls.catalog import Catalog
-from warmwire.adapters.calls.foreign_targets import ForeignTargets
-from warmwire.adapters.calls.watch import Watcher
 from warmwire.adapters.catalog.download import download
 from warmwire.adapters.catalog.models_dev import ModelsDevCatalog
 from warmwire.adapters.codec.vendors import VENDORS
+from warmwire.adapters.observe.hooks.watch import Watcher
+from warmwire.adapters.observe.targets import ForeignTargets
 from warmwire.containers import files
 from warmwire.containers.live import Container
 from warmwire.containers.settings import Settings

@@ -5,11 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal, get_args
 
-from warmwire.domain.messages import Message, ToolChange, User
-from warmwire.domain.tools import Schema as Schema
-from warmwire.domain.tools import Tool as Tool
-from warmwire.domain.tools import WebSearch, check_names_differ
-from warmwire.domain.tools import json_schema as json_schema
+from warmwire.domain.history.messages import Message, ToolChange, User
+from warmwire.domain.history.tools import Schema, Tool, WebSearch, check_names_differ, json_schema
 
 Effort = Literal["minimal", "low", "medium", "high", "xhigh", "max"]
 Reasoning = Literal["off"] | Effort | int

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from warmwire.domain.bill import Billed
 from warmwire.domain.cache.report import CacheReport
-from warmwire.domain.messages import Assistant, Text, Thinking, ToolCall, parts_of
+from warmwire.domain.history.messages import Assistant, Text, Thinking, ToolCall, parts_of
 from warmwire.domain.usage import Usage
 
 StopReason = Literal["stop", "tool_use", "max_tokens", "refusal", "paused", "unknown"]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from operator import length_hint
 
-from warmwire.domain.messages import Part, Text, Thinking, parts_of
+from warmwire.domain.history.messages import Part, Text, Thinking, parts_of
 from warmwire.domain.result import Chunk, Result, TextDelta, ThinkingDelta
 
 

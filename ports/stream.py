@@ -3,7 +3,7 @@ from itertools import groupby
 from typing import Self
 
 from warmwire.domain.errors import TruncatedError
-from warmwire.domain.messages import Assistant, Text, Thinking
+from warmwire.domain.history.messages import Assistant, Text, Thinking
 from warmwire.domain.result import Chunk, Done, Result, TextDelta, ThinkingDelta
 from warmwire.domain.usage import Usage
 

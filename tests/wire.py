@@ -2,7 +2,7 @@
 
 import warmwire as ww
 from warmwire.adapters.codec.dialects import DIALECTS
-from warmwire.adapters.codec.encoding import encode
+from warmwire.adapters.codec.request.encode import encode
 from warmwire.adapters.codec.target import model_for, split_spec, target_for
 from warmwire.adapters.codec.vendors import VENDORS as RECORDS
 

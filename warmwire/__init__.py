@@ -7,7 +7,7 @@ from warmwire.adapters.calls.catalog import Catalog
 from warmwire.adapters.calls.client import Client, Sessions
 from warmwire.adapters.calls.keep_warm import KeepWarmStatus
 from warmwire.adapters.calls.provider import ManagedProvider
-from warmwire.adapters.codec.coercion import coerce_args
+from warmwire.adapters.codec.response.coercion import coerce_args
 from warmwire.adapters.recording.recorder import RecordingTransport
 from warmwire.adapters.recording.replay import ReplayMismatchError, ReplayTransport
 from warmwire.domain.bill import Bill
@@ -51,7 +51,8 @@ from warmwire.domain.events import (
     Retrying,
     StoreUnavailable,
 )
-from warmwire.domain.messages import (
+from warmwire.domain.history.entries import Repair
+from warmwire.domain.history.messages import (
     Assistant,
     Document,
     Image,
@@ -66,9 +67,10 @@ from warmwire.domain.messages import (
     ToolResult,
     User,
 )
+from warmwire.domain.history.storage import dump_messages, load_messages
+from warmwire.domain.history.tools import Tool, WebSearch
 from warmwire.domain.models import ModelFacts
-from warmwire.domain.repair import Repair
-from warmwire.domain.request import CacheMode, Reasoning, Request, SystemBlock, Tool
+from warmwire.domain.request import CacheMode, Reasoning, Request, SystemBlock
 from warmwire.domain.result import (
     Chunk,
     Citation,
@@ -79,8 +81,6 @@ from warmwire.domain.result import (
     ThinkingDelta,
     ToolCallDelta,
 )
-from warmwire.domain.storage import dump_messages, load_messages
-from warmwire.domain.tools import WebSearch
 from warmwire.domain.usage import Usage
 from warmwire.ports.catalog import ModelCatalog
 from warmwire.ports.clock import Clock

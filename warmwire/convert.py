@@ -6,9 +6,9 @@ Whatever has no equivalent on the other side raises a `ValueError` that names it
 from collections.abc import Iterable
 from typing import Any
 
-from warmwire.adapters.codec.histories import anthropic, openai
+from warmwire.adapters.codec.foreign.histories import anthropic, openai
 from warmwire.adapters.codec.vendors.makers import ANTHROPIC
-from warmwire.domain.messages import Message
+from warmwire.domain.history.messages import Message
 
 __all__ = ["from_anthropic", "from_openai", "to_anthropic", "to_openai"]
 

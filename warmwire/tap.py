@@ -6,8 +6,8 @@ client = anthropic.AsyncAnthropic(http_client=tap.attach(anthropic.DefaultAsyncH
 
 from typing import TypeVar
 
-from warmwire._hooks.client import Hooks
-from warmwire._hooks.guard import Guard
+from warmwire.adapters.observe.hooks.client import Hooks
+from warmwire.adapters.observe.hooks.guard import Guard
 from warmwire.containers.settings import Settings
 from warmwire.containers.tap import watcher
 from warmwire.domain.cache.summary import SessionSummary

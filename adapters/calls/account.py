@@ -11,8 +11,8 @@ from cachetools import LRUCache
 
 from warmwire.adapters.calls.credentials import KEY_HEADERS, Credentials
 from warmwire.adapters.codec.dialects.dialect import Dialect
-from warmwire.adapters.codec.encoding import Encoded
-from warmwire.adapters.codec.lessons import Learnt, Lesson
+from warmwire.adapters.codec.mending.lessons import Learnt, Lesson
+from warmwire.adapters.codec.request.encode import Encoded
 from warmwire.adapters.codec.target import Target, model_for, priced_at, target_for
 from warmwire.adapters.codec.vendors.record import Vendor
 from warmwire.domain.errors import AuthError

@@ -9,12 +9,12 @@ from typing import NamedTuple
 from warmwire.adapters.calls.runtime import Runtime
 from warmwire.adapters.calls.tally import Tally
 from warmwire.adapters.calls.tracking import TrackedSend
-from warmwire.adapters.codec.counting import declines_to_count, read_count
-from warmwire.adapters.codec.decoding import Decoding
-from warmwire.adapters.codec.encoding import Encoded, encode
-from warmwire.adapters.codec.lessons import Lesson
 from warmwire.adapters.codec.limits import MAX_ERROR_BYTES
-from warmwire.adapters.codec.positions import restated
+from warmwire.adapters.codec.mending.lessons import Lesson
+from warmwire.adapters.codec.mending.positions import restated
+from warmwire.adapters.codec.request.count import declines_to_count, read_count
+from warmwire.adapters.codec.request.encode import Encoded, encode
+from warmwire.adapters.codec.response.decode import Decoding
 from warmwire.adapters.codec.vendors.record import Vendor
 from warmwire.domain.bill import FREE
 from warmwire.domain.cache.send import Status, ending_of

@@ -16,7 +16,7 @@ from warmwire.adapters.calls.keep_warm import warm_after
 from warmwire.adapters.calls.retries import Attempts, Model
 from warmwire.adapters.calls.runtime import CLOSED, Runtime
 from warmwire.adapters.calls.tally import Tally
-from warmwire.adapters.codec.output import with_output
+from warmwire.adapters.codec.schema.output import with_output
 from warmwire.domain.bill import FREE, cost_fields
 from warmwire.domain.cache.report import CacheReport
 from warmwire.domain.cache.send import Ending, Status

@@ -16,7 +16,7 @@ from warmwire.adapters.calls.retries import Model
 from warmwire.adapters.calls.runtime import Runtime
 from warmwire.adapters.calls.tally import Tally
 from warmwire.adapters.calls.tracking import NO_SESSION
-from warmwire.adapters.codec.encoding import Encoded
+from warmwire.adapters.codec.request.encode import Encoded
 from warmwire.domain.bill import FREE, Bill
 from warmwire.domain.cache.advice import AUTOMATIC_SHARE
 from warmwire.domain.cache.fingerprint import fingerprint

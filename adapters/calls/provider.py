@@ -13,9 +13,9 @@ from warmwire.adapters.calls.registered import RegisteredModel
 from warmwire.adapters.calls.retries import Attempts, Model
 from warmwire.adapters.calls.runtime import Runtime
 from warmwire.adapters.calls.tally import Tally
-from warmwire.adapters.codec.counting import counting_request
-from warmwire.adapters.codec.encoding import Encoded
-from warmwire.adapters.codec.estimate import estimated_input_tokens
+from warmwire.adapters.codec.request.count import counting_request
+from warmwire.adapters.codec.request.encode import Encoded
+from warmwire.adapters.codec.request.estimate import estimated_input_tokens
 from warmwire.domain.cache.report import Forecast, Prepared
 from warmwire.domain.cache.state import Baseline
 from warmwire.domain.errors import ConfigError, ProviderError

@@ -9,8 +9,8 @@ from warmwire.adapters.calls.credentials import KEY_HEADERS
 from warmwire.adapters.calls.registered import RegisteredModel
 from warmwire.adapters.calls.runtime import Runtime
 from warmwire.adapters.calls.tally import Tally
-from warmwire.adapters.codec.lessons import Lesson
-from warmwire.adapters.codec.mending import is_repeat, lesson_from
+from warmwire.adapters.codec.mending.lessons import Lesson
+from warmwire.adapters.codec.mending.rules import is_repeat, lesson_from
 from warmwire.domain.errors import HeaderTimeoutError, ProviderError, TotalTimeoutError
 from warmwire.domain.events import FallingBack, Retrying
 from warmwire.domain.request import Request

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from warmwire.adapters.calls.account import Accounts
 from warmwire.adapters.calls.tracking import CacheTracker
-from warmwire.adapters.codec.memo import Memo, Shelf
+from warmwire.adapters.codec.request.memo import Memo, Shelf
 from warmwire.domain.request import CacheMode
 from warmwire.domain.retry import RetryPolicy
 from warmwire.ports.clock import Clock

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from warmwire.adapters.codec.encoding import Encoded
+from warmwire.adapters.codec.request.encode import Encoded
 from warmwire.domain.bill import FREE, Bill
 from warmwire.domain.cache.send import Ending
 from warmwire.domain.result import Result

@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from cachetools import TTLCache
 
-from warmwire.adapters.codec.encoding import Encoded
+from warmwire.adapters.codec.request.encode import Encoded
 from warmwire.domain.cache import ledger
 from warmwire.domain.cache.baselines import look_ahead
 from warmwire.domain.cache.ledger import NO_STORE

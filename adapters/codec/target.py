@@ -8,7 +8,7 @@ from warmwire.adapters.codec.dialects.dialect import Dialect
 from warmwire.adapters.codec.vendors.record import Vendor
 from warmwire.domain.cost import Prices, multiplied, with_cache_prices
 from warmwire.domain.errors import ConfigError
-from warmwire.domain.messages import Assistant
+from warmwire.domain.history.messages import Assistant
 from warmwire.domain.models import ModelFacts
 from warmwire.domain.text import suggestion
 

@@ -11,17 +11,17 @@ from urllib.parse import urlsplit
 import msgspec
 from xxhash import xxh3_128_hexdigest
 
-from warmwire.adapters.codec.encoding import Encoded, encode
+from warmwire.adapters.codec.request.encode import Encoded, encode
 from warmwire.adapters.codec.target import Target
 from warmwire.adapters.codec.vendors.record import Vendor
 from warmwire.adapters.events import logger
 from warmwire.adapters.recording.schema import Table, restored
 from warmwire.domain.cache.state import Invalidation
 from warmwire.domain.errors import ConfigError
+from warmwire.domain.history.storage import from_plain, open_document, to_plain
+from warmwire.domain.history.tools import Tool, WebSearch, json_schema
 from warmwire.domain.models import ModelFacts
 from warmwire.domain.request import CacheMode, Request, SystemBlock
-from warmwire.domain.storage import from_plain, open_document, to_plain
-from warmwire.domain.tools import Tool, WebSearch, json_schema
 from warmwire.ports.transport import HttpRequest
 
 FORMAT = "warmwire.recording"

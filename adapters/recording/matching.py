@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import zip_longest
 from typing import Any
 
-from warmwire.adapters.codec.encoding import Encoded
+from warmwire.adapters.codec.request.encode import Encoded
 from warmwire.adapters.recording import file
 from warmwire.adapters.recording.schema import plain
 from warmwire.domain.errors import ProviderError

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from warmwire.adapters.clock import SystemClock
-from warmwire.adapters.codec.encoding import Encoded
+from warmwire.adapters.codec.request.encode import Encoded
 from warmwire.adapters.events import logger
 from warmwire.adapters.recording import file
 from warmwire.adapters.recording.rerecording import Rerecording

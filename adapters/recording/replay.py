@@ -7,9 +7,9 @@ from contextlib import asynccontextmanager
 from typing import Literal
 
 from warmwire.adapters.clock import SystemClock
-from warmwire.adapters.codec.decoding import Decoding
 from warmwire.adapters.codec.dialects import DIALECTS
-from warmwire.adapters.codec.encoding import Encoded
+from warmwire.adapters.codec.request.encode import Encoded
+from warmwire.adapters.codec.response.decode import Decoding
 from warmwire.adapters.codec.target import Target, dialect_of
 from warmwire.adapters.recording import file
 from warmwire.adapters.recording.matching import asks_the_same, first_difference, is_same_kind

@@ -7,7 +7,7 @@ beside the file, until the run has ended well.
 from contextlib import suppress
 from enum import IntEnum
 
-from warmwire.adapters.codec.encoding import Encoded
+from warmwire.adapters.codec.request.encode import Encoded
 from warmwire.adapters.events import logger
 from warmwire.adapters.recording import file
 from warmwire.adapters.recording.replay import decoded, outcome_of

@@ -9,7 +9,7 @@ import msgspec
 from warmwire.adapters.simulator.cache import CacheUse
 from warmwire.adapters.simulator.prompt import BYTES_PER_TOKEN, Prompt, estimate
 from warmwire.adapters.simulator.shapes import Refusal
-from warmwire.domain.messages import Text, Thinking, ToolCall
+from warmwire.domain.history.messages import Text, Thinking, ToolCall
 
 FaultKind = Literal[
     "auth",

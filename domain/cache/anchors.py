@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from warmwire.domain.repair import Entry
+from warmwire.domain.history.entries import Entry
 
 
 class Markers(NamedTuple):

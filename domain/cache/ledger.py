@@ -9,12 +9,10 @@ from warmwire.domain.cache import journal
 from warmwire.domain.cache.advice import add_to_bills
 from warmwire.domain.cache.baselines import look_ahead, next_baseline, spend_excuse
 from warmwire.domain.cache.report import CacheReport
-from warmwire.domain.cache.send import Ending, Send, Status, ending_of
+from warmwire.domain.cache.send import Ending, Send
 from warmwire.domain.cache.state import Session
 from warmwire.domain.cache.verdict import Comparison, Evidence, judge, unjudged
 from warmwire.domain.cost import input_cost
-
-__all__ = ["NO_STORE", "Ending", "Send", "Status", "begin", "count", "end", "ending_of"]
 
 NO_STORE = "the session store was unavailable"
 # A worker that dies mid-call must not leave its session "in flight" for ever.

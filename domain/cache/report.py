@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Literal
 
 from warmwire.domain.bill import dollars
-from warmwire.domain.repair import Repair
+from warmwire.domain.history.entries import Repair
 
 Status = Literal["first", "hit", "miss", "unjudged"]
 Cause = Literal["stopped", "declared", "rewound", "changed", "expired", "vendor", "unexplained"]

@@ -9,7 +9,7 @@ from warmwire.domain.cache.fingerprint import Fingerprint, Segment
 from warmwire.domain.cache.rules import CacheRules
 from warmwire.domain.cost import Prices, Rates, rates_for
 from warmwire.domain.errors import ConnectionLostError, ProviderConnectionError, ProviderError
-from warmwire.domain.messages import Opaque, parts_of
+from warmwire.domain.history.messages import Opaque, parts_of
 from warmwire.domain.request import CacheMode
 from warmwire.domain.result import Result
 from warmwire.domain.usage import Usage

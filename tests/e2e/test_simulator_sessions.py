@@ -7,7 +7,7 @@ import pytest
 
 from tests.unit.adapters.test_simulator_support import HEADERS, messages, post
 from warmwire.adapters.simulator import SimulatedVendor
-from warmwire.domain.messages import Thinking
+from warmwire.domain.history.messages import Thinking
 
 PATHS = {
     "anthropic-messages": "/v1/messages",

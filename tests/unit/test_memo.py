@@ -9,8 +9,8 @@ import pytest
 import warmwire as ww
 from tests.traffic import BASH, PDF, PNG, READ
 from warmwire.adapters.codec.dialects import DIALECTS
-from warmwire.adapters.codec.encoding import encode
-from warmwire.adapters.codec.memo import Memo
+from warmwire.adapters.codec.request.encode import encode
+from warmwire.adapters.codec.request.memo import Memo
 from warmwire.adapters.codec.target import target_for
 from warmwire.adapters.codec.vendors import VENDORS
 from warmwire.domain.cache.fingerprint import compare, fingerprint

@@ -2,8 +2,8 @@ from collections.abc import Iterable
 from itertools import pairwise
 
 from warmwire.adapters.codec.dialects import DIALECTS
-from warmwire.adapters.codec.encoding import Encoded, encode
-from warmwire.adapters.codec.segments import ADDED_TOOLS
+from warmwire.adapters.codec.request.encode import Encoded, encode
+from warmwire.adapters.codec.request.segments import ADDED_TOOLS
 from warmwire.adapters.codec.target import model_for, split_spec, target_for
 from warmwire.adapters.codec.vendors import VENDORS
 from warmwire.domain.cache.fingerprint import Segment, compare, excerpt, fingerprint

@@ -10,11 +10,11 @@ from decimal import Decimal
 from warmwire.adapters.calls.keep_warm import KeepWarmStatus
 from warmwire.adapters.calls.provider import checked_budget, prepared
 from warmwire.adapters.codec.dialects import DIALECTS
-from warmwire.adapters.codec.encoding import encode
+from warmwire.adapters.codec.request.encode import encode
 from warmwire.adapters.codec.target import model_for, target_for
 from warmwire.adapters.codec.vendors.makers import ANTHROPIC
 from warmwire.domain.cache.report import Forecast, Prepared
-from warmwire.domain.messages import Assistant, Part, ToolCall
+from warmwire.domain.history.messages import Assistant, Part, ToolCall
 from warmwire.domain.models import ModelFacts
 from warmwire.domain.request import Request
 from warmwire.domain.result import Result

@@ -1,17 +1,17 @@
 """What a wire format must provide, and what it is given to work from."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 from warmwire.adapters.codec.dialects.fields import Json, given
+from warmwire.adapters.codec.dialects.reply import Reply
 from warmwire.adapters.codec.dialects.sse import EventSplitter
-from warmwire.adapters.codec.reply import Reply
-from warmwire.adapters.codec.tooling import Tooling
 from warmwire.adapters.codec.vendors.quirks import OutputMechanism
 from warmwire.adapters.codec.vendors.record import Vendor
-from warmwire.domain.entries import Entry, HistoryRules, ToolForm
-from warmwire.domain.request import CacheMode, SystemBlock, Tool
+from warmwire.domain.history.entries import Entry, HistoryRules, ToolForm
+from warmwire.domain.history.tools import Tool, WebSearch
+from warmwire.domain.request import CacheMode, SystemBlock
 
 # Those of Anthropic's and OpenAI's formats, which gateways mix.
 CACHED_FIELDS = frozenset(
@@ -33,6 +33,26 @@ class Thought:
     budget: int | None = None
     # The efforts that `effort` was chosen from.
     offered: Sequence[str] = ()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Tooling:
+    """All about a plan's tools besides their list. Tools go by their wire names."""
+
+    web_search: WebSearch | None = None
+    deferred: Sequence[Tool] = ()
+    # The tools that may still be called, if some have left and `tool_choice` can name the rest.
+    allowed: Sequence[str] | None = None
+    # Whether the history uses, or has said that it will use, the model's own form of change.
+    changes: bool = False
+    # The caller's name for each wire name that differs from it.
+    names: Mapping[str, str] = field(default_factory=dict)
+    # For the fingerprint: the tools of the request itself, and what changed the prefix since.
+    opening: Sequence[Tool] = ()
+    prefix_changers: Sequence[Tool] = ()
+
+    def given_name(self, wire_name: str) -> str:
+        return self.names.get(wire_name, wire_name)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

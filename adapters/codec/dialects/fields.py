@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from warmwire.domain.messages import Document, Image, Part, Text
+from warmwire.domain.history.messages import Document, Image, Part, Text
 
 Json = dict[str, Any]
 

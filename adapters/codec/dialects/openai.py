@@ -3,7 +3,7 @@
 from decimal import Decimal
 
 from warmwire.adapters.codec.dialects.fields import Json
-from warmwire.adapters.codec.reply import Reply
+from warmwire.adapters.codec.dialects.reply import Reply
 from warmwire.domain.usage import count, reconcile, total
 
 _TICKS_IN_A_DOLLAR = 10**10

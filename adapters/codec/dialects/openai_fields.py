@@ -2,7 +2,7 @@
 
 from warmwire.adapters.codec.dialects.dialect import Plan
 from warmwire.adapters.codec.dialects.fields import Json, data_url, given, session_key
-from warmwire.domain.messages import Document
+from warmwire.domain.history.messages import Document
 
 
 def cache_fields(plan: Plan) -> Json:

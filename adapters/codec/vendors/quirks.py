@@ -10,8 +10,8 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from warmwire.domain.entries import AfterResults, ToolForm
 from warmwire.domain.errors import ERROR_BY_KIND
+from warmwire.domain.history.entries import AfterResults, ToolForm
 
 Allowed = Literal["always", "without_thinking", "never"]
 OutputMechanism = Literal["native", "strict", "closed", "tool"]

@@ -7,7 +7,7 @@ import pytest
 
 from tests.traffic import READ
 from tests.wire import encoded
-from warmwire.adapters.codec.counting import counting_request, read_count
+from warmwire.adapters.codec.request.count import counting_request, read_count
 
 FULL = {"system": "S", "tools": [READ], "tool_choice": "required", "session_id": "s"}
 

@@ -7,9 +7,14 @@ from itertools import pairwise
 import pytest
 
 from warmwire import InvalidRequestError
-from warmwire.adapters.codec.decoding import Decoding
 from warmwire.adapters.codec.dialects import DIALECTS
-from warmwire.adapters.codec.foreign import dialect_at, foreign_request, model_in, vendor_at
+from warmwire.adapters.codec.foreign.requests import (
+    dialect_at,
+    foreign_request,
+    model_in,
+    vendor_at,
+)
+from warmwire.adapters.codec.response.decode import Decoding
 from warmwire.adapters.codec.target import target_for
 from warmwire.adapters.codec.vendors import VENDORS
 from warmwire.domain.cache.fingerprint import compare, fingerprint

@@ -5,11 +5,11 @@ import itertools
 import pytest
 
 import warmwire as ww
-from warmwire.adapters.calls.observer import Observer
-from warmwire.adapters.codec.segments import Outline, segments_of
+from warmwire.adapters.codec.request.segments import Outline, segments_of
+from warmwire.adapters.observe.observer import Observer
 from warmwire.domain.cache.fingerprint import fingerprint
-from warmwire.domain.cache.ledger import Ending, Send
 from warmwire.domain.cache.rules import CacheRules
+from warmwire.domain.cache.send import Ending, Send
 from warmwire.domain.usage import with_cache_on_top
 
 

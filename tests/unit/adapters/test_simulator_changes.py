@@ -23,7 +23,7 @@ from tests.unit.adapters.test_simulator_support import (
     user,
 )
 from warmwire.adapters.simulator import SimulatedVendor
-from warmwire.domain.messages import ToolCall
+from warmwire.domain.history.messages import ToolCall
 
 BY_NAME = {**HEADERS, "anthropic-beta": "other, mid-conversation-tool-changes-2026-07-01"}
 INLINE = {**HEADERS, "anthropic-beta": "inline-tools-2026-09-15"}

@@ -15,7 +15,7 @@ from tests.unit.adapters.test_simulator_support import (
     user,
 )
 from warmwire.adapters.simulator import SimulatedModel, SimulatedVendor
-from warmwire.domain.messages import Thinking
+from warmwire.domain.history.messages import Thinking
 
 NEW = {"model": "nova-9"}
 HI = user("Hi")

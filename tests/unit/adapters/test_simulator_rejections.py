@@ -21,7 +21,7 @@ from tests.unit.adapters.test_simulator_support import (
     user,
 )
 from warmwire.adapters.simulator import SimulatedVendor
-from warmwire.domain.messages import Thinking
+from warmwire.domain.history.messages import Thinking
 
 HI = user("Hi")
 CALLS = assistant(tool_use("a"), tool_use("b"))

@@ -16,7 +16,7 @@ from tests.unit.adapters.test_simulator_support import (
 )
 from warmwire.adapters.simulator import Fault, SimulatedVendor
 from warmwire.domain import errors
-from warmwire.domain.messages import Text, Thinking, ToolCall
+from warmwire.domain.history.messages import Text, Thinking, ToolCall
 from warmwire.ports.transport import Timeouts
 
 ARGS = {"z": "the last letter", "a": "é"}

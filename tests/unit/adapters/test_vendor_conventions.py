@@ -6,9 +6,9 @@ import warmwire as ww
 from tests.traffic import LONG, READ, Canned, as_json, body_of, find, outcome, sse
 from tests.wire import encoded
 from warmwire import testing
-from warmwire.adapters.codec.counting import declines_to_count
 from warmwire.adapters.codec.dialects.anthropic_messages.read import read as read_messages
 from warmwire.adapters.codec.dialects.openai_responses.read import read as read_responses
+from warmwire.adapters.codec.request.count import declines_to_count
 
 ROUND = [ww.User("Go"), ww.Assistant([ww.ToolCall("t1", "read", {})]), ww.ToolResult("t1", "ok")]
 EDITS = {"context_management": {"edits": [{"type": "clear_tool_uses_20250919"}]}}

@@ -6,7 +6,7 @@ import warmwire as ww
 from tests.traffic import Canned, Tape
 from warmwire import testing
 from warmwire.adapters.codec.dialects import DIALECTS
-from warmwire.adapters.codec.foreign import vendor_at
+from warmwire.adapters.codec.foreign.requests import vendor_at
 
 GATE = "https://gate.example/x"
 CONVERSE = "/model/claude/converse"

@@ -11,6 +11,7 @@ from warmwire.domain.bill import Bill
 from warmwire.domain.cache import journal, ledger
 from warmwire.domain.cache.fingerprint import Segment, fingerprint
 from warmwire.domain.cache.refresh import Stop, plan_refreshes
+from warmwire.domain.cache.send import Ending, Send
 from warmwire.domain.cache.state import Session
 from warmwire.extend import CacheRules
 
@@ -39,7 +40,7 @@ def send(at=0, *, system="Rules", tools=("read",), said=("Hi",), rules=PROMISED,
         *(segment("messages", f"messages[{i}]", s, i % 2 == 1) for i, s in enumerate(said)),
     ]
     defaults = {"prices": PRICES, "marked": rules.promises_hits, "target": "v/m"}
-    return ledger.Send(
+    return Send(
         id=str(next(NUMBERS)),
         sent_at=at,
         segments=segments,
@@ -64,7 +65,7 @@ WRITTEN, READ, NEITHER = used(0, 2000), used(2000, 0), used(0, 0)
 def run(session, sent, usage, status="done", **ending):
     comparison = ledger.begin(session, sent)
     fields = {"usage": usage, "bill": Bill(Decimal(1)), "answered": True} | ending
-    return ledger.end(session, sent, comparison, ledger.Ending(status=status, **fields))
+    return ledger.end(session, sent, comparison, Ending(status=status, **fields))
 
 
 def warm(**ending):

@@ -10,7 +10,7 @@ import pytest
 import warmwire as ww
 from warmwire import testing
 from warmwire.adapters.codec.dialects.reading import plain
-from warmwire.adapters.codec.foreign import READERS
+from warmwire.adapters.codec.foreign.requests import READERS
 from warmwire.convert import from_anthropic, from_openai, to_anthropic, to_openai
 
 PNG, PDF = ww.Image(b"\x89PNG", "image/png"), ww.Document(b"%PDF", name="a.pdf")

@@ -6,7 +6,7 @@ import pytest
 import warmwire as ww
 from tests.unit.front_door.test_tap import MESSAGES, Host, marked, messages, read_until
 from warmwire import testing
-from warmwire.adapters.calls import observer
+from warmwire.adapters.observe import observer
 from warmwire.tap import Tap
 
 REPLY = {"content": [], "stop_reason": "end_turn", "usage": {"input_tokens": 9, "output_tokens": 1}}

@@ -5,8 +5,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from decimal import Decimal
 
-from warmwire.adapters.calls.observer import Observer, Ticket, memory_of
-from warmwire.adapters.logs.shelf import Shelf
+from warmwire.adapters.observe.logs.shelf import Shelf
+from warmwire.adapters.observe.observer import Observer, Ticket, memory_of
 from warmwire.cli import display
 from warmwire.cli.explain.sources import Entry, Sources
 from warmwire.cli.explain.totals import Totals, joined

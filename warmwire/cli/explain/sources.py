@@ -10,10 +10,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from warmwire.adapters.logs import formats
-from warmwire.adapters.logs.call import REPEATED, FindTarget, LoggedCall, Skipped
-from warmwire.adapters.logs.nesting import Nesting, TooDeepError
-from warmwire.adapters.logs.shelf import Shelf
+from warmwire.adapters.observe.logs import formats
+from warmwire.adapters.observe.logs.call import REPEATED, FindTarget, LoggedCall, Skipped
+from warmwire.adapters.observe.logs.nesting import Nesting, TooDeepError
+from warmwire.adapters.observe.logs.shelf import Shelf
 from warmwire.adapters.recording import file as recordings
 from warmwire.adapters.recording.replay import decoded
 from warmwire.cli import display
@@ -21,7 +21,7 @@ from warmwire.cli.explain.page import number_of
 from warmwire.cli.explain.targets import Targets
 from warmwire.domain.cache.send import ending_of
 from warmwire.domain.errors import ConfigError, ProviderError
-from warmwire.domain.storage import DEPTH_LIMIT
+from warmwire.domain.history.storage import DEPTH_LIMIT
 
 _KNOWN = (
     "the known formats are Claude Code transcripts, claude-trace JSON Lines, HAR "

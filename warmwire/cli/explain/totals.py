@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import TypeVar
 
-from warmwire.adapters.logs.call import LoggedCall
+from warmwire.adapters.observe.logs.call import LoggedCall
 from warmwire.domain.bill import cost_fields
 from warmwire.domain.cache.advice import LifetimeAdvice
 from warmwire.domain.cache.report import CacheReport

@@ -3,7 +3,7 @@
 from warmwire.adapters.codec.dialects.anthropic_messages.decode import MessagesDecoder
 from warmwire.adapters.codec.dialects.anthropic_messages.encode import encode, prewarm, run_edge
 from warmwire.adapters.codec.dialects.dialect import CACHED_FIELDS, Dialect
-from warmwire.domain.repair import HistoryRules
+from warmwire.domain.history.entries import HistoryRules
 
 DIALECT = Dialect(
     name="anthropic-messages",

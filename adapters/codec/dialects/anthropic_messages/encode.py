@@ -5,8 +5,8 @@ from warmwire.adapters.codec.dialects.claude import (
 )
 from warmwire.adapters.codec.dialects.dialect import Draft, Plan
 from warmwire.adapters.codec.dialects.fields import Json, given, written_once
-from warmwire.domain.entries import Entry, RunEdge
-from warmwire.domain.messages import (
+from warmwire.domain.history.entries import Entry, RunEdge
+from warmwire.domain.history.messages import (
     Document,
     Image,
     Opaque,
@@ -16,7 +16,7 @@ from warmwire.domain.messages import (
     ToolCall,
     ToolChange,
 )
-from warmwire.domain.request import Tool
+from warmwire.domain.history.tools import Tool
 
 _MARKABLE = frozenset({"text", "image", "document", "tool_use", "tool_result", "tool_addition"})
 _INLINE_TOOLS_BETA = "inline-tools-2026-09-15"

@@ -4,7 +4,7 @@ from warmwire.adapters.codec.dialects.bedrock_converse.decode import ConverseDec
 from warmwire.adapters.codec.dialects.bedrock_converse.encode import add_cache_point, encode
 from warmwire.adapters.codec.dialects.bedrock_converse.frames import FrameSplitter
 from warmwire.adapters.codec.dialects.dialect import CACHED_FIELDS, Dialect
-from warmwire.domain.repair import HistoryRules
+from warmwire.domain.history.entries import HistoryRules
 
 DIALECT = Dialect(
     name="bedrock-converse",

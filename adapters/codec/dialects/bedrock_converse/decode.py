@@ -1,8 +1,8 @@
 """Reads replies in Bedrock's Converse format."""
 
 from warmwire.adapters.codec.dialects.fields import Json
+from warmwire.adapters.codec.dialects.reply import Block, Kind, Reply
 from warmwire.adapters.codec.limits import parse_json
-from warmwire.adapters.codec.reply import Block, Kind, Reply
 from warmwire.domain.usage import total, with_cache_on_top
 
 

@@ -14,9 +14,9 @@ from warmwire.adapters.codec.dialects.fields import (
     joined_text,
 )
 from warmwire.adapters.codec.vendors.route import path_segment
-from warmwire.domain.messages import Document, Image, Opaque, Part, Text, Thinking, ToolCall
-from warmwire.domain.repair import Entry
-from warmwire.domain.request import Tool
+from warmwire.domain.history.entries import Entry
+from warmwire.domain.history.messages import Document, Image, Opaque, Part, Text, Thinking, ToolCall
+from warmwire.domain.history.tools import Tool
 
 # A cache point is a block of its own, so a slot is a list and the block to put it after.
 Slot = tuple[list[Json], Json]

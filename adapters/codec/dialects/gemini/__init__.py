@@ -3,7 +3,7 @@
 from warmwire.adapters.codec.dialects.dialect import CACHED_FIELDS, Dialect
 from warmwire.adapters.codec.dialects.gemini.decode import GeminiDecoder
 from warmwire.adapters.codec.dialects.gemini.encode import encode
-from warmwire.domain.repair import HistoryRules
+from warmwire.domain.history.entries import HistoryRules
 
 DIALECT = Dialect(
     name="gemini",

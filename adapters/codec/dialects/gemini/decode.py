@@ -4,7 +4,7 @@ import json
 
 from warmwire.adapters.codec.dialects.fields import Json
 from warmwire.adapters.codec.dialects.gemini.encode import MINTED, SIGNATURE
-from warmwire.adapters.codec.reply import Kind, Reply
+from warmwire.adapters.codec.dialects.reply import Kind, Reply
 from warmwire.domain.errors import MalformedToolArgsError
 from warmwire.domain.usage import count, reconcile, total, updated_counts
 

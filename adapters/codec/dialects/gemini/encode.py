@@ -1,9 +1,9 @@
 from warmwire.adapters.codec.dialects.dialect import Draft, Plan
 from warmwire.adapters.codec.dialects.fields import Json, given, joined_text, written_once
 from warmwire.adapters.codec.vendors.route import path_segment
-from warmwire.domain.messages import Document, Image, Opaque, Part, Text, Thinking, ToolCall
-from warmwire.domain.repair import Entry
-from warmwire.domain.request import Tool
+from warmwire.domain.history.entries import Entry
+from warmwire.domain.history.messages import Document, Image, Opaque, Part, Text, Thinking, ToolCall
+from warmwire.domain.history.tools import Tool
 
 SIGNATURE = "thoughtSignature"
 # Marks a call whose id is ours, which must not be shown to the vendor.

@@ -3,7 +3,7 @@
 from warmwire.adapters.codec.dialects.dialect import CACHED_FIELDS, Dialect
 from warmwire.adapters.codec.dialects.openai_chat.decode import ChatDecoder
 from warmwire.adapters.codec.dialects.openai_chat.encode import encode
-from warmwire.domain.repair import HistoryRules
+from warmwire.domain.history.entries import HistoryRules
 
 DIALECT = Dialect(
     name="openai-chat",

@@ -9,9 +9,9 @@ from warmwire.adapters.codec.dialects.fields import (
     joined_text,
     written_once,
 )
-from warmwire.domain.messages import Document, Image, Part, Text, Thinking, ToolCall
-from warmwire.domain.repair import Entry
-from warmwire.domain.request import Tool
+from warmwire.domain.history.entries import Entry
+from warmwire.domain.history.messages import Document, Image, Part, Text, Thinking, ToolCall
+from warmwire.domain.history.tools import Tool
 
 
 def encode(plan: Plan) -> Draft:

@@ -8,9 +8,9 @@ import re
 from collections.abc import Sequence
 
 from warmwire.adapters.codec.dialects.fields import ERROR_PREFIX, Json, data_url, joined_text
-from warmwire.adapters.codec.reply import Block
-from warmwire.domain.entries import Entry
-from warmwire.domain.messages import Image, Text, ToolCall
+from warmwire.adapters.codec.dialects.reply import Block
+from warmwire.domain.history.entries import Entry
+from warmwire.domain.history.messages import Image, Text, ToolCall
 
 # The key of a call's state that holds the item's other fields.
 ITEM = "item"

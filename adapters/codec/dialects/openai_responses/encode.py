@@ -11,9 +11,9 @@ from warmwire.adapters.codec.dialects.fields import (
     written_once,
 )
 from warmwire.adapters.codec.dialects.openai_responses.client_calls import ITEM, exchange_of
-from warmwire.domain.messages import Document, Image, Part, Text, ToolCall
-from warmwire.domain.repair import Entry
-from warmwire.domain.request import Tool
+from warmwire.domain.history.entries import Entry
+from warmwire.domain.history.messages import Document, Image, Part, Text, ToolCall
+from warmwire.domain.history.tools import Tool
 
 _WEB_SEARCH: Json = {"type": "web_search"}
 

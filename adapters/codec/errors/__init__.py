@@ -1,0 +1,1 @@
+"""A vendor's failure as a typed error."""

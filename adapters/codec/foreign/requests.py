@@ -1,0 +1,186 @@
+"""Makes sense of a request that another client wrote: whom it is for, and what its cache sees.
+
+The result is an `Encoded`, as for a request of our own, so the same ledger and the same decoding
+serve a log and a tapped SDK.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import msgspec
+
+from warmwire.adapters.codec.dialects import DIALECTS
+from warmwire.adapters.codec.dialects.anthropic_messages import read as messages
+from warmwire.adapters.codec.dialects.dialect import Dialect
+from warmwire.adapters.codec.dialects.fields import Json
+from warmwire.adapters.codec.dialects.openai_chat import read as chat
+from warmwire.adapters.codec.dialects.openai_responses import read as responses
+from warmwire.adapters.codec.dialects.reading import Reading, markers_in, plain
+from warmwire.adapters.codec.request.encode import Encoded
+from warmwire.adapters.codec.request.segments import Outline, segments_of
+from warmwire.adapters.codec.target import Target
+from warmwire.adapters.codec.vendors.hosts import compatible_host
+from warmwire.adapters.codec.vendors.record import Vendor, serves
+from warmwire.domain.errors import InvalidRequestError
+from warmwire.domain.request import CacheMode, Request
+from warmwire.domain.text import mend_surrogates
+
+READERS: Mapping[str, Callable[[Json], Reading]] = {
+    "anthropic-messages": messages.read,
+    "openai-responses": responses.read,
+    "openai-chat": chat.read,
+}
+_MODEL_IN_PATH = r"/publishers/anthropic/models/(?!count-tokens)([^/:]+):(?:streamR|r)awPredict"
+# How the path of a model call ends. Other services have messages too, under a thread or a channel.
+_PATH_ENDS = {
+    "anthropic-messages": rf"(?:^|/v\d[^/]*|/anthropic)/messages|{_MODEL_IN_PATH}",
+    "openai-responses": "/responses",
+    "openai-chat": "/chat/completions",
+}
+# Clouds that have a host for each customer or region.
+_HOSTS = {
+    "azure": r".+\.(?:openai|cognitiveservices)\.azure\.com",
+    "vertex": r"(?:.+-)?aiplatform\.(?:.+\.)?googleapis\.com",
+}
+# The makers whom an unknown gateway must be passing these models on to.
+_MAKERS = {
+    "anthropic": "claude",
+    "openai": r"(?:^|/)(?:(?:chat)?gpt-(?!oss)|o\d|codex)",
+    "gemini": "gemini",
+    "xai": "grok",
+    "deepseek": r"^deepseek-(?:chat|reasoner|v\d+-[a-z]+)$",
+}
+# System blocks, by how they start, that the servers of these models take out of the prompt.
+_UNSEEN_BLOCKS = {"claude": "x-anthropic-billing-header:"}
+
+
+def dialect_at(url: str) -> Dialect | None:
+    """The dialect of a model call to this URL. `None` for anything else, such as a token count."""
+    try:
+        path = unquote(urlsplit(url).path).rstrip("/")
+    except ValueError:
+        return None
+    names = (name for name, end in _PATH_ENDS.items() if re.search(f"(?:{end})$", path))
+    return next((DIALECTS[name] for name in names), None)
+
+
+def model_in(body: Any, url: str = "") -> str | None:
+    """The model that a request asks for. Some hosts have it in the `url`, not in the body."""
+    model = body.get("model") if isinstance(body, dict) else None
+    if isinstance(model, str) and model:
+        return model
+    return found[1] if (found := re.search(_MODEL_IN_PATH, unquote(url))) else None
+
+
+def vendor_at(
+    url: str, dialect: Dialect, model: str, vendors: Mapping[str, Vendor] | Iterable[Vendor]
+) -> Vendor:
+    """The vendor at this URL's host, or else the model's maker, or else a compatible host."""
+    known = list(vendors.values() if isinstance(vendors, Mapping) else vendors)
+    host = _host(url)
+    hosts = [vendor for vendor in known if _is_at(vendor, host) and serves(vendor, model)]
+    # Several vendors can share a gateway, each under its own path.
+    hosts.sort(key=lambda vendor: -_shared_path(vendor.base_url, url))
+    makers = [v for v in known if v.id in _MAKERS and re.search(_MAKERS[v.id], model, re.I)]
+    vendor = next(iter([v for v in hosts if v in makers] or hosts or makers), None)
+    if vendor is None:
+        return compatible_host(host, dialect.name, f"{urlsplit(url).scheme}://{host}")
+    # The dialect is the one that was spoken, whichever the record would pick for this model.
+    generations = (*vendor.generations, ("", {"dialect": dialect.name}))
+    return msgspec.structs.replace(vendor, dialect=dialect.name, generations=generations)
+
+
+def foreign_request(url: str, body: Json, target: Target) -> Encoded:
+    """The request as the ledger and a `Decoding` need it. It is not for sending: it has no bytes.
+
+    A body that is no request of the target's dialect raises `InvalidRequestError`.
+    """
+    try:
+        try:
+            return _encoded(url, body, target)
+        except UnicodeEncodeError:
+            return _encoded(url, mend_surrogates(body), target)
+    except (TypeError, ValueError, LookupError, AttributeError, RecursionError) as error:
+        raise InvalidRequestError(
+            f"the request is not valid {target.dialect.name} ({type(error).__name__}: {error})"
+        ) from None
+
+
+def _encoded(url: str, body: Json, target: Target) -> Encoded:
+    reading = READERS[target.dialect.name](body)
+    markers = markers_of(reading, body)
+    return Encoded(
+        request=Request(()),
+        target=target,
+        stream=bool(body.get("stream")),
+        refresh=False,
+        cache=_cache_mode(body, list(markers.values()), target),
+        refresh_tokens=0 if target.vendor.cache.prewarm else target.dialect.min_output_tokens,
+        url=url,
+        headers={},
+        body=b"",
+        segments=segments_of(_outline(reading, target)),
+        markers=tuple(markers),
+        repairs=(),
+    )
+
+
+def markers_of(reading: Reading, body: Json) -> dict[str, Json]:
+    """The last marker at each path, in the prefix's order."""
+    places = [
+        *((f"tools[{tool.name}]", tool.wire) for tool in reading.tools),
+        *((f"system[{i}]", block) for i, block in enumerate(reading.system)),
+        *((f"messages[{turn.index}]", turn.wire) for turn in reading.turns),
+    ]
+    markers = {path: marker for path, wire in places for marker in markers_in(wire)}
+    # A marker on the body itself asks the vendor to mark the last block.
+    if places and body.get("cache_control"):
+        markers[places[-1][0]] = body["cache_control"]
+    return markers
+
+
+def _cache_mode(body: Json, markers: list[Json], target: Target) -> CacheMode:
+    options = body.get("prompt_cache_options") or {}
+    if options.get("mode") == "explicit" and not markers:
+        return "off"
+    # Where lifetimes are mixed, the whole prefix lasts as long as its end does.
+    ttl = options.get("ttl") or (markers[-1].get("ttl") if markers else None)
+    return "long" if ttl and ttl == target.vendor.cache.long_ttl else "short"
+
+
+def _outline(reading: Reading, target: Target) -> Outline:
+    unseen = tuple(start for name, start in _UNSEEN_BLOCKS.items() if name in target.model.lower())
+    texts = [block.get("text") or "" for block in reading.system]
+    settings = dict(reading.settings)
+    if not target.vendor.quirks.thinks_by_default:
+        settings["reasoning"] = [setting for setting in settings["reasoning"] if setting != "off"]
+    return Outline(
+        # A deferred tool is outside the prefix until something in the history reveals it.
+        tools=[
+            (tool.name, tool.description, tool.definition)
+            for tool in reading.tools
+            if not tool.wire.get("defer_loading")
+        ],
+        system=[(f"system[{i}]", t) for i, t in enumerate(texts) if not t.startswith(unseen)],
+        settings={name: settings[name] for name in target.vendor.cache.depends_on}
+        | dict(reading.others),
+        messages=[(turn.index, turn.role, plain(turn.wire)) for turn in reading.turns],
+    )
+
+
+def _host(url: str) -> str:
+    """A URL's host and port, without credentials."""
+    host = urlsplit(url).netloc.rpartition("@")[2].lower()
+    return re.sub("^localhost(?=:|$)", "127.0.0.1", host.removesuffix(":443"))
+
+
+def _is_at(vendor: Vendor, host: str) -> bool:
+    pattern = _HOSTS.get(vendor.id)
+    return _host(vendor.base_url) == host or bool(pattern and re.fullmatch(pattern, host))
+
+
+def _shared_path(base_url: str, url: str) -> int:
+    base = urlsplit(base_url).path.rstrip("/")
+    return len(base) if urlsplit(url).path.startswith(base) else -1

@@ -1,0 +1,117 @@
+"""What refusals have taught a client about one model, and how that changes its requests."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from xxhash import xxh3_64_intdigest
+
+from warmwire.adapters.codec.request.encode import Encoded
+from warmwire.adapters.codec.target import Target
+from warmwire.domain.history.entries import Repair
+from warmwire.domain.history.messages import Assistant, Message, parts_of
+from warmwire.domain.models import ModelFacts
+from warmwire.domain.request import Request
+
+_MOST_LESSONS = 256
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Lesson:
+    """What one refusal taught: facts about the model, or that some replies' reasoning is stale.
+
+    `settings` are named as under `vendors.ID.models.NAME`, such as `quirks.temperature`.
+    """
+
+    rule: str
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    stale: tuple[int, ...] = ()
+    # What the refusal is evidence about: the model, one session, one block of it, or one call.
+    reach: Literal["model", "session", "block", "call"] = "model"
+    costs_money: bool = False
+
+    def applied_to(self, target: Target) -> Target:
+        record: dict[str, dict[str, Any]] = {}
+        facts = {}
+        for name, value in self.settings.items():
+            table, dot, key = name.partition(".")
+            if dot:
+                record.setdefault(table, {})[key] = value
+            else:
+                facts[name] = value
+        known = replace(target.facts or ModelFacts(), **facts) if facts else target.facts
+        return replace(target, vendor=target.vendor.changed(record), facts=known)
+
+    def as_repair(self, target: Target) -> "Mend":
+        if self.reach in ("block", "call"):
+            detail = "changed after a refusal of this request"
+            return Mend(kind="mended", path=f"settings.{self.rule}", detail=detail, settings=())
+        table = f"vendors.{target.vendor.id}.models.{json.dumps(target.model)}"
+        lines = tuple(f"{table}.{name} = {json.dumps(v)}" for name, v in self.settings.items())
+        detail = f"changed after a refusal; to make that permanent, set {' and '.join(lines)}"
+        return Mend(kind="mended", path=f"settings.{self.rule}", detail=detail, settings=lines)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Mend(Repair):
+    """A repair that a refusal taught. `settings` are the lines of TOML that make it permanent."""
+
+    settings: tuple[str, ...]
+
+
+class Learnt:
+    """All the lessons about one model. It never changes; a new lesson makes a new one."""
+
+    def __init__(self, lessons: tuple[Lesson, ...] = ()) -> None:
+        self._all = lessons[-_MOST_LESSONS:]
+        self._stale = {digest for lesson in self._all for digest in lesson.stale}
+        self._lessons: list[Lesson] = []
+        for lesson in self._all:
+            outdated = lesson.settings.keys()
+            self._lessons = [old for old in self._lessons if not old.settings.keys() <= outdated]
+            self._lessons += [lesson] if lesson.settings else []
+        self._taught: tuple[Target, Target] | None = None
+
+    def and_also(self, lesson: Lesson) -> "Learnt":
+        # Calls that were refused together all bring the same lesson.
+        return Learnt((*self.without(lesson)._all, lesson))
+
+    def without(self, lesson: Lesson) -> "Learnt":
+        return Learnt(tuple(other for other in self._all if other != lesson))
+
+    def applied_to(self, target: Target) -> Target:
+        if not self._lessons:
+            return target
+        if self._taught is None or self._taught[0] != target:
+            taught = target
+            for lesson in self._lessons:
+                taught = lesson.applied_to(taught)
+            self._taught = (target, taught)
+        return self._taught[1]
+
+    def without_stale_reasoning(self, request: Request) -> Request:
+        """A reply that has lost its origin is sent as another vendor's is: without its state."""
+        if not self._stale:
+            return request
+        messages = [
+            replace(message, dialect=None)
+            if isinstance(message, Assistant) and state_digest(message) in self._stale
+            else message
+            for message in request.history
+        ]
+        return replace(request, messages=messages)
+
+    def reported_in(self, encoded: Encoded) -> Encoded:
+        if not self._lessons:
+            return encoded
+        mends = [lesson.as_repair(encoded.target) for lesson in self._lessons]
+        return replace(encoded, repairs=(*mends, *encoded.repairs))
+
+
+def state_digest(message: Message) -> int | None:
+    """A hash of what the vendor attached to a reply and wants back, if it attached anything."""
+    if not (isinstance(message, Assistant) and message.dialect):
+        return None
+    states = [state for part in parts_of(message) if (state := getattr(part, "state", None))]
+    return xxh3_64_intdigest(json.dumps(states, default=repr).encode()) if states else None

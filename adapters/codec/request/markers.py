@@ -1,0 +1,64 @@
+"""Puts cache markers into a draft, at the places that the domain's anchor rules choose."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from warmwire.adapters.codec.dialects.dialect import Draft, Plan
+from warmwire.adapters.codec.request.plan import system_prompt
+from warmwire.adapters.codec.target import Target
+from warmwire.domain.cache.anchors import Markers, choose_markers
+from warmwire.domain.history.entries import Entry
+from warmwire.domain.history.messages import Assistant
+from warmwire.domain.request import Request
+
+_ANCHORS = 2
+
+
+def add_markers(request: Request, plan: Plan, draft: Draft, target: Target) -> tuple[str, ...]:
+    """Gives the caller's paths of what was marked."""
+    if not _is_marked(plan):
+        return ()
+    # A top-level marker of the caller's own takes one of the slots.
+    taken = 1 if "cache_control" in (request.extra_body or ()) else 0
+    chosen = _choose(request, plan, draft, target, target.vendor.cache.max_markers - taken)
+    name_of, system_paths = plan.tooling.given_name, list(system_prompt(request))
+    marked: list[tuple[str, Any]] = [
+        *((f"tools[{name_of(plan.tools[i].name)}]", draft.tool_slots[i]) for i in chosen.tools),
+        *((system_paths[i], draft.system_slots[i]) for i in chosen.system),
+        *((f"messages[{plan.entries[i].index}]", draft.message_slots[i]) for i in chosen.entries),
+    ]
+    for _, slot in marked:
+        target.dialect.mark(slot, plan)
+    return tuple(path for path, _ in marked)
+
+
+def holds_both_anchors(request: Request, plan: Plan, draft: Draft, target: Target) -> bool:
+    """Whether a plan for the end of a history gets the anchors that the whole history would."""
+    if not _is_marked(plan):
+        return True
+    replies = (entry for entry in plan.entries if entry.role == "assistant" and not entry.is_filler)
+    has_own_reply = any(_is_own(entry, request.history, target) for entry in replies)
+    return (
+        has_own_reply and len(_choose(request, plan, draft, target, _ANCHORS).entries) == _ANCHORS
+    )
+
+
+def _is_marked(plan: Plan) -> bool:
+    return plan.cache != "off" and plan.takes_markers
+
+
+def _is_own(entry: Entry, history: Sequence[object], target: Target) -> bool:
+    reply = history[entry.index]
+    assert isinstance(reply, Assistant)
+    return target.wrote(reply)
+
+
+def _choose(request: Request, plan: Plan, draft: Draft, target: Target, limit: int) -> Markers:
+    return choose_markers(
+        tools=len(draft.tool_slots) if target.vendor.cache.marks_tools else 0,
+        system=[block.cache for block in plan.system],
+        entries=plan.entries,
+        markable=[slot is not None for slot in draft.message_slots],
+        answered_elsewhere=lambda entry: not _is_own(entry, request.history, target),
+        limit=limit,
+    )

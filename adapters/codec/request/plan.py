@@ -1,0 +1,251 @@
+"""Fits a request to one model. Whatever has to give way is reported as a repair."""
+
+from dataclasses import replace
+from functools import partial
+
+from warmwire.adapters.codec.dialects.dialect import Plan, Thought, Tooling
+from warmwire.adapters.codec.request.media import fit_media
+from warmwire.adapters.codec.request.reasoning import can_turn_off, fit_thought
+from warmwire.adapters.codec.request.tools import FitSchema, fit_schema, lay_out
+from warmwire.adapters.codec.schema.output import OUTPUT_TOOL, OutputPlan, plan_output
+from warmwire.adapters.codec.target import Target
+from warmwire.domain.errors import InvalidRequestError
+from warmwire.domain.history.entries import Bookmark, Entry, HistoryRules, Origin, Repair
+from warmwire.domain.history.messages import System, ToolChange
+from warmwire.domain.history.notices import opening_notices, tool_changes_in
+from warmwire.domain.history.repair import repair_history
+from warmwire.domain.history.tools import Tool, WebSearch
+from warmwire.domain.history.toolset import Toolset
+from warmwire.domain.models import ModelFacts, max_output_tokens
+from warmwire.domain.request import CacheMode, Request, SystemBlock
+
+
+def make_plan(
+    request: Request,
+    target: Target,
+    *,
+    stream: bool,
+    default_cache: CacheMode,
+    fallback: bool = False,
+    bookmark: Bookmark | None = None,
+    fit: FitSchema = fit_schema,
+) -> tuple[Plan, list[Repair]]:
+    """From a `bookmark`, the plan holds only the entries after its start."""
+    planner = _Planner(request, target, bookmark or Bookmark(start=None, wanted=0), fit)
+    return planner.plan(stream, request.cache or default_cache, fallback)
+
+
+def system_prompt(request: Request) -> dict[str, SystemBlock]:
+    """The blocks to send, by path: those of `system`, then each `System` that opens the history."""
+    blocks = {f"system[{i}]": block for i, block in enumerate(request.system_blocks)}
+    # Markers are scarce and later blocks win them, so the caller's own choice is left alone.
+    cache = not any(block.cache and block.text.strip() for block in blocks.values())
+    for index, message in enumerate(opening_notices(request.history)):
+        if isinstance(message, System):
+            blocks[f"messages[{index}]"] = SystemBlock(message.text, cache=cache)
+    return {path: block for path, block in blocks.items() if block.text.strip()}
+
+
+class _Planner:
+    def __init__(
+        self, request: Request, target: Target, bookmark: Bookmark, fit: FitSchema
+    ) -> None:
+        self._bookmark = bookmark
+        self._fit = fit
+        self._request = request
+        self._target = target
+        self._quirks = target.vendor.quirks
+        self._facts = target.facts or ModelFacts()
+        self._repairs: list[Repair] = []
+        self._changes = tool_changes_in(request.history)
+        # A change counts even before a tool arrives, so that an arrival moves no setting.
+        self._has_tools = bool(request.tools or self._changes)
+
+    def plan(self, stream: bool, cache: CacheMode, fallback: bool) -> tuple[Plan, list[Repair]]:
+        request, target = self._request, self._target
+        max_tokens = self._max_tokens()
+        thought = fit_thought(
+            request.reasoning, target, max_tokens, partial(self._note, "settings.reasoning")
+        )
+        output = self._output()
+        rules = target.vendor.cache
+        if request.cache == "long" and rules.markers != "none" and not rules.long_ttl:
+            self._note(
+                "settings.cache", "the short lifetime is used, as no cache.long_ttl is known"
+            )
+        choice = self._tool_choice(output.tool, thought)
+        if choice not in ("auto", "none") and self._thinking_bars_forcing(thought):
+            self._note("settings.reasoning", "turned off, as this model cannot think when forced")
+            thought = Thought(mode="off")
+        entries, tools, tooling = self._entries_and_tools(thought, output.tool)
+        wire_names = {given: wire for wire, given in tooling.names.items()}
+        if isinstance(choice, Tool) and choice.name in wire_names:
+            choice = Tool(wire_names[choice.name], choice.description, choice.parameters)
+        plan = Plan(
+            vendor=target.vendor,
+            model=target.model,
+            stream=stream,
+            max_tokens=max_tokens,
+            temperature=self._temperature(thought),
+            thought=thought,
+            tools=tools,
+            tooling=tooling,
+            tool_choice=choice,
+            output_schema=output.schema,
+            strict_output=output.strict,
+            system=list(system_prompt(request).values()),
+            entries=entries,
+            has_images=fit_media(entries, target, self._repairs, fallback=fallback)
+            or self._bookmark.had_images,
+            cache=cache,
+            session_id=request.session_id,
+        )
+        return plan, self._repairs
+
+    def _note(self, path: str, detail: str, kind: str = "setting") -> None:
+        self._repairs.append(Repair(kind=kind, path=path, detail=detail))
+
+    def _thinks(self, thought: Thought) -> bool:
+        by_default = self._quirks.thinks_by_default and self._facts.supports_reasoning is not False
+        return thought.mode == "on" or (thought.mode == "default" and by_default)
+
+    def _thinking_bars_forcing(self, thought: Thought) -> bool:
+        return self._quirks.forced_tools == "without_thinking" and self._thinks(thought)
+
+    def _max_tokens(self) -> int:
+        default = max_output_tokens(self._facts, self._quirks.default_max_tokens)
+        wanted = self._request.max_tokens or default
+        floor = self._target.dialect.min_output_tokens
+        fitted = max(min(wanted, self._facts.output_limit or wanted), floor)
+        if fitted != wanted:
+            self._note("settings.max_tokens", f"became {fitted}, the nearest this model takes")
+        return fitted
+
+    def _temperature(self, thought: Thought) -> float | None:
+        wanted, highest = self._request.temperature, self._quirks.max_temperature
+        if wanted is not None and not self._takes_temperature(thought):
+            self._note("settings.temperature", "left out, as this model refuses it here")
+            return None
+        if wanted is not None and highest is not None and wanted > highest:
+            self._note("settings.temperature", f"became {highest:g}, the most this model takes")
+            return highest
+        return wanted
+
+    def _takes_temperature(self, thought: Thought) -> bool:
+        allowed = self._quirks.temperature
+        if allowed == "when_off":
+            # The catalogue has one answer for a model, and for these it is no.
+            return thought.mode == "off"
+        if allowed == "never" or self._facts.supports_temperature is False:
+            return False
+        return allowed == "always" or not self._thinks(thought)
+
+    def _output(self) -> OutputPlan:
+        request, quirks = self._request, self._quirks
+        if request.output_schema is None:
+            return OutputPlan()
+        if OUTPUT_TOOL in self._tool_names():
+            raise InvalidRequestError(f"with output_schema, no tool may be named {OUTPUT_TOOL}")
+        forced = request.tool_choice not in ("auto", "none")
+        clashes = {"always": False, "unforced": forced, "never": self._has_tools}
+        if clashes[quirks.output_beside_tools]:
+            return plan_output(request.output_schema, "tool")
+        return plan_output(request.output_schema, quirks.output or self._target.dialect.output)
+
+    def _tool_names(self) -> list[str]:
+        arrivals = (tool for change in self._changes for tool in change.add)
+        return [tool.name for tool in (*self._request.tools, *arrivals)]
+
+    def _tool_choice(self, output_tool: Tool | None, thought: Thought) -> str | Tool:
+        choice = self._request.tool_choice
+        barred = self._thinking_bars_forcing(thought) and not can_turn_off(self._target)
+        can_force = self._quirks.forced_tools != "never" and not barred
+        if choice not in ("auto", "none"):
+            if not can_force:
+                raise InvalidRequestError(
+                    f"{self._target.model} cannot be forced to call a tool; use tool_choice='auto'"
+                )
+            return choice
+        if output_tool is None:
+            return choice
+        if not can_force:
+            self._note("settings.output_schema", "offered as a tool that cannot be forced")
+            return "auto"
+        return "required" if self._has_tools and choice == "auto" else output_tool
+
+    def _entries_and_tools(
+        self, thought: Thought, output_tool: Tool | None
+    ) -> tuple[list[Entry], list[Tool], Tooling]:
+        request, target, quirks = self._request, self._target, self._quirks
+        rules = _history_rules(target, thought)
+        opening = [tool for tool in (*request.tools, output_tool) if isinstance(tool, Tool)]
+        choice = request.tool_choice
+        must_list = rules.tool_changes == "appended" and not quirks.chooses_added_tools
+        toolset = Toolset(
+            sorted(opening, key=lambda tool: tool.name),
+            rules,
+            partial(self._fit, quirks=quirks, repairs=self._repairs),
+            always_listed=[choice.name] if must_list and isinstance(choice, Tool) else (),
+        )
+        model = target.model if quirks.state_per_model else None
+        # No reply comes from a dialect with no name, so then all state is withheld, signatures too.
+        origin = Origin(
+            target.vendor.id, target.dialect.name if quirks.replays_thinking else "", model
+        )
+        entries, repairs = repair_history(request.history, rules, origin, toolset, self._bookmark)
+        if not (entries or self._bookmark.start):
+            raise InvalidRequestError("there is nothing to send: the messages are empty")
+        self._repairs += repairs
+        tools, tooling = lay_out(
+            toolset,
+            entries if self._changes else (),
+            rules.tool_changes,
+            quirks,
+            web_search=self._web_search(toolset),
+            announced=self._bookmark.had_tool_changes or ToolChange() in self._changes,
+        )
+        for wire_name, name in tooling.names.items():
+            self._note(
+                f"tools[{name}]", f"sent as {wire_name}, a name this model takes", "tool_name"
+            )
+        return entries, tools, tooling
+
+    def _web_search(self, functions: Toolset) -> WebSearch | None:
+        search = next((t for t in self._request.tools if isinstance(t, WebSearch)), None)
+        if search is None:
+            return None
+        target, offered = self._target, self._quirks.web_search
+        if offered == "never" or not target.dialect.web_search:
+            raise InvalidRequestError(
+                f"WebSearch is not offered by {target} over {target.dialect.name}"
+            )
+        if offered == "alone" and functions.wire_names:
+            raise InvalidRequestError(
+                f"{target} cannot use WebSearch together with other tools or output_schema"
+            )
+        if search.name in functions.wire_names:
+            raise InvalidRequestError(f"with WebSearch, no tool may be named {search.name}")
+        if search.max_uses and target.dialect.web_search == "unlimited":
+            self._note(f"tools[{search.name}]", "max_uses was left out, as this model has no limit")
+        return search
+
+
+def _history_rules(target: Target, thought: Thought) -> HistoryRules:
+    """The dialect's rules, as far as they hold for this model."""
+    rules, quirks = target.dialect.history, target.vendor.quirks
+    form = quirks.tool_changes if quirks.tool_changes in target.dialect.tool_changes else "listed"
+    # Only with thinking on can the vendor be asked to drop blocks whose prefix changed.
+    risks_stale_thinking = quirks.binds_thinking and thought.mode == "off"
+    # An inline change is a system turn, so a model that takes the one takes the other.
+    takes_system = quirks.system_messages or form == "inline"
+    return replace(
+        rules,
+        call_id=quirks.call_id or rules.call_id,
+        result_media=rules.result_media if quirks.result_media else "never",
+        after_results=quirks.after_results or rules.after_results,
+        ends_with_user=rules.ends_with_user or not quirks.prefill,
+        trims_prefill=rules.trims_prefill or quirks.trims_prefill,
+        replays_thinking=not risks_stale_thinking,
+        system_turns=rules.system_turns if takes_system else "never",
+        tool_changes=form,
+    )

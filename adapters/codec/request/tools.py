@@ -1,0 +1,74 @@
+"""Fits a request's tools to one model: their schemas, where each is declared, and web search."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from warmwire.adapters.codec.dialects.dialect import Tooling
+from warmwire.adapters.codec.schema import rewrites as schemas
+from warmwire.adapters.codec.vendors.quirks import Quirks
+from warmwire.domain.history.entries import Entry, Repair, ToolForm
+from warmwire.domain.history.tools import Tool, WebSearch
+from warmwire.domain.history.toolset import Toolset
+
+_NO_ARGUMENTS = {"type": "object", "properties": {}}
+# Claude's prompt gains a preamble with its first tool, and on some models with its first deferred
+# one. These stand in until real ones arrive, so that the preamble is cached from the start.
+_PLACEHOLDER = Tool("placeholder_tool", "Does nothing. Never call it.", _NO_ARGUMENTS)
+_DEFERRED_PLACEHOLDER = Tool("placeholder_deferred_tool", "Does nothing.", _NO_ARGUMENTS)
+
+
+def lay_out(
+    tools: Toolset,
+    entries: Sequence[Entry],
+    form: ToolForm,
+    quirks: Quirks,
+    *,
+    web_search: WebSearch | None,
+    announced: bool,
+) -> tuple[list[Tool], Tooling]:
+    """The tools list, and the rest, once repair has taken `tools` through the history."""
+    listed, deferred = list(tools.listed.values()), list(tools.deferred.values())
+    changers = list(tools.prefix_changers)
+    changes = announced or bool(deferred) or any(entry.change for entry in entries)
+    if changes and form in ("deferred", "inline") and not (listed or web_search):
+        listed.append(_PLACEHOLDER)
+        changers.append(_PLACEHOLDER)
+    if changes and form == "deferred":
+        deferred.insert(0, _DEFERRED_PLACEHOLDER)
+        changers.append(_DEFERRED_PLACEHOLDER)
+    return listed, Tooling(
+        web_search=web_search,
+        deferred=deferred,
+        allowed=_allowed(tools, quirks) if tools.gone else None,
+        changes=changes,
+        names={wire: given for given, wire in tools.wire_names.items() if wire != given},
+        opening=tools.opening,
+        prefix_changers=changers,
+    )
+
+
+def _allowed(tools: Toolset, quirks: Quirks) -> list[str] | None:
+    names = sorted(set(tools.wire_names.values()) - tools.gone)
+    return names if quirks.chooses_added_tools or tools.listed.keys() >= set(names) else None
+
+
+class FitSchema(Protocol):
+    def __call__(self, tool: Tool, quirks: Quirks, repairs: list[Repair]) -> Tool:
+        """`tool` with a schema that the model takes. What had to give way joins `repairs`."""
+
+
+def fit_schema(tool: Tool, quirks: Quirks, repairs: list[Repair]) -> Tool:
+    schema = schemas.resolve(tool.parameters, tool.parameters)
+    if "type" not in schema and schema.keys() <= {"properties", "required"}:
+        schema = {"type": "object", "properties": {}} | schema
+    if quirks.tool_schemas == "inlined":
+        schema = schemas.inline_references(schema) or schema
+    if quirks.tool_schemas != "any" and (plain := schemas.as_plain_object(schema)) is not schema:
+        path = f"tools[{tool.name}].parameters"
+        repairs.append(
+            Repair(kind="tool_schema", path=path, detail="its root became a plain object")
+        )
+        schema = plain
+    if quirks.tool_schemas == "spelt_out":
+        schema = schemas.spelt_out(schema)
+    return tool if schema is tool.parameters else Tool(tool.name, tool.description, schema)

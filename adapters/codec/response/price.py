@@ -1,0 +1,89 @@
+"""What one reply cost: its tokens, at the rate it was served at, and the tools that the vendor ran.
+
+Tokens or a rate of no known price make the bill unknown. A fee of no known price makes it a lower
+bound.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
+from typing import Any
+
+from warmwire.adapters.codec.dialects.reply import Reply, Step
+from warmwire.adapters.codec.request.encode import Encoded
+from warmwire.adapters.codec.response import tariffs
+from warmwire.adapters.codec.response.tool_fees import may_have_tool_fees
+from warmwire.domain.bill import UNKNOWN, Bill
+from warmwire.domain.cost import cost_of, lacks_cache_price, with_reads_from
+from warmwire.domain.usage import Usage
+
+# Each thing that can change the rate, with the fields in which requests and replies name it.
+_RATE_FIELDS = {
+    "service_tier": ("service_tier", "serviceTier", "trafficType"),
+    "speed": ("speed", "performanceConfig"),
+    "inference_geo": ("inference_geo",),
+}
+_REGION_IN_URL = (
+    r"/locations/([^/]+)/publishers/|//(\w+)\.api\.openai\.com|//api\.(\w+)\.mistral\.ai"
+)
+
+
+def cost_of_reply(reply: Reply, usage: Usage, encoded: Encoded) -> Bill:
+    """The bill for `usage` and whatever else `reply` reports."""
+    if reply.billed is not None:
+        return Bill(reply.billed)
+    cost = _token_cost(Step(usage, reply.long_writes), encoded)
+    if cost is None:
+        return UNKNOWN
+    bill = sum((Bill.of(_token_cost(step, encoded)) for step in reply.extra_steps), Bill(cost))
+    vendor = encoded.target.vendor
+    model = f"{vendor.catalog_id or vendor.id}/{encoded.target.model}"
+    for kind, name in _special_rates(reply.envelope, encoded):
+        if (multiple := tariffs.rate_multiple(kind, name, model)) is None:
+            return UNKNOWN
+        bill = Bill(bill.known * multiple.numerator / multiple.denominator, bill.is_whole)
+    if reply.searches:
+        bill += Bill.of(tariffs.search_fees(reply.searches, model))
+    return bill.at_least() if may_have_tool_fees(reply, encoded) else bill
+
+
+def _token_cost(step: Step, encoded: Encoded) -> Decimal | None:
+    target, rules, prices = encoded.target, encoded.target.vendor.cache, encoded.target.prices
+    if prices is None or step.model not in (None, target.model):
+        return None
+    long_writes = step.long_writes
+    if long_writes is None and encoded.cache == "long" and rules.long_ttl:
+        long_writes = step.usage.cache_write_input_tokens
+    if not encoded.markers and (multiple := tariffs.UNMARKED_READS.get(target.vendor.id)):
+        prices = with_reads_from(prices, multiple)
+    # A cache that promises hits charges for that, and so does Claude's on a host with no record.
+    has_surcharge = rules.promises_hits or "claude" in target.model.lower()
+    priced_writes = (long_writes or 0) if rules.long_write_multiplier else 0
+    dearer_writes = has_surcharge and (step.usage.cache_write_input_tokens or 0) > priced_writes
+    if lacks_cache_price(step.usage, prices, dearer_writes=dearer_writes):
+        return None
+    return cost_of(step.usage, prices, long_writes or 0, rules.long_write_multiplier)
+
+
+def _special_rates(envelope: Mapping[str, Any], encoded: Encoded) -> Iterator[tuple[str, str]]:
+    """The reply's word outranks the request's, as a vendor may serve another tier than asked."""
+    asked, prices = encoded.request.extra_body, encoded.target.prices
+    places = (envelope, envelope.get("usage"), envelope.get("usageMetadata"), asked)
+    tables = [place for place in places if isinstance(place, Mapping)]
+    for kind, fields in _RATE_FIELDS.items():
+        names = (_name_in(table.get(field)) for table in tables for field in fields)
+        if (name := next(filter(None, names), "")) not in tariffs.STANDARD:
+            yield kind, name
+    # Declared prices are those of the user's own region.
+    if not (prices and prices.declared) and (found := re.search(_REGION_IN_URL, encoded.url)):
+        region = next(filter(None, found.groups()))
+        if region not in tariffs.STANDARD:
+            yield "region", region
+
+
+def _name_in(value: object) -> str:
+    if isinstance(value, Mapping):
+        # Bedrock wraps each name in an object.
+        value = value.get("type") or value.get("latency")
+    # Vertex's name for flex is `ON_DEMAND_FLEX`.
+    return value.lower().removeprefix("on_demand_") if isinstance(value, str) else ""

@@ -1,0 +1,136 @@
+"""The request and response hooks that a tap gives to a client."""
+
+import sys
+import weakref
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any
+
+from warmwire.adapters.observe.hooks.body import Body, copying_stream
+from warmwire.adapters.observe.hooks.guard import Guard
+from warmwire.adapters.observe.hooks.watch import Watch, Watcher
+from warmwire.domain.cache.summary import SessionSummary
+
+SESSION_HEADER = "x-warmwire-session"
+_LIBRARIES = ("httpx", "httpx2")
+
+
+@dataclass(frozen=True, slots=True)
+class _Unanswered:
+    """A request whose response has not begun. No hook tells if it never does.
+
+    It has failed once its thread or task goes on to something else, or nobody holds it any more.
+    """
+
+    request: weakref.ref[Any]
+    watch: weakref.ref[Watch]
+    fail: Any  # A `weakref.finalize` on the request.
+
+
+class Hooks:
+    def __init__(self, watcher: Watcher, guard: Guard, *, mark: bool) -> None:
+        self._watcher = watcher
+        self._guard = guard
+        self._mark = mark
+        self._clients: weakref.WeakSet[Any] = weakref.WeakSet()
+        self._unanswered: ContextVar[_Unanswered | None] = ContextVar("unanswered", default=None)
+
+    def attach(self, client: Any) -> None:
+        library = _library_of(client)
+        if client in self._clients:
+            return
+        self._clients.add(client)
+        asynchronous = isinstance(client, library.AsyncClient)
+        stream = copying_stream(library, asynchronous=asynchronous)
+
+        def sending(request: Any) -> None:
+            if earlier := self._unanswered.get():
+                earlier.fail()
+            self._unanswered.set(self._guard.run(self._sending, library, request))
+
+        def answered(response: Any) -> None:
+            self._guard.run(self._answered, library, stream, response)
+
+        # Nearest the wire, so that the host's own hooks have changed a request, and read no reply.
+        client.event_hooks["request"].append(_awaitable(sending) if asynchronous else sending)
+        client.event_hooks["response"].insert(0, _awaitable(answered) if asynchronous else answered)
+
+    def summaries(self) -> dict[str, SessionSummary]:
+        return self._guard.run(self._watcher.summaries) or {}
+
+    def _sending(self, library: ModuleType, request: Any) -> _Unanswered | None:
+        session_id = _take_session_id(request)
+        # A body that is streamed can be read only once, and that read is the client's.
+        if request.method != "POST" or not isinstance(request.stream, library.ByteStream):
+            return None
+        mark = self._mark and not _is_signed(request)
+        outgoing = self._watcher.read(str(request.url), request.read, mark=mark)
+        if outgoing is None:
+            return None
+        watch = self._watcher.begin(outgoing, session_id)
+        fail = weakref.finalize(request, self._guard.run, watch.finish)
+        if outgoing.marked:
+            _replace_body(library, request, outgoing.marked)
+        return _Unanswered(weakref.ref(request), weakref.ref(watch), fail)
+
+    def _answered(self, library: ModuleType, stream: type, response: Any) -> None:
+        sent = self._unanswered.get()
+        if not (sent and sent.request() is response.request and (watch := sent.watch())):
+            return
+        self._unanswered.set(None)
+        sent.fail.detach()
+        if response.has_redirect_location:
+            watch.redirected()
+            return
+        watch.answered(response.status_code, response.headers)
+        if response.is_stream_consumed:
+            watch.feed(response.content)
+            watch.finish()
+            return
+        body = Body(watch, library, response.headers.get("content-encoding", ""))
+        response.stream = stream(response.stream, body, self._guard)
+        # For a response that is dropped without being read or closed.
+        weakref.finalize(response, self._guard.run, body.finish, "left")
+
+
+def _library_of(client: object) -> ModuleType:
+    for library in filter(None, map(sys.modules.get, _LIBRARIES)):
+        if isinstance(client, library.Client | library.AsyncClient):
+            return library
+    raise TypeError(
+        f"attach takes an httpx or httpx2 client, not {type(client).__name__}; "
+        "give the client that it returns to the SDK as http_client"
+    )
+
+
+def _awaitable(hook: Callable[[Any], object]) -> Callable[[Any], Any]:
+    async def call(message: Any) -> None:
+        hook(message)
+
+    return call
+
+
+def _take_session_id(request: Any) -> str | None:
+    """The header's value, which moves to where a redirect keeps it and no server sees it."""
+    if SESSION_HEADER in request.headers:
+        request.extensions[SESSION_HEADER] = request.headers[SESSION_HEADER]
+        if not _is_signed(request):
+            del request.headers[SESSION_HEADER]
+    return request.extensions.get(SESSION_HEADER) or None
+
+
+def _is_signed(request: Any) -> bool:
+    """Whether an AWS signature covers the body and headers, so that a change would be refused."""
+    return str(request.headers.get("authorization")).startswith("AWS4-")
+
+
+def _replace_body(library: ModuleType, request: Any, body: bytes) -> None:
+    headers = request.headers.copy()
+    headers["content-length"] = str(len(body))
+    marked = library.Request(
+        request.method, request.url, headers=headers, content=body, extensions=request.extensions
+    )
+    # A hook cannot hand over another request, and this one holds its body in more than one place.
+    vars(request).update(vars(marked))

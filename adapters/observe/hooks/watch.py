@@ -1,0 +1,238 @@
+"""Watches the calls that another client makes, and tells of them as of our own.
+
+It is handed bytes and knows no HTTP library. Nothing here waits for I/O.
+"""
+
+import itertools
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from warmwire.adapters.codec.dialects.fields import to_json
+from warmwire.adapters.codec.foreign.kept_history import KeptHistories, conversation_in
+from warmwire.adapters.codec.foreign.marking import add_markers
+from warmwire.adapters.codec.foreign.requests import dialect_at, foreign_request, model_in
+from warmwire.adapters.codec.limits import parse_json
+from warmwire.adapters.codec.request.encode import Encoded
+from warmwire.adapters.codec.response.decode import Decoding
+from warmwire.adapters.observe.lineage import QUOTE_LENGTH, last_reply_in, quote_of, retakes
+from warmwire.adapters.observe.observer import Observer, Ticket
+from warmwire.adapters.observe.targets import ForeignTargets
+from warmwire.domain.bill import cost_fields
+from warmwire.domain.cache.prefixes import Sighting
+from warmwire.domain.cache.send import Send, Status, ending_of
+from warmwire.domain.cache.summary import SessionSummary
+from warmwire.domain.cache.verdict import unjudged
+from warmwire.domain.errors import MalformedToolArgsError, ProviderError
+from warmwire.domain.events import CacheMiss, CallFinished, cold_cache
+from warmwire.domain.history.messages import Assistant, ToolCall
+from warmwire.domain.request import CacheMode
+from warmwire.domain.result import Delta, Result, TextDelta, ToolCallDelta
+from warmwire.ports.clock import Clock
+from warmwire.ports.events import EventSink
+
+
+@dataclass(frozen=True, slots=True)
+class Outgoing:
+    """A model call that is about to be sent. `marked` is its new body, if markers were added."""
+
+    encoded: Encoded
+    marked: bytes | None
+    conversation: str | None
+    send: Send
+    sighting: Sighting
+
+
+class Watcher:
+    """Reads requests, runs the ledger over them and sends the events. Threads may share one."""
+
+    def __init__(
+        self, targets: ForeignTargets, clock: Clock, events: EventSink, default_cache: CacheMode
+    ) -> None:
+        self._targets = targets
+        self._clock = clock
+        self._events = events
+        self._default_cache = default_cache
+        self._observer = Observer()
+        self._histories = KeptHistories()
+        self._histories_lock = threading.Lock()
+        self._numbers = itertools.count()
+        self._in_flight: dict[str, tuple[Ticket, Watch]] = {}
+
+    def read(self, url: str, content: Callable[[], bytes], *, mark: bool) -> Outgoing | None:
+        """What a POST to `url` asks of a model, or `None` if it is no model call."""
+        dialect = dialect_at(url)
+        body = parse_json(content()) if dialect else None
+        if not (dialect and body and (model := model_in(body, url))):
+            return None
+        target = self._targets.at(url, dialect, model)
+        encoded, marked = foreign_request(url, body, target), None
+        with self._histories_lock:
+            segments = self._histories.whole(encoded.segments, body)
+        id, now = str(next(self._numbers)), self._clock.now()
+        send = replace(encoded, segments=segments).as_send(id, now)
+        sighting = self._observer.sight(send)
+        wanted = mark and not encoded.markers and encoded.cache != "off"
+        allowed = wanted and self._targets.takes_markers(target)
+        if allowed and add_markers(body, target, self._default_cache, sighting.to_mark):
+            # A lone surrogate cannot be written anew, so such a request goes out as it came.
+            with suppress(UnicodeEncodeError):
+                marked = to_json(body)
+                encoded = foreign_request(url, body, target)
+                share = 1 if sighting.to_mark is None else sighting.repeated
+                send = replace(send, mode=encoded.cache, marked=True, marked_share=share)
+        return Outgoing(encoded, marked, conversation_in(body), send, sighting)
+
+    def begin(self, outgoing: Outgoing, session_id: str | None) -> "Watch":
+        encoded, send = outgoing.encoded, outgoing.send
+        self._end_abandoned(send, session_id)
+        ticket = self._observer.begin(send, session_id, sighting=outgoing.sighting)
+        if cold := cold_cache(encoded.target.vendor.id, ticket.session_id, ticket.comparison):
+            self._events(cold)
+        watch = Watch(encoded, self._clock, lambda *how: self._end(outgoing, ticket, *how))
+        self._in_flight[send.id] = ticket, watch
+        return watch
+
+    def summaries(self) -> dict[str, SessionSummary]:
+        return self._observer.summaries()
+
+    def _end_abandoned(self, send: Send, session_id: str | None) -> None:
+        """Clear the streams that `send` goes on from. An async `break` does not close one.
+
+        Unless `send` holds its reply, a stream may still be read, and so is only set aside.
+        """
+        if not (in_flight := self._in_flight.copy()):
+            return
+        reply = last_reply_in(send)
+        for ticket, watch in in_flight.values():
+            if not watch.is_answering:
+                continue
+            goes_on = self._observer.carries_on(send, session_id, ticket)
+            if goes_on and watch.is_quoted_in(reply):
+                watch.finish("left")
+            elif goes_on or (session_id == ticket.session_id and retakes(ticket.send, send)):
+                self._observer.set_aside(ticket)
+
+    def _end(
+        self,
+        outgoing: Outgoing,
+        ticket: Ticket,
+        status: Status | None,
+        result: Result | None,
+        error: ProviderError | None,
+    ) -> None:
+        del self._in_flight[ticket.send.id]
+        target, ending = outgoing.encoded.target, ending_of(status or "failed", result, error)
+        report = self._observer.end(ticket, ending, result.message if result else None)
+        if status is None:
+            return
+        if result and status == "done":
+            with self._histories_lock:
+                self._histories.keep(ticket.send.segments, result, outgoing.conversation)
+        vendor, session_id = target.vendor.id, ticket.session_id
+        if report and report.status == "miss":
+            self._events(CacheMiss(provider=vendor, session_id=session_id, report=report))
+        self._events(
+            CallFinished(
+                provider=vendor,
+                model=target.model,
+                session_id=session_id,
+                outcome=status,
+                usage=ending.usage,
+                **cost_fields(ending.bill),
+                cache=report or unjudged("the call did not finish", ending.usage),
+            )
+        )
+
+
+_End = Callable[[Status | None, Result | None, ProviderError | None], None]
+
+
+@dataclass(frozen=True, slots=True)
+class _OpenCall:
+    encoded: Encoded
+    end: _End
+
+
+class Watch:
+    """One call in flight. It ends once, and whatever it is told after that is ignored."""
+
+    def __init__(self, encoded: Encoded, clock: Clock, end: _End) -> None:
+        self._clock = clock
+        self._decoding: Decoding | None = None
+        # Dropped at the end, so that no prompt stays held.
+        self._call: _OpenCall | None = _OpenCall(encoded, end)
+        self._ending = threading.Lock()
+        # What the reply can be known by so far.
+        self._opening_words = ""
+        self._tool_call_id = ""
+
+    @property
+    def is_over(self) -> bool:
+        return self._call is None
+
+    @property
+    def is_answering(self) -> bool:
+        return self._decoding is not None
+
+    def is_quoted_in(self, reply: bytes) -> bool:
+        """Whether `reply`, from a later request, is the one that has been streaming here."""
+        calls = [ToolCall(self._tool_call_id, "", {})] if self._tool_call_id else []
+        quote = quote_of(Assistant([self._opening_words, *calls]))
+        return bool(quote) and quote in reply
+
+    def answered(self, status: int, headers: Mapping[str, str]) -> None:
+        if call := self._call:
+            self._decoding = Decoding(call.encoded, status, headers, self._clock.now())
+
+    def feed(self, data: bytes) -> None:
+        """Take the next piece of the body, uncompressed. A stream's closing event ends the call."""
+        if (decoding := self._decoding) is None or self.is_over:
+            return
+        try:
+            finished = decoding.feed(data)
+        except ProviderError as error:
+            self._end("failed", decoding.partial(), error)
+        else:
+            self._note(decoding.take_deltas())
+            if finished:
+                self.finish()
+
+    def finish(self, otherwise: Status = "failed") -> None:
+        """No more of the body is coming. `otherwise` is the outcome if the reply is not whole."""
+        if (decoding := self._decoding) is None or self.is_over:
+            self._end(otherwise, None)
+            return
+        try:
+            result = decoding.end()
+        except MalformedToolArgsError:
+            # The reply arrived whole. What to make of its arguments is up to the host.
+            self._end("done", decoding.partial())
+        except ProviderError as error:
+            self._end("failed" if decoding.refused else otherwise, decoding.partial(), error)
+        else:
+            self._end("done", result)
+
+    def withdraw(self) -> None:
+        """End without an event, at an unknown cost: the tap has lost track of the call."""
+        self._end(None, None)
+
+    def redirected(self) -> None:
+        """End without an event or a cost: the request goes on as another."""
+        self._end(None, None, ProviderError("the request was redirected"))
+
+    def _note(self, deltas: Iterable[Delta]) -> None:
+        for delta in deltas:
+            if isinstance(delta, ToolCallDelta):
+                self._tool_call_id = self._tool_call_id or delta.id
+            elif isinstance(delta, TextDelta) and len(self._opening_words) < QUOTE_LENGTH:
+                self._opening_words += delta.text
+
+    def _end(
+        self, status: Status | None, result: Result | None, error: ProviderError | None = None
+    ) -> None:
+        with self._ending:
+            call, self._call, self._decoding = self._call, None, None
+        if call:
+            call.end(status, result, error)

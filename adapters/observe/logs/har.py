@@ -1,0 +1,103 @@
+"""HTTP archives, as browsers and mitmproxy save them. Most of their entries are no model calls."""
+
+import base64
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Annotated, Any, BinaryIO
+
+import msgspec
+
+from warmwire.adapters.observe.logs import exchange
+from warmwire.adapters.observe.logs.call import (
+    UNRELATED,
+    FindTarget,
+    LoggedCall,
+    Skipped,
+    seconds_of,
+)
+from warmwire.adapters.observe.logs.nesting import parse_shallow
+from warmwire.adapters.observe.logs.streaming import items_at
+
+ENTRIES = ("log", "entries")
+# What shows, in a request's header, that its sender signed in with a subscription.
+_SUBSCRIPTION_SIGNS = {
+    "anthropic-beta": "oauth-",
+    "authorization": "sk-ant-oat",
+    "chatgpt-account-id": "",
+}
+
+
+class _Body(msgspec.Struct, rename="camel"):
+    mime_type: str | None = None
+    text: str | None = None
+    encoding: str | None = None
+
+    def data(self) -> bytes:
+        if self.encoding == "base64":
+            return base64.b64decode(self.text or "")
+        return (self.text or "").encode(errors="replace")
+
+
+class _Header(msgspec.Struct):
+    name: str
+    value: Any = ""
+
+
+class _Request(msgspec.Struct, rename="camel"):
+    method: str
+    url: str
+    headers: list[_Header] | None = None
+    post_data: _Body | None = None
+
+
+class _Response(msgspec.Struct):
+    status: Annotated[float, msgspec.Meta(ge=-1, le=999)] = 0
+    headers: list[_Header] | None = None
+    content: _Body | None = None
+
+
+class _Timings(msgspec.Struct):
+    receive: float | None = None
+
+
+class _Entry(msgspec.Struct, rename="camel"):
+    started_date_time: str
+    request: _Request
+    response: _Response | None = None
+    time: float | None = None
+    timings: _Timings | None = None
+
+    def seconds_to_answer(self) -> float:
+        """Times are in milliseconds, and -1 stands for one that was not taken."""
+        receiving = (self.timings.receive if self.timings else None) or 0
+        return max(0, (self.time or 0) - max(receiving, 0)) / 1000
+
+
+def read(file: BinaryIO, name: str, find_target: FindTarget) -> Iterator[LoggedCall | Skipped]:
+    return exchange.calls_in(items_at(".".join(ENTRIES), file), _exchange_in, name, find_target)
+
+
+def _exchange_in(fields: Any) -> exchange.Exchange | Skipped:
+    entry = msgspec.convert(fields, _Entry, strict=False)
+    request, response = entry.request, entry.response or _Response()
+    if not exchange.is_model_call(request.method, request.url):
+        return UNRELATED
+    sent_at = seconds_of(datetime.fromisoformat(entry.started_date_time))
+    content = response.content or _Body()
+    return exchange.Exchange(
+        url=request.url,
+        body=parse_shallow((request.post_data or _Body()).data()),
+        sent_at=sent_at,
+        answered_at=sent_at + entry.seconds_to_answer(),
+        status=int(response.status),
+        content_type=_by_name(response.headers).get("content-type") or content.mime_type or "",
+        response=content.data(),
+        subscription=any(
+            name in _SUBSCRIPTION_SIGNS and _SUBSCRIPTION_SIGNS[name] in value
+            for name, value in _by_name(request.headers).items()
+        ),
+    )
+
+
+def _by_name(headers: list[_Header] | None) -> dict[str, str]:
+    return {header.name.lower(): str(header.value) for header in headers or ()}

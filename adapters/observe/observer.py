@@ -1,0 +1,268 @@
+"""Runs the ledger over traffic that somebody else sent: a log, or the calls of another client."""
+
+import itertools
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from cachetools import LRUCache
+
+from warmwire.adapters.observe.lineage import Tip, is_next_turn, parent_of, quote_of, same_head
+from warmwire.domain.cache import journal, ledger
+from warmwire.domain.cache.prefixes import Prefixes, Sighting
+from warmwire.domain.cache.report import CacheReport
+from warmwire.domain.cache.send import Ending, Send
+from warmwire.domain.cache.state import Invalidation, Session, Totals
+from warmwire.domain.cache.summary import SessionSummary, summarize
+from warmwire.domain.cache.verdict import Comparison, Repeat
+from warmwire.domain.history.messages import Assistant
+
+FORGOTTEN = "(forgotten)"
+_STATE_BYTES = 16 << 20
+_TEXT_BYTES = 32 << 20
+_BRANCHES = 8
+# Roughly what each of these takes in memory.
+_CONVERSATION_BYTES, _SEGMENT_BYTES, _FIELD_BYTES, _DIGEST_BYTES = 8000, 400, 150, 40
+
+
+@dataclass(slots=True)
+class _Conversation:
+    number: int
+    session: Session = field(default_factory=Session)
+    tips: list[Tip] = field(default_factory=list)  # Newest first.
+    size: int = 0
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Ticket:
+    """A request in flight: its conversation, and how it compares with that one's last call."""
+
+    session_id: str
+    send: Send
+    comparison: Comparison | None
+    conversation: _Conversation = field(repr=False)
+    tip: Tip | None = field(repr=False)
+    sighting: Sighting | None = field(repr=False)
+
+
+class Observer:
+    """Cache verdicts and totals for requests that it is told of. Threads may share one.
+
+    Its memory is bounded: beyond about 2,000 conversations, or fewer long ones, it forgets the
+    one that has been idle longest, and gives that one's totals to `on_forget`. Without that, they
+    are added up under the name `FORGOTTEN`.
+    """
+
+    def __init__(self, on_forget: Callable[[str, SessionSummary], None] | None = None) -> None:
+        self._on_forget = on_forget
+        self._lock = threading.Lock()
+        self._numbers = itertools.count(1)
+        self._conversations: OrderedDict[str, _Conversation] = OrderedDict()  # Idlest first.
+        self._size = 0
+        self._forgotten: Totals | None = None
+        self._prefixes = Prefixes()
+        # The last good request of each conversation to each model, for excerpts.
+        self._texts: LRUCache[tuple[str, str], Send] = LRUCache(_TEXT_BYTES, memory_of)
+
+    def sight(self, send: Send) -> Sighting:
+        """How much of a request was sent before, in any conversation. Hand it on to `begin`."""
+        with self._lock:
+            return self._prefixes.sight(send)
+
+    def begin(
+        self,
+        send: Send,
+        session_id: str | None = None,
+        *,
+        declared: Iterable[Invalidation] = (),
+        compacted: bool = False,
+        sighting: Sighting | None = None,
+    ) -> Ticket:
+        """Note a request. With no `session_id`, its conversation is found from its segments.
+
+        `declared` and `compacted` are what its sender is known to have changed on purpose.
+        """
+        with self._lock:
+            tip = None
+            if session_id is None:
+                tip, conversation = self._place(send)
+                session_id = tip.session_id
+            else:
+                conversation = self._conversations.get(session_id) or self._open()
+            journal.restore(conversation.session, declared)
+            if compacted:
+                journal.compacted(conversation.session, send.sent_at)
+            last = self._texts.get((session_id, send.target))
+            comparison = ledger.begin(conversation.session, send, last)
+            if comparison and send.segments:
+                sighting = sighting or self._prefixes.sight(send)
+                comparison = replace(comparison, repeat=_repeat_of(sighting, send, comparison))
+            self._keep(session_id, conversation)
+        return Ticket(
+            session_id=session_id,
+            send=send,
+            comparison=comparison,
+            conversation=conversation,
+            tip=tip,
+            sighting=sighting,
+        )
+
+    def end(
+        self, ticket: Ticket, ending: Ending, reply: Assistant | None = None
+    ) -> CacheReport | None:
+        """Count a request, and give the verdict if it was a call that succeeded.
+
+        Its `reply` tells apart conversations that began alike, and links one whose past is edited.
+        """
+        send, conversation = ticket.send, ticket.conversation
+        with self._lock:
+            comparison = self._with_latest_reads(ticket, ending)
+            report = ledger.end(conversation.session, send, comparison, ending)
+            if tip := ticket.tip:
+                tip.status, tip.baselines = ending.status, dict(conversation.session.baselines)
+                tip.quote = quote_of(reply) if reply else b""
+            if report and send.segments:
+                with suppress(ValueError):  # Too large to keep, so the next miss has no excerpt.
+                    self._texts[ticket.session_id, send.target] = send
+            self._keep(ticket.session_id, conversation)
+        return report
+
+    def carries_on(self, send: Send, session_id: str | None, earlier: Ticket) -> bool:
+        """Whether `send`, which has not begun yet, would be a later turn after `earlier`."""
+        old, new = earlier.send.fingerprint, send.fingerprint
+        if len(new.assistant_positions) <= len(old.assistant_positions):
+            return False
+        if session_id is not None:
+            return session_id == earlier.session_id
+        with self._lock:
+            return earlier.tip is not None and parent_of(send, self._tips()) is earlier.tip
+
+    def set_aside(self, ticket: Ticket) -> None:
+        """Let the conversation go on without a request, which still counts when it ends."""
+        with self._lock:
+            ticket.conversation.session.in_flight.pop(ticket.send.id, None)
+
+    def inherit(self, send: Send, ending: Ending, session_id: str) -> None:
+        """Let a conversation carry on from a call that was judged and counted in another."""
+        with self._lock:
+            conversation = self._conversations.get(session_id) or self._open()
+            scratch = Session(baselines=conversation.session.baselines)
+            ledger.end(scratch, send, ledger.begin(scratch, send), ending)
+            conversation.session.baselines = scratch.baselines
+            self._keep(session_id, conversation)
+
+    def summaries(self) -> dict[str, SessionSummary]:
+        """The totals of each conversation, in the order in which they began."""
+        with self._lock:
+            ordered = sorted(self._conversations.items(), key=lambda item: item[1].number)
+            sessions = {FORGOTTEN: Session(totals=self._forgotten)} if self._forgotten else {}
+            sessions |= {name: conversation.session for name, conversation in ordered}
+            return {name: summarize(session) for name, session in sessions.items()}
+
+    def _with_latest_reads(self, ticket: Ticket, ending: Ending) -> Comparison | None:
+        """Count a request in its family, where others may have ended since it began."""
+        send, comparison, sighting = ticket.send, ticket.comparison, ticket.sighting
+        if sighting and ending.status == "failed" and not ending.answered:
+            self._prefixes.withdraw(sighting)
+        if not (comparison and sighting and ending.status == "done") or send.mode == "off":
+            return comparison
+        family = sighting.family
+        repeat = replace(comparison.repeat, unread=family.unread_repeats)
+        family.served_at = max(family.served_at or 0, send.sent_at)
+        # A call that overlaps another gets no verdict, so it must not use up the alarm.
+        if send.id not in ticket.conversation.session.overlapped:
+            family.unread_repeats = repeat.unread_after(ending.usage, send.rules)
+        return replace(comparison, repeat=repeat)
+
+    def _open(self) -> _Conversation:
+        return _Conversation(next(self._numbers))
+
+    def _place(self, send: Send) -> tuple[Tip, _Conversation]:
+        """Put a request at the tip of the conversation that it carries on, or of a new one."""
+        parent = parent_of(send, self._tips())
+        if parent and not _branches_off(self._conversations[parent.session_id], parent, send):
+            session_id, conversation = parent.session_id, self._conversations[parent.session_id]
+        else:
+            conversation = self._open()
+            session_id = f"conversation-{conversation.number}"
+        if parent:
+            conversation.session.baselines |= parent.baselines
+        tip = Tip(
+            session_id=session_id,
+            target=send.target,
+            fingerprint=send.fingerprint,
+            baselines=dict(conversation.session.baselines),
+        )
+        others = [other for other in conversation.tips if not _supersedes(send, other)]
+        conversation.tips = [tip, *others][:_BRANCHES]
+        return tip, conversation
+
+    def _tips(self) -> Iterator[Tip]:
+        for conversation in reversed(self._conversations.values()):
+            yield from conversation.tips
+
+    def _keep(self, session_id: str, conversation: _Conversation) -> None:
+        if known := self._conversations.pop(session_id, None):
+            self._size -= known.size
+            # Its name was used anew while it was forgotten, with a request still in flight.
+            if known is not conversation:
+                known.session.totals += conversation.session.totals
+                conversation.session.totals, conversation = Totals(), known
+        conversation.size = _state_size(conversation)
+        while self._conversations and self._size + conversation.size > _STATE_BYTES:
+            name, idlest = self._conversations.popitem(last=False)
+            self._size -= idlest.size
+            if self._on_forget:
+                self._on_forget(name, summarize(idlest.session))
+            else:
+                self._forgotten = (self._forgotten or Totals()) + idlest.session.totals
+            # A request that is still in flight will bring it back, and must not count twice.
+            idlest.session.totals = Totals()
+        self._conversations[session_id] = conversation
+        self._size += conversation.size
+
+
+def _repeat_of(sighting: Sighting, send: Send, comparison: Comparison) -> Repeat:
+    served_at = sighting.family.served_at
+    return Repeat(
+        share=sighting.repeated,
+        pause=None if served_at is None else send.sent_at - served_at,
+        departure=comparison.repeat.departure if comparison.baseline else sighting.departure,
+    )
+
+
+def _branches_off(conversation: _Conversation, parent: Tip, send: Send) -> bool:
+    """Whether the conversation is going on elsewhere, so that this request belongs to a fork."""
+    if any(lease > send.sent_at for lease in conversation.session.in_flight.values()):
+        return True
+    latest = conversation.tips[0]
+    # Under other instructions, the latest request was a side call that borrowed the history.
+    return latest is not parent and same_head(latest.fingerprint, send.fingerprint)
+
+
+def _supersedes(send: Send, tip: Tip) -> bool:
+    """Whether nothing more is expected to carry on from `tip`, now that `send` has."""
+    old, new = tip.fingerprint, send.fingerprint
+    if same_head(old, new):
+        return old.messages == new.messages or is_next_turn(old, new)
+    # The first request under other instructions may be a side call, but not the second.
+    return len(new.assistant_positions) > len(old.assistant_positions) and not is_next_turn(
+        old, new
+    )
+
+
+def _state_size(conversation: _Conversation) -> int:
+    held = [tip.fingerprint for tip in conversation.tips] or [
+        baseline.fingerprint for baseline in conversation.session.baselines.values()
+    ]
+    return _CONVERSATION_BYTES + sum(
+        _DIGEST_BYTES * len(one.messages) + _FIELD_BYTES * (len(one.tools) + len(one.system))
+        for one in held
+    )
+
+
+def memory_of(send: Send) -> int:
+    """About how many bytes it takes to hold a request, with its text."""
+    return _CONVERSATION_BYTES + sum([len(s.data) + _SEGMENT_BYTES for s in send.segments])
