@@ -9,15 +9,18 @@ from typing import Any
 from dependency_injector import containers
 from dependency_injector.providers import Callable, List, Object, Provider, Singleton
 
-from warmwire.adapters.calls.account import Accounts
 from warmwire.adapters.calls.catalog import Catalog
 from warmwire.adapters.calls.client import Client
+from warmwire.adapters.calls.credentials import Keyring
+from warmwire.adapters.calls.lessons import LessonBook
 from warmwire.adapters.calls.registry import Registry
 from warmwire.adapters.calls.runtime import Runtime
-from warmwire.adapters.calls.tracking import CacheTracker
+from warmwire.adapters.calls.targets import PinnedTargets
+from warmwire.adapters.calls.tenant import Tenant
+from warmwire.adapters.calls.tracking import SessionState
 from warmwire.adapters.clock import SystemClock
 from warmwire.adapters.codec.dialects import DIALECTS
-from warmwire.adapters.codec.request.memo import Memo
+from warmwire.adapters.codec.request import Memo
 from warmwire.adapters.codec.vendors import VENDORS
 from warmwire.adapters.codec.vendors.record import Vendor
 from warmwire.adapters.events import LogEvents, without_raising
@@ -91,8 +94,8 @@ class Container(containers.DeclarativeContainer):
     _store = Singleton(
         closed_with, _closer, Callable(factories.session_store, _store_settings, clock, _sink)
     )
-    _tracker = Singleton(
-        CacheTracker,
+    _sessions = Singleton(
+        SessionState,
         _store,
         clock,
         _sink,
@@ -100,13 +103,11 @@ class Container(containers.DeclarativeContainer):
         patience=settings.provided.session_store_timeout,
     )
     _facts = Singleton(Catalog, catalog, _records, Callable(declared_models, settings), vendors)
-    _accounts = Singleton(
-        Accounts,
+    _targets = Singleton(
+        PinnedTargets,
         vendors=vendors,
         dialects=_dialects,
         catalog=_facts,
-        keys=keys,
-        signer_for=_signers,
         events=_sink,
         clock=clock,
         chosen_defaults=Callable(chosen_defaults, settings),
@@ -118,8 +119,9 @@ class Container(containers.DeclarativeContainer):
         Callable(
             Runtime,
             transport=Callable(factories.recorded, transport, record, clock, _closer),
-            tracker=_tracker,
-            accounts=_accounts,
+            targets=_targets,
+            sessions=_sessions,
+            lessons=Callable(LessonBook, clock),
             clock=clock,
             events=_sink,
             tracer=Callable(factories.tracer, settings, tracer_provider),
@@ -139,12 +141,13 @@ class Container(containers.DeclarativeContainer):
             default_cache=Callable(lambda s: "long" if s.cache_ttl == "1h" else "short", settings),
         ),
     )
+    _operator = Singleton(Tenant, _runtime, Callable(Keyring, keys, signer_for=_signers))
 
     registry: Provider[ProviderRegistry] = Singleton(
-        Registry, _runtime, settings.provided.model, settings.provided.fallback
+        Registry, _operator, settings.provided.model, settings.provided.fallback
     )
     default_provider: Provider[StreamingProvider] = Callable(lambda r: r.get(), registry)
     # On a nested container, dependency-injector's own attribute hides this shorter name.
     provider: Provider[StreamingProvider] = default_provider
-    client: Provider[Client] = Singleton(Client, registry, _facts, _runtime)
+    client: Provider[Client] = Singleton(Client, registry, _facts, _operator)
     aclose: Provider[Awaitable[None]] = Callable(AsyncExitStack.aclose, _closer)

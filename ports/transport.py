@@ -3,6 +3,8 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Protocol
 
+from warmwire.domain.request import Request
+
 
 @dataclass(frozen=True, slots=True)
 class Timeouts:
@@ -12,6 +14,13 @@ class Timeouts:
     header: float = 0
     stall: float = 0
     total: float = 0
+
+
+class Provenance(Protocol):
+    """What a request to a model was encoded from."""
+
+    @property
+    def request(self) -> Request: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,8 +33,8 @@ class HttpRequest:
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     body: bytes = field(default=b"", repr=False)
     timeouts: Timeouts = field(default_factory=Timeouts)
-    # What the request was encoded from, for the recorder. Other transports pass it on untouched.
-    context: object = field(default=None, repr=False, compare=False)
+    # For the recorder. Other transports pass it on untouched.
+    context: Provenance | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True, slots=True)

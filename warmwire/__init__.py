@@ -7,7 +7,7 @@ from warmwire.adapters.calls.catalog import Catalog
 from warmwire.adapters.calls.client import Client, Sessions
 from warmwire.adapters.calls.keep_warm import KeepWarmStatus
 from warmwire.adapters.calls.provider import ManagedProvider
-from warmwire.adapters.codec.response.coercion import coerce_args
+from warmwire.adapters.codec.response import coerce_args
 from warmwire.adapters.recording.recorder import RecordingTransport
 from warmwire.adapters.recording.replay import ReplayMismatchError, ReplayTransport
 from warmwire.domain.bill import Bill

@@ -6,7 +6,7 @@ Whatever has no equivalent on the other side raises a `ValueError` that names it
 from collections.abc import Iterable
 from typing import Any
 
-from warmwire.adapters.codec.foreign.histories import anthropic, openai
+from warmwire.adapters.codec.foreign import anthropic, openai
 from warmwire.adapters.codec.vendors.makers import ANTHROPIC
 from warmwire.domain.history.messages import Message
 

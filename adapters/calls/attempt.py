@@ -2,22 +2,19 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import replace
-from typing import NamedTuple
 
-from warmwire.adapters.calls.runtime import Runtime
 from warmwire.adapters.calls.tally import Tally
+from warmwire.adapters.calls.tenant import Tenant
 from warmwire.adapters.calls.tracking import TrackedSend
 from warmwire.adapters.codec.limits import MAX_ERROR_BYTES
-from warmwire.adapters.codec.mending.lessons import Lesson
-from warmwire.adapters.codec.mending.positions import restated
-from warmwire.adapters.codec.request.count import declines_to_count, read_count
-from warmwire.adapters.codec.request.encode import Encoded, encode
-from warmwire.adapters.codec.response.decode import Decoding
-from warmwire.adapters.codec.vendors.record import Vendor
+from warmwire.adapters.codec.mending import restated
+from warmwire.adapters.codec.request import Encoded, declines_to_count, read_count
+from warmwire.adapters.codec.response import Decoding, Outcome, decode
 from warmwire.domain.bill import FREE
-from warmwire.domain.cache.send import Status, ending_of
+from warmwire.domain.cache.send import Ending, Status, ending_of
+from warmwire.domain.cache.state import Invalidation
 from warmwire.domain.errors import (
     AuthError,
     MalformedResponseError,
@@ -25,13 +22,11 @@ from warmwire.domain.errors import (
     ProviderError,
 )
 from warmwire.domain.events import Repaired
-from warmwire.domain.request import Request
 from warmwire.domain.result import Chunk, Result, closing_chunks, is_empty_reply
 from warmwire.domain.secrets import redact, secrets_in, secrets_in_url
 from warmwire.domain.text import one_line
 from warmwire.ports.keys import Grant
-from warmwire.ports.provider import ProviderInfo
-from warmwire.ports.transport import HttpRequest
+from warmwire.ports.transport import HttpRequest, HttpResponse
 
 _ERROR_BODY_WAIT = 5.0
 _CLOSING_WAIT = 0.25
@@ -45,148 +40,113 @@ class EmptyReply(MalformedResponseError):
     """The model stopped without a word, which is worth one more attempt."""
 
 
-class VendorModel:
-    """A model at a vendor, or the vendor's default one, on which attempts can be made."""
+class VendorAttempt:
+    """One request to a vendor. `ending` is set once it is over, however it ends."""
 
-    def __init__(self, vendor: Vendor, model: str | None, runtime: Runtime) -> None:
-        self.info = ProviderInfo(
-            id=vendor.id, name=vendor.name or vendor.id, default_model=model or vendor.default_model
+    def __init__(self, tenant: Tenant, encoded: Encoded, *, accept_empty: bool = True) -> None:
+        self.encoded = encoded
+        self.ending: Ending | None = None
+        self._tenant = tenant
+        self._accept_empty = accept_empty
+        self._credentials = tenant.keyring.credentials(
+            encoded.ask.target.vendor, encoded.ask.target.dialect
         )
-        self.vendor = vendor.with_full_url()
-        self._model = model
-        self._runtime = runtime
+        self._grant: Grant | None = None
+        self._decoding: Decoding | None = None
 
-    def on(self, runtime: Runtime) -> "VendorModel":
-        return VendorModel(self.vendor, self._model, runtime)
+    @property
+    def tally(self) -> Tally:
+        sent = Tally(requests=int(self._grant is not None))
+        return sent + Tally.of(self.ending) if self.ending else sent
 
-    async def encode(
-        self,
-        request: Request,
-        *,
-        stream: bool,
-        refresh: bool = False,
-        fallback: bool = False,
-        lessons: Sequence[Lesson] = (),
-    ) -> Encoded:
-        """`lessons` are those of this call, which hold for it however narrow they are."""
-        target = await self._runtime.accounts.target(self.vendor, self._model, request)
-        learnt = self._runtime.accounts.learnt(target, request.session_id, lessons)
-        encoded = encode(
-            learnt.without_stale_reasoning(request),
-            learnt.applied_to(target),
-            stream=stream,
-            default_cache=self._runtime.default_cache,
-            refresh=refresh,
-            fallback=fallback,
-            memo=self._runtime.shelf,
-        )
-        return learnt.reported_in(encoded)
+    def partial(self) -> Result | None:
+        return self._decoding.partial() if self._decoding else None
 
-    async def send(self, encoded: Encoded, tally: Tally, *, accept_empty: bool = True) -> Batches:
+    async def batches(self) -> Batches:
         """Deltas, then the closing chunks. The connection is free before those or an error."""
-        runtime, tracked = self._runtime, self._track(encoded, tally)
-        http = decoding = result = failure = None
+        encoded, runtime = self.encoded, self._tenant.runtime
+        ask, outcome = encoded.ask, None
+        if encoded.repairs and not ask.refresh:
+            runtime.events(Repaired(provider=ask.target.vendor.id, repairs=encoded.repairs))
+        tracked = TrackedSend(self._tenant.sessions, encoded, runtime.keeps_warm(ask.request))
         status: Status = "left"
         try:
-            if declared := await tracked.begin():
-                encoded = replace(encoded, declared=declared)
-            http = await self._signed(encoded)
-            tally.attempts += 1
-            async with runtime.transport.send(http.request) as response:
-                decoding = Decoding(encoded, response.status, response.headers, runtime.clock.now())
-                tally.partial = decoding.partial
+            async with await self._sent(await tracked.begin()) as response:
+                decoding = self._decoding = Decoding(
+                    encoded.expectation, response.status, response.headers, runtime.clock.now()
+                )
                 if decoding.refused:
                     decoding.feed(await _short_body(response.body))
                 else:
                     async for data in response.body:
-                        finished = decoding.feed(data)
+                        is_over = decoding.feed(data)
                         if deltas := decoding.take_deltas():
                             yield deltas
-                        if finished:
-                            await _drain(response.body)
+                        if is_over:
+                            await _drain(response.body, 0 if decoding.fault else _CLOSING_READS)
                             break
-            result = _unless_empty(decoding.end(), accept_empty)
-            status = "done"
-        except Exception as error:
+            outcome = decoding.outcome()
+            result = None if outcome.error or self._accept_empty else outcome.result
+            if result and is_empty_reply(result):
+                outcome = decoding.outcome(EmptyReply("the reply was empty"))
+        except ProviderError as error:
+            outcome = self._decoding.outcome(error) if self._decoding else Outcome(error=error)
+        except Exception:
             status = "failed"
-            if not isinstance(error, ProviderError):
-                raise
-            failure = error
+            raise
         finally:
-            if failure and decoding:
-                decoding.annotate(failure)
-            ending = ending_of(
-                status, result or (decoding.partial() if decoding else None), failure
-            )
-            if http is None:
-                ending = replace(ending, bill=FREE)
-            tally.add(ending)
-            report = await tracked.end(ending)
+            ending = outcome.ending if outcome else ending_of(status, self.partial())
+            self.ending = ending if self._grant else replace(ending, bill=FREE)
+            report = await tracked.end(self.ending)
         # What was decoded before a fault is delivered, so how bytes were split never matters.
-        if decoding and (deltas := decoding.take_deltas()):
+        if self._decoding and (deltas := self._decoding.take_deltas()):
             yield deltas
-        if failure:
-            raise await self._explained(failure, encoded, http, decoding)
-        assert result
-        yield list(closing_chunks(replace(result, cache=report or result.cache)))
+        if outcome.error:
+            raise await self._explained(outcome.error)
+        assert outcome.result
+        yield list(closing_chunks(replace(outcome.result, cache=report or outcome.result.cache)))
 
-    async def count(self, encoded: Encoded) -> int | None:
+    async def count(self) -> int | None:
         """Send a request to the vendor's endpoint for counting tokens."""
-        http, decoding = await self._signed(encoded), None
         try:
-            async with self._runtime.transport.send(http.request) as response:
+            async with await self._sent() as response:
                 body = await _short_body(response.body)
+        except ProviderError as error:
+            failure: ProviderError | None = error
+        else:
             if 200 <= response.status < 300:
                 return read_count(body)
-            now = self._runtime.clock.now()
-            decoding = Decoding(encoded, response.status, response.headers, now)
-            decoding.feed(body)
-            decoding.end()
-        except ProviderError as error:
-            if declines_to_count(error):
-                return None
-            failure = error
-        raise await self._explained(failure, encoded, http, decoding)
+            expected, now = self.encoded.expectation, self._tenant.runtime.clock.now()
+            failure = decode(expected, response.status, response.headers, [body], now).error
+        assert failure
+        if declines_to_count(failure):
+            return None
+        raise await self._explained(failure)
 
-    def _track(self, encoded: Encoded, tally: Tally) -> TrackedSend:
-        runtime, wanted = self._runtime, encoded.request.keep_warm
-        tally.encoded, tally.partial = encoded, lambda: None
-        if encoded.repairs and not encoded.refresh:
-            runtime.events(Repaired(provider=self.info.id, repairs=encoded.repairs))
-        return runtime.tracker.track(encoded, runtime.keep_warm if wanted is None else wanted)
-
-    async def _signed(self, encoded: Encoded) -> "_Signed":
-        grant = await self._runtime.accounts.credentials(encoded.target).grant(
-            encoded.url, encoded.body
-        )
-        self._runtime.under_way.check_open()
+    async def _sent(
+        self, declared: tuple[Invalidation, ...] = ()
+    ) -> AbstractAsyncContextManager[HttpResponse]:
+        encoded, runtime = self.encoded, self._tenant.runtime
+        grant = await self._credentials.grant(encoded.url, encoded.body)
+        runtime.under_way.check_open()
+        self._grant = grant
         request = HttpRequest(
             encoded.url,
             headers={**grant.headers, **encoded.headers},
             body=encoded.body,
-            timeouts=self._runtime.timeouts,
-            context=encoded,
+            timeouts=runtime.timeouts,
+            context=replace(encoded.ask, declared=declared) if declared else encoded.ask,
         )
-        return _Signed(request, grant)
+        return runtime.transport.send(request)
 
-    async def _explained(
-        self,
-        error: ProviderError,
-        encoded: Encoded,
-        http: "_Signed | None",
-        decoding: Decoding | None,
-    ) -> ProviderError:
-        if decoding:
-            decoding.annotate(error)
-        if http is None:
+    async def _explained(self, error: ProviderError) -> ProviderError:
+        encoded, grant = self.encoded, self._grant
+        if grant is None:
             return error
         # Vendors quote rejected keys and whole URLs, and their words end up in logs and terminals.
-        secrets = (
-            *http.grant.secrets,
-            *secrets_in(http.request.headers),
-            *secrets_in_url(encoded.url),
-        )
-        error.args = (one_line(redact(restated(error, encoded), secrets)),)
+        headers = {**grant.headers, **encoded.headers}
+        secrets = (*grant.secrets, *secrets_in(headers), *secrets_in_url(encoded.url))
+        error.args = (one_line(redact(restated(error, encoded.ask), secrets)),)
         for name in ("request_id", "code", "param"):
             if said := getattr(error, name):
                 setattr(error, name, one_line(redact(said, secrets)))
@@ -195,22 +155,10 @@ class VendorModel:
         error.__context__ = error.__cause__ = None
         if isinstance(error, AuthError):
             with suppress(AuthError):
-                credentials = self._runtime.accounts.credentials(encoded.target)
-                fresh = await credentials.grant(encoded.url, encoded.body, refresh=True)
-                if fresh.secrets != http.grant.secrets:
+                fresh = await self._credentials.grant(encoded.url, encoded.body, refresh=True)
+                if fresh.secrets != grant.secrets:
                     error.retryable, error.retry_after = True, 0.0
         return error
-
-
-class _Signed(NamedTuple):
-    request: HttpRequest
-    grant: Grant
-
-
-def _unless_empty(result: Result, accept_empty: bool) -> Result:
-    if not accept_empty and is_empty_reply(result):
-        raise EmptyReply("the reply was empty")
-    return result
 
 
 async def _short_body(body: AsyncIterator[bytes]) -> bytes:
@@ -225,9 +173,9 @@ async def _short_body(body: AsyncIterator[bytes]) -> bytes:
     return bytes(received)
 
 
-async def _drain(body: AsyncIterator[bytes]) -> None:
+async def _drain(body: AsyncIterator[bytes], reads: int) -> None:
     """Read the end of the HTTP message, if it comes at once, so the connection can be reused."""
     with suppress(ProviderError, TimeoutError, StopAsyncIteration):
         async with asyncio.timeout(_CLOSING_WAIT):
-            for _ in range(_CLOSING_READS):
+            for _ in range(reads):
                 await anext(body)

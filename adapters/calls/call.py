@@ -10,26 +10,25 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
-from warmwire.adapters.calls.attempt import Batches
-from warmwire.adapters.calls.enclosure import current_enclosure
+from warmwire.adapters.calls.attempt import Batches, VendorAttempt
 from warmwire.adapters.calls.keep_warm import warm_after
-from warmwire.adapters.calls.retries import Attempts, Model
-from warmwire.adapters.calls.runtime import CLOSED, Runtime
+from warmwire.adapters.calls.nested import current_nesting
+from warmwire.adapters.calls.retries import Attempt, RetryOwner
+from warmwire.adapters.calls.runtime import CLOSED
 from warmwire.adapters.calls.tally import Tally
-from warmwire.adapters.codec.schema.output import with_output
+from warmwire.adapters.calls.targets import Candidate, ModelName
+from warmwire.adapters.calls.tenant import Tenant
+from warmwire.adapters.codec.schema import with_output
 from warmwire.domain.bill import FREE, cost_fields
 from warmwire.domain.cache.report import CacheReport
 from warmwire.domain.cache.send import Ending, Status
-from warmwire.domain.errors import InvalidOutputError, ProviderError, TruncatedError
+from warmwire.domain.errors import InvalidOutputError, ProviderError
 from warmwire.domain.events import CallFinished
 from warmwire.domain.request import Request
 from warmwire.domain.result import Chunk, Done, Result
 from warmwire.domain.unread import without_unread
+from warmwire.domain.usage import Usage
 from warmwire.ports.stream import Stream
-
-
-class _ClosedMidStream(TruncatedError, RuntimeError):
-    """The client was closed between two reads of a stream, which is thereby cut short."""
 
 
 class Call:
@@ -37,22 +36,24 @@ class Call:
 
     def __init__(
         self,
-        models: Callable[[], Sequence[Model]],
+        tenant: Tenant,
+        candidates: Callable[[], Sequence[Candidate]],
         request: Request,
-        runtime: Runtime,
         stream: bool,
     ) -> None:
         self.result: Result | None = None
         self.error: BaseException | None = None
-        self.tally = Tally()
         self.reports = True
-        self._models = models
+        self._tenant, self._runtime = tenant, tenant.runtime
+        self._candidates = candidates
         self._request = request
-        self._runtime = runtime
         self._stream = stream
         self._open = True
-        self._attempts: Attempts | None = None
-        self._attempt: Batches | None = None
+        self._retries: RetryOwner | None = None
+        # The latest attempt, its chunks if it is still going on, and the tally of those before it.
+        self._attempt: Attempt | None = None
+        self._batches: Batches | None = None
+        self._earlier = Tally()
         self._span = ExitStack()
         # The chunks of the latest read, and how far the caller has got through them.
         self._batch: Sequence[Chunk] = ()
@@ -64,23 +65,30 @@ class Call:
         self._finished: asyncio.Event | None = None
 
     @property
-    def partial(self) -> Result | None:
-        so_far = self.tally.partial()
-        return so_far and self._of_the_call(without_unread(so_far, self._batch, self._unread))
+    def tally(self) -> Tally:
+        return self._earlier + self._attempt.tally if self._attempt else self._earlier
 
-    def _of_the_call(self, reply: Result) -> Result:
-        """`reply` with the cost and the number of all the attempts so far."""
-        bill = self.tally.bill if self.tally.ending else self.tally.bill + reply.bill
-        return replace(reply, attempts=self.tally.attempts, **cost_fields(bill))
+    @property
+    def last_usage(self) -> Usage | None:
+        return self._attempt.ending.usage if self._attempt and self._attempt.ending else None
+
+    @property
+    def given_up(self) -> set[ModelName]:
+        return self._retries.given_up if self._retries else set()
+
+    @property
+    def partial(self) -> Result | None:
+        so_far = self._attempt.partial() if self._attempt else None
+        return so_far and self._of_the_call(without_unread(so_far, self._batch, self._unread))
 
     async def chunks(self) -> AsyncGenerator[Chunk, None]:
         self._runtime.under_way.check_open()
-        attempts, record = self._begin()
+        retries, record = self._begin()
         closing: Sequence[Chunk] = ()
         try:
             delivered = False
             while not closing:
-                batch = await self._next_batch(attempts, delivered)
+                batch = await self._next_batch(retries, delivered)
                 if type(last := batch[-1]) is Done:
                     closing, result = batch, self._of_the_call(last.result)
                 elif self._stream:
@@ -124,36 +132,40 @@ class Call:
             self._finished = asyncio.Event()
             await self._finished.wait()
 
-    def _begin(self) -> tuple[Attempts, Callable[[Result], None]]:
-        request, models = self._request, self._models()
-        if enclosure := current_enclosure():
-            self._runtime = enclosure.admit(self, self._runtime, request.session_id)
-            models = [model.on(self._runtime) for model in models]
-        runtime = self._runtime
-        attempts = self._attempts = Attempts(models, request, runtime, self.tally)
-        record = self._span.enter_context(runtime.tracer.span(attempts.model.info, request))
+    def _begin(self) -> tuple[RetryOwner, Callable[[Result], None]]:
+        request, runtime, candidates = self._request, self._runtime, self._candidates()
+        if nesting := current_nesting():
+            self._tenant = nesting.admit(self, self._tenant, request.session_id)
+        retries = self._retries = RetryOwner(self._tenant, candidates, request, stream=self._stream)
+        record = self._span.enter_context(runtime.tracer.span(retries.candidate.info, request))
         runtime.under_way.work.add(self)
         if request.session_id:
-            runtime.under_way.end_pause(runtime.tracker.key_of(request.session_id))
-        return attempts, record
+            runtime.under_way.end_pause(self._tenant.sessions.key_of(request.session_id))
+        return retries, record
 
-    async def _next_batch(self, attempts: Attempts, delivered: bool) -> Sequence[Chunk]:
+    async def _next_batch(self, retries: RetryOwner, delivered: bool) -> Sequence[Chunk]:
         """The next chunks of the current attempt, or of a later one if it fails."""
-        under_way = self._runtime.under_way
-        if not self._open or (under_way.closed and delivered):
-            message = f"{CLOSED}, and this stream was still open when the client closed"
-            raise _ClosedMidStream(message, retryable=False, partial=self.partial)
+        if not self._open or (self._runtime.under_way.closed and delivered):
+            raise RuntimeError(f"{CLOSED}, and this stream was still open when the client closed")
         reader = self._reader = asyncio.current_task()
         self._earlier_cancellations = reader.cancelling() if reader else 0
         while True:
             try:
-                self._attempt = self._attempt or await attempts.start(stream=self._stream)
-                return await anext(self._attempt)
+                if self._batches is None:
+                    self._earlier, self._attempt = self.tally, None
+                    self._attempt = await retries.next_attempt()
+                    self._batches = self._attempt.batches()
+                return await anext(self._batches)
             except ProviderError as error:
-                self._attempt = None
+                self._batches = None
                 error.partial = error.partial and self._of_the_call(error.partial)
-                under_way.check_open()
-                await attempts.recover(error, delivered=delivered)
+                await retries.recover(error, self._attempt, self.tally.requests, delivered)
+
+    def _of_the_call(self, reply: Result) -> Result:
+        """`reply` with the cost and the number of all the attempts so far."""
+        tally = self.tally
+        bill = tally.bill if self._attempt and self._attempt.ending else tally.bill + reply.bill
+        return replace(reply, attempts=tally.requests, **cost_fields(bill))
 
     def _claims(self, error: BaseException | None) -> bool:
         """Take back the cancellation that `interrupt` made. True if `error` is that alone."""
@@ -164,19 +176,19 @@ class Call:
         return only_ours and isinstance(error, asyncio.CancelledError)
 
     async def _finish(self, ending: Result | BaseException) -> None:
-        tally, runtime = self.tally, self._runtime
+        runtime = self._runtime
         if not self._open:
             return
         self._open = False
         self.error = ending if isinstance(ending, Exception) else None
         status = _status_of(ending, closed=runtime.under_way.closed)
         try:
-            if self._attempt:
-                await self._attempt.aclose()
-            if status == "left" and not tally.counted:
+            if self._batches:
+                await self._batches.aclose()
+            if status == "left" and not self.tally.counted:
                 # It was left between two attempts, so no attempt has told the ledger.
-                tally.add(nothing := Ending(status="left", bill=FREE))
-                await runtime.tracker.count(self._request.session_id, nothing)
+                self._earlier += Tally.of(nothing := Ending(status="left", bill=FREE))
+                await self._tenant.sessions.count(self._request.session_id, nothing)
         finally:
             runtime.under_way.work.discard(self)
             if self._finished:
@@ -185,27 +197,26 @@ class Call:
             self._report(status, ending)
 
     def _report(self, status: Status, ending: Result | BaseException) -> None:
-        tally, runtime = self.tally, self._runtime
-        assert self._attempts
-        model, encoded = self._attempts.model, tally.encoded
-        if isinstance(ending, Result) and encoded:
-            warm_after(model, encoded, runtime)
+        tally, retries, attempt = self.tally, self._retries, self._attempt
+        assert retries
+        if isinstance(ending, Result) and isinstance(attempt, VendorAttempt):
+            warm_after(self._tenant, retries.candidate, attempt.encoded)
         if not self.reports:
             return
         result = ending.partial if isinstance(ending, InvalidOutputError) else ending
         reply = result if isinstance(result, Result) else None
-        asked_for = self._attempts.request.model or model.info.default_model
-        runtime.events(
+        vendor, asked_for = retries.name
+        self._runtime.events(
             CallFinished(
-                provider=(reply and reply.provider) or model.info.id,
+                provider=(reply and reply.provider) or vendor,
                 model=(reply and reply.model) or asked_for or "",
                 session_id=self._request.session_id,
-                tenant=runtime.tracker.tenant,
+                tenant=self._tenant.name,
                 outcome=status,
                 usage=tally.usage,
                 **cost_fields(tally.bill),
                 cache=reply.cache if reply else CacheReport(reason="the call did not finish"),
-                attempts=tally.attempts,
+                attempts=tally.requests,
             )
         )
 

@@ -2,7 +2,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from warmwire.adapters.codec.response.tariffs import profile_prices
+from warmwire.adapters.codec.response import profile_prices
 from warmwire.adapters.codec.vendors.quirks import Quirks, bare_model
 from warmwire.adapters.codec.vendors.record import Vendor, serves
 from warmwire.domain import models

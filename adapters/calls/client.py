@@ -3,9 +3,9 @@ from collections.abc import Mapping, Sequence
 from warmwire.adapters.calls.catalog import Catalog
 from warmwire.adapters.calls.credentials import GivenKeys
 from warmwire.adapters.calls.provider import ManagedProvider
-from warmwire.adapters.calls.registered import RegisteredModel
 from warmwire.adapters.calls.registry import Registry
-from warmwire.adapters.calls.runtime import Runtime
+from warmwire.adapters.calls.targets import Candidate
+from warmwire.adapters.calls.tenant import Tenant
 from warmwire.domain.cache import journal
 from warmwire.domain.cache.state import Session
 from warmwire.domain.cache.summary import SessionSummary, summarize
@@ -16,11 +16,11 @@ from warmwire.ports.provider import ProviderRegistry
 class Client:
     """An application's handle on warmwire: its providers, model facts and sessions."""
 
-    def __init__(self, registry: ProviderRegistry, catalog: Catalog, runtime: Runtime) -> None:
+    def __init__(self, registry: ProviderRegistry, catalog: Catalog, tenant: Tenant) -> None:
         self.registry = registry
         self.catalog = catalog
-        self.sessions = Sessions(runtime)
-        self._runtime = runtime
+        self.sessions = Sessions(tenant)
+        self._tenant = tenant
 
     def provider(
         self, spec: str | None = None, *, fallback: Sequence[str] | None = None
@@ -30,11 +30,10 @@ class Client:
         specs = [fallback] if isinstance(fallback, str) else fallback
         if isinstance(registry, Registry):
             return registry.get(spec, fallback=specs)
-        runtime = self._runtime
         return ManagedProvider(
-            RegisteredModel(registry.get(spec), None, runtime),
-            lambda: [RegisteredModel(registry.get(other), None, runtime) for other in specs or ()],
-            self._runtime,
+            self._tenant,
+            Candidate(registry.get(spec), None),
+            lambda: [Candidate(registry.get(other), None) for other in specs or ()],
         )
 
     def for_tenant(
@@ -46,26 +45,26 @@ class Client:
         """
         if not (isinstance(name, str) and name):
             raise ValueError("a tenant's name must be a string that is not empty")
-        if self._runtime.tracker.tenant is not None:
+        if self._tenant.name is not None:
             raise ValueError("this is already a tenant's view; call for_tenant on the client")
         store = GivenKeys(keys) if isinstance(keys, Mapping) else keys
         if not (store is None or hasattr(store, "key")):
             raise TypeError("keys must be a mapping of vendor to key, or a KeyStore")
         registry = self.registry
-        runtime = self._runtime.for_tenant(name, store)
+        tenant = self._tenant.customer(name, store)
         if isinstance(registry, Registry):
-            registry = registry.for_tenant(runtime)
-        return Client(registry, self.catalog, runtime)
+            registry = registry.for_tenant(tenant)
+        return Client(registry, self.catalog, tenant)
 
 
 class Sessions:
     """What an application can tell and ask warmwire about a conversation's cache."""
 
-    def __init__(self, runtime: Runtime) -> None:
-        self._tracker = runtime.tracker
-        self._clock = runtime.clock
-        self._under_way = runtime.under_way
-        self._memo = runtime.shelf
+    def __init__(self, tenant: Tenant) -> None:
+        self._tracker = tenant.sessions
+        self._clock = tenant.runtime.clock
+        self._under_way = tenant.runtime.under_way
+        self._memo = tenant.memo
 
     async def record_invalidation(self, session_id: str, source: str, detail: str = "") -> None:
         """Declare that requests in the next 60 s change the prefix on purpose."""
@@ -79,7 +78,7 @@ class Sessions:
 
     async def summary(self, session_id: str) -> SessionSummary:
         """The conversation's totals so far. Raises `StoreError` if the store is down."""
-        return summarize(await self._tracker.store.read(self._tracker.key_of(session_id)))
+        return summarize(await self._tracker.state.store.read(self._tracker.key_of(session_id)))
 
     async def end(self, session_id: str) -> None:
         """Say that the conversation is over: keep-warm stops, in any worker, and totals stay."""
@@ -96,5 +95,5 @@ class Sessions:
         key = self._tracker.key_of(session_id)
         self._under_way.end_pause(key)
         self._memo.forget(session_id)
-        self._tracker.recent.pop(key, None)
-        await self._tracker.store.delete(key)
+        self._tracker.state.recent.pop(key, None)
+        await self._tracker.state.store.delete(key)

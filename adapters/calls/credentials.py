@@ -1,8 +1,14 @@
 """Turns a vendor's key, or else its signer, into request headers."""
 
 import asyncio
-from collections.abc import Mapping
+import logging
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 
+import msgspec
+
+from warmwire.adapters.codec.dialects.dialect import Dialect
+from warmwire.adapters.codec.target import Target
 from warmwire.adapters.codec.vendors.record import Vendor
 from warmwire.domain.errors import AuthError
 from warmwire.domain.text import fits_in_header, one_line
@@ -10,21 +16,65 @@ from warmwire.ports.keys import Grant, KeyStore, Signer
 
 # The headers in which vendors take the key that decides who is billed.
 KEY_HEADERS = ("authorization", "x-api-key", "api-key", "x-goog-api-key")
+_ACCOUNT_FIELDS = ("key", "api_key", "apikey", "openai-organization", "openai-project")
+
+
+class Keyring:
+    """One payer's way in to each vendor. `owner` names the tenant, if that is not the operator."""
+
+    def __init__(
+        self,
+        keys: KeyStore,
+        owner: str | None = None,
+        signer_for: Callable[[Vendor], Signer | None] = lambda vendor: None,
+    ) -> None:
+        self.owner = owner
+        self._keys = keys
+        self._signer_for = signer_for
+        self._credentials: dict[tuple[str, str], Credentials] = {}
+        self._checked: set[str] = set()
+
+    def credentials(self, vendor: Vendor, dialect: Dialect) -> "Credentials":
+        key = vendor.id, (vendor.key_header or dialect.key_header).lower()
+        if key not in self._credentials:
+            signer = self._signer_for(vendor)
+            self._credentials[key] = Credentials(vendor, key[1], self._keys, signer, self.owner)
+        return self._credentials[key]
+
+    async def warn_if_keyless(self, fallback: Vendor, dialect: Dialect) -> None:
+        """A call that works is a better time to learn of a missing key than an outage."""
+        if fallback.id in self._checked or self.owner:
+            return
+        self._checked.add(fallback.id)
+        try:
+            await self.credentials(fallback, dialect).check()
+        except AuthError as error:
+            logger = logging.getLogger("warmwire")
+            logger.warning("The fallback %s cannot be used: %s.", fallback.id, error.message)
+
+    def without_others_keys(self, target: Target) -> Target:
+        """A key, or an account to bill, in a vendor's headers or URL is the operator's."""
+        vendor = target.vendor
+        base, _, query = vendor.base_url.partition("?")
+        if not (self.owner and (vendor.headers or query)):
+            return target
+        theirs = (*KEY_HEADERS, *_ACCOUNT_FIELDS, (vendor.key_header or "").lower())
+        headers = {
+            name: text for name, text in vendor.headers.items() if name.lower() not in theirs
+        }
+        kept = [pair for pair in query.split("&") if pair.partition("=")[0].lower() not in theirs]
+        url = f"{base}?{'&'.join(kept)}".rstrip("?")
+        return replace(
+            target, vendor=msgspec.structs.replace(vendor, headers=headers, base_url=url)
+        )
 
 
 class Credentials:
     """The way in to one vendor. It asks the key store once, and again only after a rejection."""
 
     def __init__(
-        self,
-        vendor: Vendor,
-        header: str,
-        keys: KeyStore,
-        signer: Signer | None = None,
-        *,
-        tenant: str | None = None,
+        self, vendor: Vendor, header: str, keys: KeyStore, signer: Signer | None, tenant: str | None
     ) -> None:
-        """`tenant` names the owner of `keys`, if that is not the operator."""
         self._vendor = vendor
         self._header = header
         self._keys = keys

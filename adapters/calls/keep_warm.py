@@ -11,15 +11,14 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import partial
 
-from warmwire.adapters.calls.attempt import VendorModel
-from warmwire.adapters.calls.retries import Model
-from warmwire.adapters.calls.runtime import Runtime
-from warmwire.adapters.calls.tally import Tally
+from warmwire.adapters.calls.attempt import VendorAttempt
+from warmwire.adapters.calls.targets import Candidate
+from warmwire.adapters.calls.tenant import Tenant
 from warmwire.adapters.calls.tracking import NO_SESSION
-from warmwire.adapters.codec.request.encode import Encoded
+from warmwire.adapters.codec.request import Encoded
+from warmwire.adapters.codec.vendors.record import Vendor
 from warmwire.domain.bill import FREE, Bill
 from warmwire.domain.cache.advice import AUTOMATIC_SHARE
-from warmwire.domain.cache.fingerprint import fingerprint
 from warmwire.domain.cache.refresh import RefreshPlan, Stop, plan_refreshes
 from warmwire.domain.cache.send import Ending, Send
 from warmwire.domain.cache.state import Session
@@ -46,11 +45,11 @@ class KeepWarmStatus:
 
 @asynccontextmanager
 async def warm_block(
-    model: Model, request: Request, budget: Decimal, runtime: Runtime
+    tenant: Tenant, candidate: Candidate, request: Request, budget: Decimal
 ) -> AsyncIterator[KeepWarmStatus]:
-    warmer = Warmer(model, request, runtime, budget)
+    warmer = Warmer(tenant, candidate, request, budget)
     try:
-        runtime.under_way.check_open()
+        tenant.runtime.under_way.check_open()
         warmer.start(await warmer.plan())
     except (Stop, ProviderError, StoreError) as why:
         warmer.report(why)
@@ -62,15 +61,15 @@ async def warm_block(
         await warmer.interrupt()
 
 
-def warm_after(model: Model, sent: Encoded, runtime: Runtime) -> None:
+def warm_after(tenant: Tenant, candidate: Candidate, sent: Encoded) -> None:
     """Begin the pause that follows a good call, if its request or the settings ask for that."""
-    request, under_way = sent.request, runtime.under_way
-    wanted = runtime.keep_warm if request.keep_warm is None else request.keep_warm
-    if not (wanted and request.session_id) or sent.cache == "off" or under_way.closed:
+    request, under_way = sent.ask.request, tenant.runtime.under_way
+    wanted = tenant.runtime.keeps_warm(request) and sent.ask.cache != "off"
+    if not (wanted and request.session_id) or under_way.closed:
         return
-    warmer = Warmer(model, request, runtime, size=len(sent.body) + _OVERHEAD_BYTES)
-    warmer.start(runtime.tracker.send_of(sent))
-    for dropped in under_way.begin_pause(runtime.tracker.key_of(request.session_id), warmer):
+    warmer = Warmer(tenant, candidate, request, size=len(sent.body) + _OVERHEAD_BYTES)
+    warmer.start(sent.send)
+    for dropped in under_way.begin_pause(tenant.sessions.key_of(request.session_id), warmer):
         assert isinstance(dropped, Warmer)
         dropped.report(Stop("unable", "too many sessions are being kept warm to hold this one"))
 
@@ -80,19 +79,19 @@ class Warmer:
 
     def __init__(
         self,
-        model: Model,
+        tenant: Tenant,
+        candidate: Candidate,
         request: Request,
-        runtime: Runtime,
         budget: Decimal | None = None,
         size: int = 0,
     ) -> None:
         self.status = KeepWarmStatus()
         self.size = size
-        self._model = model
+        self._candidate = candidate
         self._request = request
         self._session_id = request.session_id or ""
-        self._key = runtime.tracker.key_of(self._session_id)
-        self._runtime = runtime
+        self._key = tenant.sessions.key_of(self._session_id)
+        self._tenant, self._runtime = tenant, tenant.runtime
         self._automatic = budget is None
         self._budget = Decimal("Infinity") if budget is None else budget
         self._task: asyncio.Task[None] | None = None
@@ -101,9 +100,8 @@ class Warmer:
 
     async def plan(self, sent: Send | None = None) -> RefreshPlan:
         """Given what was `sent`, the refresh itself is encoded only if the pause lasts."""
-        tracker = self._runtime.tracker
-        send = sent or tracker.send_of(await self._encoded())
-        session = await tracker.read_quickly(self._session_id)
+        send = sent or (await self._encoded()).send
+        session = await self._tenant.sessions.read_quickly(self._session_id)
         if self._automatic and session.in_flight:
             raise Stop("request", "a real request arrived")
         if self._automatic and send.rules.lifetime_is_ceiling:
@@ -139,7 +137,7 @@ class Warmer:
         cause = why.cause if isinstance(why, Stop) else "error"
         reason = f"{why.kind}: {why.summary}" if isinstance(why, ProviderError) else str(why)
         self.status.stopped = KeepWarmStopped(
-            provider=self._model.info.id,
+            provider=self._candidate.info.id,
             session_id=self._request.session_id,
             cause=cause,
             reason=reason,
@@ -153,7 +151,7 @@ class Warmer:
         """An automatic pause follows every call, so what would repeat each time is said once."""
         if cause != "unable":
             return cause in ("request", "ended")
-        reported, news = self._runtime.under_way.reported, (self._model.info.id, reason[:32])
+        reported, news = self._runtime.under_way.reported, (self._candidate.info.id, reason[:32])
         known = news in reported
         reported.add(news)
         return known
@@ -163,7 +161,7 @@ class Warmer:
         self._runtime.under_way.end_pause(self._key, only=self)
 
     async def _run(self, given: RefreshPlan | Send) -> None:
-        clock, store = self._runtime.clock, self._runtime.tracker.store
+        clock, store = self._runtime.clock, self._runtime.sessions.store
         try:
             plan = await self.plan(given) if isinstance(given, Send) else given
             del given  # A pause may be long, and a Send holds a copy of the whole request.
@@ -183,31 +181,30 @@ class Warmer:
             return stop  # Raised in here, it would count as a failure of the store.
 
     async def _encoded(self) -> Encoded:
-        if not isinstance(self._model, VendorModel):
+        if not isinstance(self._candidate.source, Vendor):
             raise Stop("unable", "a registered provider has no known cache")
         if not self._session_id:
             raise Stop("unable", NO_SESSION)
         # An automatic pause holds only the request, which is what its size accounts for.
-        encoded = self._refresh or await self._model.encode(
-            self._request, stream=False, refresh=True
+        encoded = self._refresh or await self._tenant.encode(
+            self._candidate, self._request, refresh=True
         )
         self._refresh = None if self._automatic else encoded
         return encoded
 
     async def _send(self, plan: RefreshPlan) -> None:
-        encoded, model = await self._encoded(), self._model
-        assert isinstance(model, VendorModel)
-        plan.check_unchanged(fingerprint(encoded.segments), encoded.segments)
-        tally, self._sending = Tally(), True
+        attempt = VendorAttempt(self._tenant, await self._encoded())
+        plan.check_unchanged(attempt.encoded.send)
+        self._sending = True
         try:
-            async with aclosing(model.send(encoded, tally)) as batches:
+            async with aclosing(attempt.batches()) as batches:
                 async for _ in batches:
                     pass
         finally:
             self._sending = False
-            if tally.ending:
-                self._count(tally.ending, plan)
-        plan.check_hit(tally.usage)
+            if attempt.ending:
+                self._count(attempt.ending, plan)
+        plan.check_hit(attempt.tally.usage)
 
     def _count(self, ending: Ending, plan: RefreshPlan) -> None:
         """Report what a refresh cost, also if it was cut short, just as the ledger counted it."""
@@ -222,11 +219,11 @@ class Warmer:
         self._budget -= bill.known if bill.is_whole else max(bill.known, plan.cost)
         self._runtime.events(
             KeptWarm(
-                provider=self._model.info.id,
+                provider=self._candidate.info.id,
                 session_id=self._session_id,
                 usage=ending.usage,
                 cost=bill.known,
                 cost_is_partial=not bill.is_whole,
-                tenant=self._runtime.tracker.tenant,
+                tenant=self._tenant.name,
             )
         )

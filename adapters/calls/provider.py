@@ -4,18 +4,15 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 from decimal import Decimal
-from typing import Any
 
-from warmwire.adapters.calls.attempt import VendorModel
+from warmwire.adapters.calls.attempt import VendorAttempt
 from warmwire.adapters.calls.call import Call, CallStream
 from warmwire.adapters.calls.keep_warm import KeepWarmStatus, warm_block
-from warmwire.adapters.calls.registered import RegisteredModel
-from warmwire.adapters.calls.retries import Attempts, Model
-from warmwire.adapters.calls.runtime import Runtime
-from warmwire.adapters.calls.tally import Tally
-from warmwire.adapters.codec.request.count import counting_request
-from warmwire.adapters.codec.request.encode import Encoded
-from warmwire.adapters.codec.request.estimate import estimated_input_tokens
+from warmwire.adapters.calls.retries import RetryOwner
+from warmwire.adapters.calls.targets import Candidate
+from warmwire.adapters.calls.tenant import Tenant
+from warmwire.adapters.codec.request import Encoded, counting_request, estimated_input_tokens
+from warmwire.adapters.codec.vendors.record import Vendor
 from warmwire.domain.cache.report import Forecast, Prepared
 from warmwire.domain.cache.state import Baseline
 from warmwire.domain.errors import ConfigError, ProviderError
@@ -30,11 +27,11 @@ class ManagedProvider:
     """A model to call, with retries, fallback, typed output and tracing around each call."""
 
     def __init__(
-        self, first: Model, fallbacks: Callable[[], Sequence[Model]], runtime: Runtime
+        self, tenant: Tenant, first: Candidate, fallbacks: Callable[[], Sequence[Candidate]]
     ) -> None:
+        self._tenant = tenant
         self._first = first
         self._fallbacks = fallbacks
-        self._runtime = runtime
 
     @property
     def info(self) -> ProviderInfo:
@@ -51,68 +48,64 @@ class ManagedProvider:
 
     async def prepare(self, request: Request, *, stream: bool = False) -> Prepared:
         """What `execute`, or with `stream=True` what `stream`, would send. Nothing is sent."""
-        if own := self._registered_method("prepare"):
-            as_given: Prepared = await own(self._with_model(request), stream=stream)
-            return as_given
-        if not isinstance(self._first, VendorModel):
+        first, tenant = self._first, self._tenant
+        if isinstance(first.source, Vendor):
+            encoded = await tenant.encode(first, _checked(request), stream=stream)
+            return prepared(encoded, *await tenant.sessions.forecast(encoded))
+        if not (own := getattr(first.source, "prepare", None)):
             raise ConfigError(f"{self.info.id} is a registered provider, and has no wire form")
-        encoded = await self._first.encode(_checked(request), stream=stream)
-        return prepared(encoded, *await self._runtime.tracker.forecast(encoded))
+        as_given: Prepared = await own(self._with_model(request), stream=stream)
+        return as_given
 
     async def count_tokens(self, request: Request) -> int | None:
         """The vendor's own count of the request's input tokens, or `None` if it offers none."""
-        model, tally = self._first, Tally()
-        self._runtime.under_way.check_open()
-        if not isinstance(model, VendorModel):
-            own = self._registered_method("count_tokens")
+        first, tenant = self._first, self._tenant
+        tenant.runtime.under_way.check_open()
+        if not isinstance(first.source, Vendor):
+            own = getattr(first.source, "count_tokens", None)
             return await own(self._with_model(request)) if own else None
-        counting = counting_request(await model.encode(_checked(request), stream=False))
+        counting = counting_request(await tenant.encode(first, _checked(request)))
         # Another model's count would be no answer, so there is no fallback.
-        attempts = Attempts([model], request, self._runtime, tally)
+        retries, sent = RetryOwner(tenant, [first], request, stream=True), 0
         while counting:
-            tally.attempts += 1
+            attempt, sent = VendorAttempt(tenant, counting), sent + 1
             try:
-                return await model.count(counting)
+                return await attempt.count()
             except ProviderError as error:
-                self._runtime.under_way.check_open()
-                await attempts.recover(error)
+                await retries.recover(error, attempt, sent)
         return None
 
     def keep_warm(
         self, request: Request, *, budget: float | Decimal
     ) -> AbstractAsyncContextManager[KeepWarmStatus]:
         """A block that keeps the last request's cache alive, for at most `budget` dollars."""
-        return warm_block(self._first, request, checked_budget(budget), self._runtime)
-
-    def _registered_method(self, name: str) -> Any:
-        first = self._first
-        return getattr(first.provider, name, None) if isinstance(first, RegisteredModel) else None
+        return warm_block(self._tenant, self._first, request, checked_budget(budget))
 
     def _with_model(self, request: Request) -> Request:
         return replace(request, model=_checked(request).model or self.info.default_model)
 
     def _start(self, request: Request, *, stream: bool) -> Stream:
-        def models() -> list[Model]:
+        def candidates() -> list[Candidate]:
             return [self._first, *self._fallbacks()]
 
-        return CallStream(Call(models, _checked(request), self._runtime, stream))
+        return CallStream(Call(self._tenant, candidates, _checked(request), stream))
 
 
 def prepared(encoded: Encoded, forecast: Forecast, baseline: Baseline | None) -> Prepared:
     segments: dict[str, bytes] = {}
-    for segment in encoded.segments:
+    for segment in encoded.send.segments:
         segments[segment.path] = segments.get(segment.path, b"") + segment.data
     return Prepared(
-        provider=encoded.target.vendor.id,
-        model=encoded.target.model,
+        provider=encoded.ask.target.vendor.id,
+        model=encoded.ask.target.model,
         url=encoded.url,
         body=encoded.body,
         segments=segments,
         markers=encoded.markers,
         repairs=encoded.repairs,
         forecast=forecast,
-        estimated_input_tokens=estimated_input_tokens(encoded, baseline),
-        input_budget=input_budget(encoded.target.facts, encoded.request.max_tokens),
+        estimated_input_tokens=estimated_input_tokens(encoded.send.segments, baseline),
+        input_budget=input_budget(encoded.ask.target.facts, encoded.ask.request.max_tokens),
     )
 
 

@@ -1,73 +1,68 @@
 """Lets an application's own provider stand where a vendor's model does."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from warmwire.adapters.calls.attempt import Batches
-from warmwire.adapters.calls.enclosure import Enclosure
-from warmwire.adapters.calls.runtime import Runtime
+from warmwire.adapters.calls.nested import NestedCalls
 from warmwire.adapters.calls.tally import Tally
-from warmwire.domain.cache.send import Status, ending_of
+from warmwire.adapters.calls.targets import ModelName
+from warmwire.adapters.calls.tenant import Tenant
+from warmwire.domain.cache.send import Ending, Status, ending_of
 from warmwire.domain.errors import ProviderError, TruncatedError
 from warmwire.domain.request import Request
-from warmwire.domain.result import Done
-from warmwire.ports.provider import Provider, ProviderInfo, stream_by_executing
+from warmwire.domain.result import Done, Result
+from warmwire.ports.provider import Provider, stream_by_executing
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class RegisteredModel:
-    """A registered provider, with the model that its spec named. It needs only `execute`."""
+class RegisteredAttempt:
+    """One request to a registered provider, which needs only `execute`."""
 
-    provider: Provider
-    model: str | None
-    runtime: Runtime
+    def __init__(self, tenant: Tenant, provider: Provider, request: Request, stream: bool) -> None:
+        self.ending: Ending | None = None
+        self.tally = Tally()
+        # If it failed because a call inside it did: the models which that call gave up.
+        self.given_up: set[ModelName] | None = None
+        self._tenant, self._provider = tenant, provider
+        self._request, self._stream = request, stream
+        self._chunks: object = None
 
-    @property
-    def info(self) -> ProviderInfo:
-        info = self.provider.info
-        return replace(info, default_model=self.model) if self.model else info
+    def partial(self) -> Result | None:
+        return getattr(self._chunks, "partial", None)
 
-    def on(self, runtime: Runtime) -> "RegisteredModel":
-        return replace(self, runtime=runtime)
-
-    async def send(self, request: Request, tally: Tally, *, stream: bool) -> Batches:
-        if self.model and not request.model:
-            request = replace(request, model=self.model)
-        provider, enclosure = self.provider, Enclosure(self.runtime, request.session_id)
+    async def batches(self) -> Batches:
+        provider, request = self._provider, self._request
+        nested = NestedCalls(self._tenant, request.session_id)
         status: Status = "left"
-        so_far, failure, attempts = None, None, tally.attempts
-        tally.partial = lambda: None
+        so_far = failure = None
         try:
-            if stream:
+            if self._stream:
                 own = getattr(provider, "stream", None)
                 async with (
                     own(request) if own else stream_by_executing(provider, request) as chunks
                 ):
-                    tally.partial = lambda: getattr(chunks, "partial", None)
-                    while type(chunk := await enclosure.running(anext(chunks, None))) is not Done:
+                    self._chunks = chunks
+                    while type(chunk := await nested.running(anext(chunks, None))) is not Done:
                         if chunk is None:
                             raise TruncatedError("the stream ended with no result", retryable=False)
                         yield [chunk]
-                    await enclosure.running(anext(chunks, None))  # It may have more to do.
+                    await nested.running(anext(chunks, None))  # It may have more to do.
                 so_far = chunk.result
             else:
-                so_far = await enclosure.running(provider.execute(request))
+                so_far = await nested.running(provider.execute(request))
             status = "done"
         except Exception as error:
             status, failure = "failed", error
             so_far = error.partial if isinstance(error, ProviderError) else None
-            if source := enclosure.source_of(error):
-                # That call has done the retrying, and the falling back.
-                tally.spent_models |= source.tally.spent_models
-                tally.spent_models.add((self.info.id, request.model or self.info.default_model))
+            self.given_up = nested.given_up_before(error)
             raise
         finally:
-            await enclosure.close(tally)
-            tally.attempts = max(tally.attempts, attempts + 1)
-            ending = tally.ending = ending_of(status, so_far or tally.partial(), failure)
+            inner = await nested.close()
+            self.tally = replace(inner, requests=max(inner.requests, 1))
+            ending = self.ending = ending_of(status, so_far or self.partial(), failure)
             if status != "done" and ending.answered:
                 # Whatever a provider makes of a reply that it did not finish, more may be billed.
                 ending = replace(ending, bill=ending.bill.at_least())
-            if not enclosure.has_counted(ending.usage):
-                tally.add(ending)
-                await self.runtime.tracker.count(request.session_id, ending)
+            if not nested.has_counted(ending.usage):
+                self.tally += Tally.of(ending)
+                await self._tenant.sessions.count(request.session_id, ending)
         yield [Done(so_far)]

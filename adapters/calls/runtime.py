@@ -1,17 +1,17 @@
 """What all the calls of one client share, and how they are brought to an end together."""
 
 import asyncio
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Protocol
 
-from warmwire.adapters.calls.account import Accounts
-from warmwire.adapters.calls.tracking import CacheTracker
-from warmwire.adapters.codec.request.memo import Memo, Shelf
-from warmwire.domain.request import CacheMode
+from warmwire.adapters.calls.lessons import LessonBook
+from warmwire.adapters.calls.targets import PinnedTargets
+from warmwire.adapters.calls.tracking import SessionState
+from warmwire.adapters.codec.request import Memo
+from warmwire.domain.request import CacheMode, Request
 from warmwire.domain.retry import RetryPolicy
 from warmwire.ports.clock import Clock
 from warmwire.ports.events import EventSink
-from warmwire.ports.keys import KeyStore
 from warmwire.ports.tracer import Tracer
 from warmwire.ports.transport import Timeouts, Transport
 
@@ -82,11 +82,12 @@ class UnderWay:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Runtime:
-    """A client's ports and policies. A tenant's copy differs in `tracker` and `accounts`."""
+    """What all of a client's tenants share: its ports, policies and bounded memories."""
 
     transport: Transport
-    tracker: CacheTracker
-    accounts: Accounts
+    targets: PinnedTargets
+    sessions: SessionState
+    lessons: LessonBook
     clock: Clock
     events: EventSink
     tracer: Tracer
@@ -97,13 +98,8 @@ class Runtime:
     keep_warm: bool = False
     under_way: UnderWay = field(default_factory=UnderWay)
 
-    @property
-    def shelf(self) -> Shelf:
-        return self.memo.of(self.tracker.tenant)
-
-    def for_tenant(self, tenant: str, keys: KeyStore | None) -> "Runtime":
-        accounts = self.accounts.for_tenant(tenant, keys)
-        return replace(self, tracker=self.tracker.for_tenant(tenant), accounts=accounts)
+    def keeps_warm(self, request: Request) -> bool:
+        return self.keep_warm if request.keep_warm is None else request.keep_warm
 
     async def aclose(self) -> None:
         await self.under_way.aclose()

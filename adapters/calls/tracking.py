@@ -7,13 +7,12 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from copy import copy
 from dataclasses import replace
 from typing import TypeVar
 
 from cachetools import TTLCache
 
-from warmwire.adapters.codec.request.encode import Encoded
+from warmwire.adapters.codec.request import Encoded
 from warmwire.domain.cache import ledger
 from warmwire.domain.cache.baselines import look_ahead
 from warmwire.domain.cache.ledger import NO_STORE
@@ -35,63 +34,56 @@ _RECENT_SECONDS = 3600
 _SEGMENT_OVERHEAD = 400
 
 
-class CacheTracker:
-    """A client's or a tenant's sessions. `patience` is how long a call waits for the store."""
+class SessionState:
+    """What a client knows of all its tenants' sessions. A call waits `patience` for the store."""
 
     def __init__(
         self, store: SessionStore, clock: Clock, events: EventSink, *, debug: bool, patience: float
     ) -> None:
-        self.tenant: str | None = None
-        self.store = store
-        self.events = events
+        self.store, self.clock, self.events = store, clock, events
+        self.debug, self.patience = debug, patience
         self.running: set[str] = set()
         # Each session's last good request, for excerpts. Prompt text is never put in the store.
         self.recent: TTLCache[str, Send] = TTLCache(
             _RECENT_BYTES, _RECENT_SECONDS, timer=clock.now, getsizeof=_size
         )
-        self._clock = clock
-        self._debug = debug
-        self._patience = patience
         self._worker = os.urandom(6).hex()
         self._numbers = itertools.count()
-
-    def for_tenant(self, tenant: str) -> "CacheTracker":
-        """A tracker that shares this one's store and memory, and none of its sessions."""
-        tracker = copy(self)
-        tracker.tenant = tenant
-        return tracker
-
-    def key_of(self, session_id: str) -> str:
-        """The session's name in the store. No choice of ids gives two owners the same one."""
-        if self.tenant is None and not session_id.startswith("\0"):
-            return session_id
-        return "\0" + json.dumps([self.tenant, session_id])
 
     @property
     def id_prefix(self) -> str:
         # The process id tells apart workers that were forked from one parent.
         return f"{self._worker}-{os.getpid()}-"
 
-    def send_of(self, encoded: Encoded) -> Send:
-        return encoded.as_send(f"{self.id_prefix}{next(self._numbers)}", self._clock.now())
+    def sent_now(self, send: Send, *, keep_warm: bool = False) -> Send:
+        id = f"{self.id_prefix}{next(self._numbers)}"
+        return replace(send, id=id, sent_at=self.clock.now(), keep_warm=keep_warm)
 
-    def track(self, encoded: Encoded, keep_warm: bool) -> "TrackedSend":
-        if self._debug and not encoded.refresh:
-            lines = (f"warmwire cache {encoded.target} {part!r}\n" for part in encoded.segments)
-            sys.stderr.write(printable("".join(lines)))
-        return TrackedSend(self, encoded, keep_warm)
+
+class CacheTracker:
+    """One tenant's sessions."""
+
+    def __init__(self, state: SessionState, tenant: str | None) -> None:
+        self.state = state
+        self._tenant = tenant
+
+    def key_of(self, session_id: str) -> str:
+        """The session's name in the store. No choice of ids gives two owners the same one."""
+        if self._tenant is None and not session_id.startswith("\0"):
+            return session_id
+        return "\0" + json.dumps([self._tenant, session_id])
 
     async def forecast(self, encoded: Encoded) -> tuple[Forecast, Baseline | None]:
         """What the cache should do for this request, and the baseline that says so."""
-        session_id = encoded.request.session_id
-        if not session_id or encoded.cache == "off":
+        session_id = encoded.ask.request.session_id
+        if not session_id or encoded.send.mode == "off":
             return Forecast(reason="caching is off" if session_id else NO_SESSION), None
         try:
             session = await self.read_quickly(session_id)
         except StoreError:
             return Forecast(reason=NO_STORE), None
-        last = self.recent.get(self.key_of(session_id))
-        comparison = look_ahead(session, self.send_of(encoded), last)
+        last = self.state.recent.get(self.key_of(session_id))
+        comparison = look_ahead(session, self.state.sent_now(encoded.send), last)
         return forecast(comparison), comparison.baseline
 
     async def count(self, session_id: str | None, ending: Ending) -> None:
@@ -101,15 +93,15 @@ class CacheTracker:
     async def read_quickly(self, session_id: str) -> Session:
         """A session's state, without keeping the agent waiting for a slow store."""
         try:
-            async with asyncio.timeout(self._patience):
-                return await self.store.read(self.key_of(session_id))
+            async with asyncio.timeout(self.state.patience):
+                return await self.state.store.read(self.key_of(session_id))
         except TimeoutError:
             raise StoreError(NO_STORE) from None
 
     async def update(self, session_id: str, change: Callable[[Session], T]) -> T | None:
         """What `change` gave, or `None` in an outage, which the store has reported itself."""
         try:
-            return await self.store.update(self.key_of(session_id), change)
+            return await self.state.store.update(self.key_of(session_id), change)
         except StoreError:
             return None
 
@@ -119,10 +111,13 @@ class TrackedSend:
 
     def __init__(self, tracker: CacheTracker, encoded: Encoded, keep_warm: bool) -> None:
         self._tracker = tracker
-        self._vendor = encoded.target.vendor.id
-        self._session_id = encoded.request.session_id or ""
+        self._vendor = encoded.ask.target.vendor.id
+        self._session_id = encoded.ask.request.session_id or ""
         self._key = tracker.key_of(self._session_id)
-        self._send = replace(tracker.send_of(encoded), keep_warm=keep_warm)
+        self._send = send = tracker.state.sent_now(encoded.send, keep_warm=keep_warm)
+        if tracker.state.debug and not send.refresh:
+            lines = (f"warmwire cache {send.target} {part!r}\n" for part in send.segments)
+            sys.stderr.write(printable("".join(lines)))
         # A slow store fills this in late, but before it takes the request's end.
         self._comparison: Comparison | None = None
 
@@ -131,19 +126,19 @@ class TrackedSend:
         tracker, session_id = self._tracker, self._session_id
         if not session_id or self._send.refresh:
             return ()
-        last = tracker.recent.get(self._key)
+        last = tracker.state.recent.get(self._key)
 
         def begin(session: Session) -> None:
             # This process knows which of its own calls have ended, even if the store missed it.
-            for send_id in session.in_flight.keys() - tracker.running:
-                if send_id.startswith(tracker.id_prefix):
+            for send_id in session.in_flight.keys() - tracker.state.running:
+                if send_id.startswith(tracker.state.id_prefix):
                     del session.in_flight[send_id]
             self._comparison = ledger.begin(session, self._send, last)
 
-        tracker.running.add(self._send.id)
+        tracker.state.running.add(self._send.id)
         await tracker.update(session_id, begin)
         if cold := cold_cache(self._vendor, session_id, self._comparison):
-            tracker.events(cold)
+            tracker.state.events(cold)
         return tuple(self._comparison.declared) if self._comparison else ()
 
     async def end(self, ending: Ending) -> CacheReport | None:
@@ -151,16 +146,17 @@ class TrackedSend:
         tracker, session_id, send = self._tracker, self._session_id, self._send
         if not session_id:
             return unjudged(NO_SESSION, ending.usage)
-        tracker.running.discard(send.id)
+        tracker.state.running.discard(send.id)
         report = await tracker.update(
             session_id, lambda session: ledger.end(session, send, self._comparison, ending)
         )
         if ending.status != "done" or send.refresh:
             return None
         with suppress(ValueError):  # Too large to keep, so the next miss has no excerpt.
-            tracker.recent[self._key] = send
+            tracker.state.recent[self._key] = send
         if report and report.status == "miss":
-            tracker.events(CacheMiss(provider=self._vendor, session_id=session_id, report=report))
+            miss = CacheMiss(provider=self._vendor, session_id=session_id, report=report)
+            tracker.state.events(miss)
         return report or unjudged(NO_STORE, ending.usage)
 
 

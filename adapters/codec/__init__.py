@@ -1,4 +1,5 @@
-"""From a request to its bytes, and from a reply's bytes to a result.
+"""From a request to its bytes, and from a reply's bytes to a result. It does no I/O.
 
-It is pure: it does no I/O, and the same request and model facts always give the same bytes.
+A record in `vendors` and one of the `dialects` make a `target`. `request` encodes an `ask` for it,
+and `response` reads the answer. A failure goes to `errors`, and a refusal on to `mending`.
 """

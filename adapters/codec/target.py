@@ -1,15 +1,19 @@
 """Settles what holds for one model at one vendor: its record, dialect and facts."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from typing import Any
 
 from warmwire.adapters.codec.dialects.dialect import Dialect
 from warmwire.adapters.codec.vendors.record import Vendor
+from warmwire.domain.cache.fingerprint import Segment, fingerprint
+from warmwire.domain.cache.send import Send
 from warmwire.domain.cost import Prices, multiplied, with_cache_prices
 from warmwire.domain.errors import ConfigError
 from warmwire.domain.history.messages import Assistant
 from warmwire.domain.models import ModelFacts
+from warmwire.domain.request import CacheMode
 from warmwire.domain.text import suggestion
 
 _HOUR, _DAY = 3600, 86_400
@@ -29,6 +33,14 @@ class Target:
     @property
     def prices(self) -> Prices | None:
         return self.facts.prices if self.facts else None
+
+    def send_of(self, segments: Sequence[Segment], mode: CacheMode, **more: Any) -> Send:
+        """A request to this model as the ledger sees it, with no id or time yet."""
+        more["fingerprint"] = more.get("fingerprint") or fingerprint(segments)
+        rules, prices = self.vendor.cache, self.prices
+        return Send(
+            target=str(self), segments=segments, rules=rules, prices=prices, mode=mode, **more
+        )
 
     def wrote(self, reply: Assistant) -> bool:
         """Whether a reply is this model's. One that names no origin is taken to be."""

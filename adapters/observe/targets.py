@@ -8,7 +8,7 @@ from cachetools import LRUCache
 
 from warmwire.adapters.codec.dialects import DIALECTS
 from warmwire.adapters.codec.dialects.dialect import Dialect
-from warmwire.adapters.codec.foreign.requests import vendor_at
+from warmwire.adapters.codec.foreign import vendor_at
 from warmwire.adapters.codec.target import Target, target_for
 from warmwire.adapters.codec.vendors.record import Vendor
 from warmwire.domain.models import ModelFacts

@@ -11,7 +11,8 @@ from urllib.parse import urlsplit
 import msgspec
 from xxhash import xxh3_128_hexdigest
 
-from warmwire.adapters.codec.request.encode import Encoded, encode
+from warmwire.adapters.codec.ask import Ask
+from warmwire.adapters.codec.request import Encoded, encode
 from warmwire.adapters.codec.target import Target
 from warmwire.adapters.codec.vendors.record import Vendor
 from warmwire.adapters.events import logger
@@ -32,7 +33,6 @@ CLOSING = b"\n]}\n"
 _ANY_OPENING = re.compile(rb'{"format": "warmwire\.recording", "version": \d+, "exchanges": \[')
 # All that is inside an exchange is indented.
 _END_OF_EXCHANGE = b"\n}"
-_COUNTING_PATH = re.compile("(count[-_]?tokens|input_tokens)(:rawPredict)?$", re.IGNORECASE)
 _STORED_APART = {"messages", "model", "system", "tools", "tool_choice", "output_schema", "cache"}
 # Headers may hold credentials, and the others change nothing that is sent.
 _NOT_STORED = {"extra_headers", "keep_warm", "quiet_model_fallback", "timeout", "restart"}
@@ -111,12 +111,9 @@ class RecordedExchange(msgspec.Struct, kw_only=True, dict=True):
 
     def encoded_for(self, target: Target) -> Encoded:
         """The stored request, as it is encoded today."""
+        request = self.load_request()
         return encode(
-            self.load_request(),
-            target,
-            stream=self.stream,
-            refresh=self.refresh,
-            fallback=self.fallback,
+            Ask(request, target, self.stream, refresh=self.refresh, fallback=self.fallback)
         )
 
 
@@ -147,9 +144,9 @@ def read(path: str | os.PathLike[str], *, with_counts: bool = False) -> list[Rec
     return [exchange for exchange in exchanges if with_counts or not exchange.counting]
 
 
-def is_counting(request: HttpRequest) -> bool:
-    """Whether a request asks for a token count, and not for a reply."""
-    return bool(_COUNTING_PATH.search(path_of(request)))
+def ask_of(request: HttpRequest) -> Ask | None:
+    """What a request to a model was encoded from. Any other request has nothing."""
+    return request.context if isinstance(request.context, Ask) else None
 
 
 def path_of(request: HttpRequest) -> str:
@@ -158,12 +155,6 @@ def path_of(request: HttpRequest) -> str:
 
 def digest_of(request: HttpRequest) -> str:
     return xxh3_128_hexdigest(request.body)
-
-
-def segment_lines(request: HttpRequest) -> list[str]:
-    """`digest path`, a line for each segment."""
-    segments = request.context.segments if isinstance(request.context, Encoded) else ()
-    return [f"{segment.digest:016x} {segment.path}" for segment in segments]
 
 
 def _open(path: Path) -> dict[str, Any]:

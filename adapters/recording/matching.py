@@ -6,7 +6,8 @@ from contextlib import suppress
 from itertools import zip_longest
 from typing import Any
 
-from warmwire.adapters.codec.request.encode import Encoded
+from warmwire.adapters.codec.ask import Ask
+from warmwire.adapters.codec.request import encode
 from warmwire.adapters.recording import file
 from warmwire.adapters.recording.schema import plain
 from warmwire.domain.errors import ProviderError
@@ -20,23 +21,23 @@ _Pair = tuple[str, str, str]
 
 def asks_the_same(exchange: file.RecordedExchange, request: HttpRequest) -> bool:
     """Whether the application asked for the same thing, however it came to be encoded."""
-    encoded = request.context
-    if not (isinstance(encoded, Encoded) and is_same_kind(exchange, request)):
+    ask = file.ask_of(request)
+    if not (ask and is_same_kind(exchange, request)):
         return False
-    if any(was != now for _, was, now in _options(exchange, encoded)):
+    if any(was != now for _, was, now in _options(exchange, ask)):
         return False
-    if len(exchange.request["messages"]) != len(encoded.request.history):
+    if len(exchange.request["messages"]) != len(ask.request.history):
         return False
-    was, now = file.dump_request(exchange.load_request()), file.dump_request(encoded.request)
+    was, now = file.dump_request(exchange.load_request()), file.dump_request(ask.request)
     return _essence(was, exchange.version) == _essence(now, exchange.version)
 
 
 def is_same_kind(exchange: file.RecordedExchange, request: HttpRequest) -> bool:
     """Whether both are calls, both refreshes or both token counts, in one dialect."""
     return (
-        isinstance(encoded := request.context, Encoded)
-        and exchange.vendor.dialect == encoded.target.vendor.dialect
-        and (exchange.refresh, exchange.counting) == (encoded.refresh, file.is_counting(request))
+        (ask := file.ask_of(request)) is not None
+        and exchange.vendor.dialect == ask.target.vendor.dialect
+        and (exchange.refresh, exchange.counting) == (ask.refresh, ask.counting)
     )
 
 
@@ -66,24 +67,25 @@ def _without_vendor_state(message: dict[str, Any]) -> dict[str, Any]:
     return message | {"content": [{k: v for k, v in p.items() if k != "state"} for p in parts]}
 
 
-def _options(exchange: file.RecordedExchange, encoded: Encoded) -> Iterator[_Pair]:
-    yield "its model", f"{exchange.vendor.id}/{exchange.model}", str(encoded.target)
-    yield "the option stream", str(exchange.stream), str(encoded.stream)
-    yield "the option cache", exchange.cache, encoded.cache
+def _options(exchange: file.RecordedExchange, ask: Ask) -> Iterator[_Pair]:
+    yield "its model", f"{exchange.vendor.id}/{exchange.model}", str(ask.target)
+    yield "the option stream", str(exchange.stream), str(ask.stream)
+    yield "the option cache", exchange.cache, ask.cache
 
 
 def _pairs(exchange: file.RecordedExchange, request: HttpRequest) -> Iterator[_Pair]:
-    encoded, body = request.context, exchange.body
-    if not isinstance(encoded, Encoded):
+    ask, body = file.ask_of(request), exchange.body
+    if ask is None:
         yield "its URL", exchange.path, file.path_of(request)
         yield "its body", _text(body), request.body.decode(errors="replace")
         return
-    yield from _options(exchange, encoded)
+    yield from _options(exchange, ask)
     with suppress(ProviderError):
         # Encoded as it would be today, so that only the application's own change shows.
-        again = exchange.encoded_for(encoded.target)
-        paths = {segment.path for segment in encoded.segments}
-        for old, new in zip_longest(again.segments, encoded.segments):
+        again = exchange.encoded_for(ask.target)
+        segments = encode(ask).send.segments
+        paths = {segment.path for segment in segments}
+        for old, new in zip_longest(again.send.segments, segments):
             if old and (not new or old.path not in paths):
                 yield old.path, old.data.decode(), ""
             else:

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from warmwire.adapters.clock import SystemClock
-from warmwire.adapters.codec.request.encode import Encoded
+from warmwire.adapters.codec.ask import Ask
+from warmwire.adapters.codec.request import Encoded, encode
 from warmwire.adapters.events import logger
 from warmwire.adapters.recording import file
 from warmwire.adapters.recording.rerecording import Rerecording
@@ -84,8 +85,8 @@ class RecordingTransport:
                 raise
 
         def save() -> None:
-            if isinstance(request.context, Encoded) and (seen.status or seen.failure):
-                self._save(request, request.context, sent_at, seen, list(pieces))
+            if (ask := file.ask_of(request)) and (seen.status or seen.failure):
+                self._save(request, ask, sent_at, seen, list(pieces))
 
         self._unsaved.add(save)
         try:
@@ -114,13 +115,14 @@ class RecordingTransport:
     def _save(
         self,
         request: HttpRequest,
-        encoded: Encoded,
+        ask: Ask,
         sent_at: float,
         response: file.RecordedResponse,
         pieces: list[tuple[float, bytes]],
     ) -> None:
         secrets = [*secrets_in(request.headers), *secrets_in_url(request.url)]
         try:
+            encoded = encode(ask)
             exchange = _exchange(request, encoded, sent_at, response)
             stored = plain(exchange)
             stored |= {name: _masked(stored[name], secrets) for name in _MAY_HOLD_SECRETS}
@@ -134,21 +136,21 @@ class RecordingTransport:
 def _exchange(
     request: HttpRequest, encoded: Encoded, sent_at: float, response: file.RecordedResponse
 ) -> file.RecordedExchange:
-    target = encoded.target
+    ask, target = encoded.ask, encoded.ask.target
     return file.RecordedExchange(
         version=file.VERSION,
         sent_at=sent_at,
         stored_vendor=vendor_table(target.vendor),
         model=target.model,
         stored_facts=plain(target.facts),
-        stream=encoded.stream,
-        refresh=encoded.refresh,
-        fallback=encoded.fallback,
-        counting=file.is_counting(request),
-        cache=encoded.cache,
-        stored_journal=plain(encoded.declared),
-        request=file.dump_request(encoded.request),
-        segments=file.segment_lines(request),
+        stream=ask.stream,
+        refresh=ask.refresh,
+        fallback=ask.fallback,
+        counting=ask.counting,
+        cache=ask.cache,
+        stored_journal=plain(ask.declared),
+        request=file.dump_request(ask.request),
+        segments=[f"{segment.digest:016x} {segment.path}" for segment in encoded.send.segments],
         path=file.path_of(request),
         body_digest=file.digest_of(request),
         body=json.loads(request.body),

@@ -8,14 +8,13 @@ from typing import Literal
 
 from warmwire.adapters.clock import SystemClock
 from warmwire.adapters.codec.dialects import DIALECTS
-from warmwire.adapters.codec.request.encode import Encoded
-from warmwire.adapters.codec.response.decode import Decoding
+from warmwire.adapters.codec.request import Encoded
+from warmwire.adapters.codec.response import Outcome, decode
 from warmwire.adapters.codec.target import Target, dialect_of
 from warmwire.adapters.recording import file
 from warmwire.adapters.recording.matching import asks_the_same, first_difference, is_same_kind
 from warmwire.domain import errors
 from warmwire.domain.models import ModelFacts
-from warmwire.domain.result import Result
 from warmwire.domain.secrets import redact, secrets_in
 from warmwire.domain.text import one_line
 from warmwire.ports.catalog import ModelCatalog
@@ -195,7 +194,7 @@ class ReplayTransport:
         )
 
 
-def decoded(exchange: file.RecordedExchange) -> tuple[Encoded, Result | errors.ProviderError]:
+def decoded(exchange: file.RecordedExchange) -> tuple[Encoded, Outcome]:
     """A recorded request encoded again, and what its response comes to."""
     vendor = exchange.vendor
     target = Target(
@@ -205,20 +204,12 @@ def decoded(exchange: file.RecordedExchange) -> tuple[Encoded, Result | errors.P
     return encoded, outcome_of(encoded, exchange.response, exchange.sent_at)
 
 
-def outcome_of(
-    encoded: Encoded, response: file.RecordedResponse, sent_at: float
-) -> Result | errors.ProviderError:
+def outcome_of(encoded: Encoded, response: file.RecordedResponse, sent_at: float) -> Outcome:
     if response.status is None:
-        return _error(response.failure)
-    decoding = Decoding(encoded, response.status, response.headers, sent_at)
-    try:
-        closed = any(decoding.feed(data) for _, data in response.pieces())
-        if response.failure and not (closed or decoding.refused):
-            raise _error(response.failure)
-        return decoding.end()
-    except errors.ProviderError as error:
-        decoding.annotate(error)
-        return error
+        return Outcome(error=_error(response.failure))
+    body = (data for _, data in response.pieces())
+    cut_by = _error(response.failure) if response.failure else None
+    return decode(encoded.expectation, response.status, response.headers, body, sent_at, cut_by)
 
 
 def catalog_of(exchanges: list[file.RecordedExchange]) -> ModelCatalog:

@@ -7,13 +7,12 @@ beside the file, until the run has ended well.
 from contextlib import suppress
 from enum import IntEnum
 
-from warmwire.adapters.codec.request.encode import Encoded
+from warmwire.adapters.codec.request import Encoded
 from warmwire.adapters.events import logger
 from warmwire.adapters.recording import file
 from warmwire.adapters.recording.replay import decoded, outcome_of
 from warmwire.adapters.recording.writer import RecordingWriter, open_private
 from warmwire.domain.errors import ConfigError, ProviderError
-from warmwire.domain.result import Result
 
 
 class _Worth(IntEnum):
@@ -86,7 +85,7 @@ def _worth(exchange: file.RecordedExchange, encoded: Encoded | None = None) -> _
         )
     except (ConfigError, ProviderError):
         return _Worth.REPLY  # It cannot be judged without the application's own dialect.
-    return _Worth.REPLY if isinstance(outcome, Result) else _Worth.SOMETHING
+    return _Worth.SOMETHING if outcome.error else _Worth.REPLY
 
 
 def _was_answered(exchange: file.RecordedExchange) -> bool:

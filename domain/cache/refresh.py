@@ -1,12 +1,11 @@
 """When a pause may be bridged with refreshes, and when that has to stop."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
 from warmwire.domain.bill import dollars
 from warmwire.domain.cache.advice import refresh_cost, refresh_interval
-from warmwire.domain.cache.fingerprint import Fingerprint, Segment, compare, messages_in
+from warmwire.domain.cache.fingerprint import Fingerprint, compare, messages_in
 from warmwire.domain.cache.rules import CacheRules
 from warmwire.domain.cache.send import Send
 from warmwire.domain.cache.state import Baseline, Session
@@ -67,8 +66,8 @@ class RefreshPlan:
         baseline.refresh_spend += self.cost
         return None
 
-    def check_unchanged(self, request: Fingerprint, segments: Sequence[Segment]) -> None:
-        if change := compare(self.cached, request, segments):
+    def check_unchanged(self, send: Send) -> None:
+        if change := compare(self.cached, send.fingerprint, send.segments):
             raise Stop("unable", f"the request differs from the cached one at {change.path}")
 
     def check_hit(self, usage: Usage) -> None:
@@ -98,7 +97,7 @@ def plan_refreshes(session: Session, send: Send, share: Decimal = Decimal(1)) ->
         cost=_expected_cost(send, baseline, rates),
         worthwhile=share * baseline.tokens * rates.rewrite,
     )
-    plan.check_unchanged(send.fingerprint, send.segments)
+    plan.check_unchanged(send)
     return plan
 
 

@@ -30,9 +30,9 @@ class Send:
     It has no `segments` if it comes from a log that kept only the counts.
     """
 
-    id: str
+    id: str = ""
     target: str
-    sent_at: float
+    sent_at: float = 0
     segments: Sequence[Segment]
     fingerprint: Fingerprint
     rules: CacheRules

@@ -8,8 +8,9 @@ import pytest
 
 import warmwire as ww
 from tests.traffic import BASH, PDF, PNG, READ
+from warmwire.adapters.codec.ask import Ask
 from warmwire.adapters.codec.dialects import DIALECTS
-from warmwire.adapters.codec.request.encode import encode
+from warmwire.adapters.codec.request.encoding import encode
 from warmwire.adapters.codec.request.memo import Memo
 from warmwire.adapters.codec.target import target_for
 from warmwire.adapters.codec.vendors import VENDORS
@@ -126,13 +127,13 @@ class Conversation:
 def seen(request, conversation, last, memo):
     """All that the rest of the library sees of an encoding, and its fingerprint."""
     try:
-        e = encode(request, conversation.target, fallback=conversation.fallback, memo=memo)
+        e = encode(Ask(request, conversation.target, fallback=conversation.fallback), memo=memo)
     except ww.InvalidRequestError as error:
         return str(error), last
-    now = fingerprint(e.segments)
-    assert e.fingerprint == now
-    change = last and compare(last, now, e.segments)
-    return (e.body, e.url, e.headers, list(e.segments), e.markers, e.repairs, change), now
+    now = fingerprint(e.send.segments)
+    assert e.send.fingerprint == now
+    change = last and compare(last, now, e.send.segments)
+    return (e.body, e.url, e.headers, list(e.send.segments), e.markers, e.repairs, change), now
 
 
 def check(first, seed, steps):
@@ -181,9 +182,9 @@ def counting(plain):
 @pytest.mark.parametrize("plain", TARGETS, ids=str)
 def test_a_turn_writes_only_its_last_messages_even_from_a_rebuilt_history(plain):
     (watched, written), memo = counting(plain), Memo(lambda: 0).of(None)
-    encode(loop(100), watched, memo=memo)
+    encode(Ask(loop(100), watched), memo=memo)
     written.clear()
-    encode(loop(101), watched, memo=memo)
+    encode(Ask(loop(101), watched), memo=memo)
     assert sum(written) == 6
 
 
@@ -192,7 +193,7 @@ def test_it_is_bounded_in_bytes_and_separate_for_each_tenant():
 
     def is_kept(tenant, request):
         written.clear()
-        encode(request, watched, memo=memo.of(tenant))
+        encode(Ask(request, watched), memo=memo.of(tenant))
         return sum(written) < 10
 
     large, too_large = loop(20, "x" * 10_000), loop(20, "x" * 100_000)
@@ -202,18 +203,18 @@ def test_it_is_bounded_in_bytes_and_separate_for_each_tenant():
 
 def test_text_that_became_thinking_in_a_rebuilt_history_is_noticed():
     memo, request = Memo(lambda: 0).of(None), loop(9)
-    encode(request, TARGETS[0], memo=memo)
+    encode(Ask(request, TARGETS[0]), memo=memo)
     history = list(loop(9).history)
     history[1] = ww.Assistant([ww.Thinking("Next."), history[1].content[1]])
     edited = replace(request, messages=history)
-    assert encode(edited, TARGETS[0], memo=memo).body == encode(edited, TARGETS[0]).body
+    assert encode(Ask(edited, TARGETS[0]), memo=memo).body == encode(Ask(edited, TARGETS[0])).body
 
 
 def test_an_edit_made_while_a_message_was_out_of_the_history_is_noticed():
     memo, original = Memo(lambda: 0).of(None), list(loop(12).history)
 
     def body(history, memo=None):
-        return encode(replace(loop(0), messages=history), TARGETS[0], memo=memo).body
+        return encode(Ask(replace(loop(0), messages=history), TARGETS[0]), memo=memo).body
 
     body(original[:19], memo)
     with_a_copy = [original[0], copy.deepcopy(original[1]), *original[2:]]

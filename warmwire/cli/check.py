@@ -12,7 +12,7 @@ import typer
 
 import warmwire as ww
 from warmwire import sync
-from warmwire.adapters.codec.mending.lessons import Mend
+from warmwire.adapters.codec.mending import Mend
 from warmwire.adapters.codec.target import split_spec
 from warmwire.adapters.events import LogEvents
 from warmwire.cli.display import money, say, tokens

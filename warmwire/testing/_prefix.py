@@ -1,9 +1,9 @@
 from collections.abc import Iterable
 from itertools import pairwise
 
+from warmwire.adapters.codec.ask import Ask
 from warmwire.adapters.codec.dialects import DIALECTS
-from warmwire.adapters.codec.request.encode import Encoded, encode
-from warmwire.adapters.codec.request.segments import ADDED_TOOLS
+from warmwire.adapters.codec.request import ADDED_TOOLS, Encoded, encode
 from warmwire.adapters.codec.target import model_for, split_spec, target_for
 from warmwire.adapters.codec.vendors import VENDORS
 from warmwire.domain.cache.fingerprint import Segment, compare, excerpt, fingerprint
@@ -27,8 +27,8 @@ def assert_prefix_stable(requests: Iterable[Request], *, spec: str = "anthropic"
         raise AssertionError("there is nothing to compare: no session has two requests")
     for (earlier, old), (later, new) in pairs:
         moved = f"the prefix moved between requests {earlier} and {later}"
-        if old.target.model != new.target.model:
-            raise AssertionError(f"{moved}: {old.target.model} became {new.target.model}")
+        if old.ask.target.model != new.ask.target.model:
+            raise AssertionError(f"{moved}: {old.ask.target.model} became {new.ask.target.model}")
         before, after = _undeclared(old), _undeclared(new)
         change = compare(fingerprint(before), fingerprint(after), after)
         if change and change.kind == "toolset":
@@ -42,7 +42,9 @@ def assert_prefix_stable(requests: Iterable[Request], *, spec: str = "anthropic"
 
 
 def _undeclared(encoded: Encoded) -> list[Segment]:
-    return [segment for segment in encoded.segments if not segment.path.startswith(ADDED_TOOLS)]
+    return [
+        segment for segment in encoded.send.segments if not segment.path.startswith(ADDED_TOOLS)
+    ]
 
 
 def _encode(request: Request, spec: str) -> Encoded:
@@ -51,4 +53,6 @@ def _encode(request: Request, spec: str) -> Encoded:
     if vendor is None:
         raise ConfigError(f"{vendor_id!r} is not a built-in vendor")
     name = model_for(vendor, request.model, model)
-    return encode(request, target_for(vendor, DIALECTS, name, ModelFacts(supports_images=True)))
+    return encode(
+        Ask(request, target_for(vendor, DIALECTS, name, ModelFacts(supports_images=True)))
+    )

@@ -9,8 +9,9 @@ from decimal import Decimal
 
 from warmwire.adapters.calls.keep_warm import KeepWarmStatus
 from warmwire.adapters.calls.provider import checked_budget, prepared
+from warmwire.adapters.codec.ask import Ask
 from warmwire.adapters.codec.dialects import DIALECTS
-from warmwire.adapters.codec.request.encode import encode
+from warmwire.adapters.codec.request import encode
 from warmwire.adapters.codec.target import model_for, target_for
 from warmwire.adapters.codec.vendors.makers import ANTHROPIC
 from warmwire.domain.cache.report import Forecast, Prepared
@@ -66,7 +67,7 @@ class FakeProvider:
         """The request as Claude would get it, with a window of 200,000 tokens. It uses no reply."""
         target = target_for(ANTHROPIC, DIALECTS, model_for(ANTHROPIC), _FACTS)
         forecast = Forecast(reason="a fake provider has no cache")
-        as_for_claude = prepared(encode(request, target, stream=stream), forecast, None)
+        as_for_claude = prepared(encode(Ask(request, target, stream)), forecast, None)
         model = request.model or "fake-model"
         return replace(as_for_claude, provider=self.info.id, model=model, url="")
 

@@ -1,1 +1,27 @@
-"""What other clients wrote."""
+"""What other clients wrote.
+
+`requests` reads one for the ledger, `kept_history` fills in what it left with the vendor, and
+`marking` adds our markers to it. `histories` converts their messages to ours and back.
+"""
+
+from warmwire.adapters.codec.foreign.histories import anthropic, openai
+from warmwire.adapters.codec.foreign.kept_history import KeptHistories, conversation_in
+from warmwire.adapters.codec.foreign.marking import add_markers
+from warmwire.adapters.codec.foreign.requests import (
+    dialect_at,
+    foreign_request,
+    model_in,
+    vendor_at,
+)
+
+__all__ = [
+    "KeptHistories",
+    "add_markers",
+    "anthropic",
+    "conversation_in",
+    "dialect_at",
+    "foreign_request",
+    "model_in",
+    "openai",
+    "vendor_at",
+]

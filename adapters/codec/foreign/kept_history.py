@@ -4,6 +4,7 @@ Responses lets a client send just the new messages, with `previous_response_id` 
 The cache still sees the whole, so the ledger must as well.
 """
 
+import dataclasses
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -11,8 +12,9 @@ from cachetools import LRUCache
 from msgspec.structs import replace
 
 from warmwire.adapters.codec.dialects.fields import Json
-from warmwire.adapters.codec.request.segments import Outline, segments_of
-from warmwire.domain.cache.fingerprint import Segment, messages_in
+from warmwire.adapters.codec.request import Outline, segments_of
+from warmwire.domain.cache.fingerprint import Segment, fingerprint, messages_in
+from warmwire.domain.cache.send import Send
 from warmwire.domain.result import Result
 
 _SEGMENTS_KEPT = 50_000
@@ -24,16 +26,18 @@ class KeptHistories:
     def __init__(self) -> None:
         self._kept: LRUCache[str, list[Segment]] = LRUCache(_SEGMENTS_KEPT, len)
 
-    def whole(self, segments: Sequence[Segment], body: Json) -> Sequence[Segment]:
-        """A request's segments, with the history that its body names put before its messages."""
+    def whole(self, send: Send, body: Json) -> Send:
+        """A request, with the history that its body names put before its messages."""
         named = _id_in(body.get("previous_response_id")) or conversation_in(body)
         earlier = self._kept.get(named or "")
         if not earlier:
-            return segments
+            return send
+        segments = send.segments
         # A system message stays with the vendor too, whereas `instructions` are sent each time.
         has_system = any(segment.section == "system" for segment in segments)
         head = [segment for segment in segments if segment.section != "messages"]
-        return [*head, *(messages_in(earlier) if has_system else earlier), *messages_in(segments)]
+        whole = [*head, *(messages_in(earlier) if has_system else earlier), *messages_in(segments)]
+        return dataclasses.replace(send, segments=whole, fingerprint=fingerprint(whole))
 
     def keep(self, segments: Sequence[Segment], result: Result, conversation: str | None) -> None:
         """Note what a request and its reply leave with the vendor."""

@@ -1,7 +1,7 @@
 """Makes sense of a request that another client wrote: whom it is for, and what its cache sees.
 
-The result is an `Encoded`, as for a request of our own, so the same ledger and the same decoding
-serve a log and a tapped SDK.
+It gives a `Send` and an `Expectation`, as our own encoder does, so the same ledger and the same
+decoding serve a log and a tapped SDK.
 """
 
 import re
@@ -11,6 +11,7 @@ from urllib.parse import unquote, urlsplit
 
 import msgspec
 
+from warmwire.adapters.codec.ask import Expectation
 from warmwire.adapters.codec.dialects import DIALECTS
 from warmwire.adapters.codec.dialects.anthropic_messages import read as messages
 from warmwire.adapters.codec.dialects.dialect import Dialect
@@ -18,13 +19,13 @@ from warmwire.adapters.codec.dialects.fields import Json
 from warmwire.adapters.codec.dialects.openai_chat import read as chat
 from warmwire.adapters.codec.dialects.openai_responses import read as responses
 from warmwire.adapters.codec.dialects.reading import Reading, markers_in, plain
-from warmwire.adapters.codec.request.encode import Encoded
-from warmwire.adapters.codec.request.segments import Outline, segments_of
+from warmwire.adapters.codec.request import Outline, segments_of
 from warmwire.adapters.codec.target import Target
 from warmwire.adapters.codec.vendors.hosts import compatible_host
 from warmwire.adapters.codec.vendors.record import Vendor, serves
+from warmwire.domain.cache.send import Send
 from warmwire.domain.errors import InvalidRequestError
-from warmwire.domain.request import CacheMode, Request
+from warmwire.domain.request import CacheMode
 from warmwire.domain.text import mend_surrogates
 
 READERS: Mapping[str, Callable[[Json], Reading]] = {
@@ -92,38 +93,31 @@ def vendor_at(
     return msgspec.structs.replace(vendor, dialect=dialect.name, generations=generations)
 
 
-def foreign_request(url: str, body: Json, target: Target) -> Encoded:
-    """The request as the ledger and a `Decoding` need it. It is not for sending: it has no bytes.
+def foreign_request(url: str, body: Json, target: Target) -> tuple[Send, Expectation]:
+    """The request as the ledger and a `Decoding` need it.
 
     A body that is no request of the target's dialect raises `InvalidRequestError`.
     """
     try:
         try:
-            return _encoded(url, body, target)
+            return _read(url, body, target)
         except UnicodeEncodeError:
-            return _encoded(url, mend_surrogates(body), target)
+            return _read(url, mend_surrogates(body), target)
     except (TypeError, ValueError, LookupError, AttributeError, RecursionError) as error:
         raise InvalidRequestError(
             f"the request is not valid {target.dialect.name} ({type(error).__name__}: {error})"
         ) from None
 
 
-def _encoded(url: str, body: Json, target: Target) -> Encoded:
+def _read(url: str, body: Json, target: Target) -> tuple[Send, Expectation]:
     reading = READERS[target.dialect.name](body)
-    markers = markers_of(reading, body)
-    return Encoded(
-        request=Request(()),
-        target=target,
-        stream=bool(body.get("stream")),
-        refresh=False,
-        cache=_cache_mode(body, list(markers.values()), target),
-        refresh_tokens=0 if target.vendor.cache.prewarm else target.dialect.min_output_tokens,
-        url=url,
-        headers={},
-        body=b"",
-        segments=segments_of(_outline(reading, target)),
-        markers=tuple(markers),
-        repairs=(),
+    markers = list(markers_of(reading, body).values())
+    mode, marked = _cache_mode(body, markers, target), bool(markers)
+    fewest = 0 if target.vendor.cache.prewarm else target.dialect.min_output_tokens
+    segments, stream = segments_of(_outline(reading, target)), bool(body.get("stream"))
+    return (
+        target.send_of(segments, mode, marked=marked, refresh_tokens=fewest),
+        Expectation(target=target, url=url, stream=stream, cache=mode, marked=marked),
     )
 
 

@@ -7,7 +7,8 @@ from typing import Any, Literal
 
 from xxhash import xxh3_64_intdigest
 
-from warmwire.adapters.codec.request.encode import Encoded
+from warmwire.adapters.codec.ask import Ask
+from warmwire.adapters.codec.request import Encoded
 from warmwire.adapters.codec.target import Target
 from warmwire.domain.history.entries import Repair
 from warmwire.domain.history.messages import Assistant, Message, parts_of
@@ -60,7 +61,7 @@ class Mend(Repair):
     settings: tuple[str, ...]
 
 
-class Learnt:
+class ModelLessons:
     """All the lessons about one model. It never changes; a new lesson makes a new one."""
 
     def __init__(self, lessons: tuple[Lesson, ...] = ()) -> None:
@@ -73,14 +74,20 @@ class Learnt:
             self._lessons += [lesson] if lesson.settings else []
         self._taught: tuple[Target, Target] | None = None
 
-    def and_also(self, lesson: Lesson) -> "Learnt":
+    def and_also(self, lesson: Lesson) -> "ModelLessons":
         # Calls that were refused together all bring the same lesson.
-        return Learnt((*self.without(lesson)._all, lesson))
+        return ModelLessons((*self.without(lesson)._all, lesson))
 
-    def without(self, lesson: Lesson) -> "Learnt":
-        return Learnt(tuple(other for other in self._all if other != lesson))
+    def without(self, lesson: Lesson) -> "ModelLessons":
+        return ModelLessons(tuple(other for other in self._all if other != lesson))
 
-    def applied_to(self, target: Target) -> Target:
+    def applied_to(self, ask: Ask) -> Ask:
+        if not self._all:
+            return ask
+        request, target = self._without_stale_reasoning(ask.request), self._taught_to(ask.target)
+        return replace(ask, request=request, target=target)
+
+    def _taught_to(self, target: Target) -> Target:
         if not self._lessons:
             return target
         if self._taught is None or self._taught[0] != target:
@@ -90,7 +97,7 @@ class Learnt:
             self._taught = (target, taught)
         return self._taught[1]
 
-    def without_stale_reasoning(self, request: Request) -> Request:
+    def _without_stale_reasoning(self, request: Request) -> Request:
         """A reply that has lost its origin is sent as another vendor's is: without its state."""
         if not self._stale:
             return request
@@ -105,7 +112,7 @@ class Learnt:
     def reported_in(self, encoded: Encoded) -> Encoded:
         if not self._lessons:
             return encoded
-        mends = [lesson.as_repair(encoded.target) for lesson in self._lessons]
+        mends = [lesson.as_repair(encoded.ask.target) for lesson in self._lessons]
         return replace(encoded, repairs=(*mends, *encoded.repairs))
 
 

@@ -6,7 +6,8 @@ sorted, so those positions mean nothing to the caller.
 
 import re
 
-from warmwire.adapters.codec.request.encode import Encoded
+from warmwire.adapters.codec.ask import Ask
+from warmwire.adapters.codec.request import origin_of
 from warmwire.domain.errors import ProviderError
 
 POSITION = re.compile(
@@ -15,12 +16,12 @@ POSITION = re.compile(
 )
 
 
-def restated(error: ProviderError, encoded: Encoded) -> str:
+def restated(error: ProviderError, ask: Ask) -> str:
     """The error's message, with each position in the body replaced by the caller's own path."""
 
     def origin(position: re.Match[str]) -> str | None:
         field = position[1]
-        return encoded.origin_of(field, int(position[2]), int(position[3]) if position[3] else None)
+        return origin_of(ask, field, int(position[2]), int(position[3]) if position[3] else None)
 
     message = error.message
     if POSITION.search(message):

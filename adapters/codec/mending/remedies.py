@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from warmwire.adapters.codec.dialects.dialect import Plan
-from warmwire.adapters.codec.request.encode import Encoded
+from warmwire.adapters.codec.request import Encoded
 from warmwire.domain.request import EFFORTS
 
 Offers = Iterator[dict[str, Any]]
@@ -99,7 +99,7 @@ def other_reasoning(refusal: Refusal) -> Offers:
         for effort in ("none", *EFFORTS)
         if effort != sent and refusal.says(rf"(?<![\w-]){effort}(?![\w-]| tokens)")
     )
-    facts = refusal.sent.target.facts
+    facts = refusal.sent.ask.target.facts
     known = (facts and facts.efforts) or quirks.efforts or _USUAL_EFFORTS
     others = named or tuple(effort for effort in known if effort != sent)
     if thought.mode == "off":
@@ -129,7 +129,7 @@ def no_forcing(refusal: Refusal) -> Offers:
         return
     if refusal.says("think|reason") and refusal.plan.vendor.quirks.reasoning_off != "impossible":
         yield {"quirks.forced_tools": "without_thinking", "quirks.thinks_by_default": True}
-    if refusal.sent.request.tool_choice in unforced:
+    if refusal.sent.ask.request.tool_choice in unforced:
         yield {"quirks.forced_tools": "never"}
 
 

@@ -10,11 +10,10 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from warmwire.adapters.codec.mending import remedies
-from warmwire.adapters.codec.mending.lessons import Learnt, Lesson, state_digest
+from warmwire.adapters.codec.mending.lessons import Lesson, ModelLessons, state_digest
 from warmwire.adapters.codec.mending.positions import POSITION
 from warmwire.adapters.codec.mending.remedies import NO_SUCH_FIELD, PER_MINUTE, Offers, Refusal
-from warmwire.adapters.codec.request.encode import Encoded, encode
-from warmwire.adapters.codec.request.plan import make_plan
+from warmwire.adapters.codec.request import Encoded, encode, make_plan
 from warmwire.domain.errors import ProviderError
 
 _Teach = Callable[[str, Refusal], Iterator[Lesson]]
@@ -58,7 +57,7 @@ def _without_old_reasoning(rule: str, refusal: Refusal) -> Iterator[Lesson]:
     if refusal.says(NO_SUCH_FIELD):
         yield Lesson(rule=rule, settings={"quirks.replays_thinking": False})
     elif not refusal.says("missing|passed back|must start with"):
-        digests = map(state_digest, refusal.sent.request.history)
+        digests = map(state_digest, refusal.sent.ask.request.history)
         yield Lesson(rule=rule, stale=tuple(filter(None, digests)))
 
 
@@ -150,15 +149,9 @@ def lesson_from(error: ProviderError, sent: Encoded, used: Collection[str]) -> L
         return None
     words, param = _words_of(error, sent), _param_of(error)
     rules = [rule for rule in _RULES if _blames(rule, error, param, words)]
-    if not rules or _is_the_callers(sent.request.extra_body or {}, f"{param} {words}", rules):
+    if not rules or _is_the_callers(sent.ask.request.extra_body or {}, f"{param} {words}", rules):
         return None
-    plan, _ = make_plan(
-        sent.request,
-        sent.target,
-        stream=sent.stream,
-        default_cache=sent.cache,
-        fallback=sent.fallback,
-    )
+    plan, _ = make_plan(sent.ask)
     refusal = Refusal(f"{param} {words}", plan, sent)
     # Of the subjects that the error names, the first that was sent at all is the one refused.
     offers = (lesson for rule in rules for lesson in rule.teach(rule.name, refusal))
@@ -177,7 +170,7 @@ def _says(text: str, pattern: str) -> bool:
 
 
 def _words_of(error: ProviderError, sent: Encoded) -> str:
-    model = rf"(?<![\w.]){re.escape(sent.target.model)}(?!\w)"
+    model = rf"(?<![\w.]){re.escape(sent.ask.target.model)}(?!\w)"
     return re.sub(f"{_NOISE}|{model}", "", error.message, flags=re.IGNORECASE)
 
 
@@ -218,12 +211,8 @@ def _names_in(value: object) -> Iterator[str]:
 
 
 def _changes(lesson: Lesson, sent: Encoded) -> bool:
-    learnt = Learnt((lesson,))
-    request, target = learnt.without_stale_reasoning(sent.request), learnt.applied_to(sent.target)
     try:
-        mended = encode(
-            request, target, stream=sent.stream, default_cache=sent.cache, fallback=sent.fallback
-        )
+        mended = encode(ModelLessons((lesson,)).applied_to(sent.ask))
     except ProviderError:
         return False
     return (mended.body, mended.headers) != (sent.body, sent.headers)

@@ -8,7 +8,7 @@ import msgspec
 
 from warmwire.adapters.codec.dialects.fields import Json, to_json
 from warmwire.adapters.codec.limits import parse_json
-from warmwire.adapters.codec.request.encode import Encoded
+from warmwire.adapters.codec.request.encoding import Encoded
 from warmwire.adapters.codec.target import Target
 from warmwire.adapters.codec.vendors.quirks import bare_model
 from warmwire.adapters.codec.vendors.route import joined_url, path_segment
@@ -34,14 +34,14 @@ _CANNOT_COUNT = re.compile(
 
 def counting_request(encoded: Encoded) -> Encoded | None:
     """`encoded` as its vendor's counting endpoint takes it, or `None` if there is none."""
-    target = encoded.target
+    target = encoded.ask.target
     rewrite = _rewriter(target.dialect.name)
     if not (rewrite and target.vendor.quirks.counts_tokens):
         return None
     path, body = rewrite(msgspec.json.decode(encoded.body), target)
     path = target.vendor.route.count_path_for(target.model) or path
     url = joined_url(target.vendor.base_url, path)
-    return replace(encoded, url=url, body=to_json(body), stream=False)
+    return replace(encoded, ask=replace(encoded.ask, counting=True), url=url, body=to_json(body))
 
 
 def read_count(body: bytes) -> int | None:

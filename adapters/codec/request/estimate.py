@@ -5,9 +5,8 @@ guessed, from its length.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from warmwire.adapters.codec.request.encode import Encoded
 from warmwire.domain.cache.fingerprint import Segment
 from warmwire.domain.cache.state import Baseline
 
@@ -22,17 +21,17 @@ _MEDIA = re.compile(rb'[",](?:(JVBER)|iVBOR|/9j/|R0lGOD|UklGR)[A-Za-z0-9+/]*=*"'
 _TELLING_SHARE = 0.05
 
 
-def estimated_input_tokens(encoded: Encoded, baseline: Baseline | None) -> int:
+def estimated_input_tokens(segments: Sequence[Segment], baseline: Baseline | None) -> int:
     """The last call's count, for as much of it as is sent again, plus a guess at what is new."""
     if not (baseline and baseline.input_tokens):
-        return _guess(encoded.segments)
+        return _guess(segments)
     last = baseline.fingerprint
     head = last.tools | last.system | last.settings
     old_messages = set(last.messages)
     kept: list[Segment] = []
     new: list[Segment] = []
     position = 0
-    for segment in encoded.segments:
+    for segment in segments:
         if segment.section == "messages":
             # A message that repeats an earlier one is new all the same.
             known = position < len(last.messages) and segment.digest in old_messages
@@ -47,7 +46,7 @@ def estimated_input_tokens(encoded: Encoded, baseline: Baseline | None) -> int:
         any(_MEDIA.search(segment.data) for segment in kept)
         or kept_bytes < last.size * _TELLING_SHARE
     ):
-        return _guess(encoded.segments)  # Its share of the bytes is no guide to its tokens.
+        return _guess(segments)  # Its share of the bytes is no guide to its tokens.
     return baseline.input_tokens * kept_bytes // last.size + _guess(new)
 
 

@@ -29,7 +29,7 @@ def pack(values: Sequence[object]) -> Packed:
 
 
 @dataclass(frozen=True, slots=True)
-class Witness:
+class HistoryCheck:
     """Some messages, and what they held when they were seen."""
 
     messages: tuple[Message, ...] = ()
@@ -38,15 +38,15 @@ class Witness:
     _packed_dicts: Packed | None = (b"", b"")
     _hash: xxh3_128 = field(default_factory=xxh3_128)
 
-    def extended(self, more: Sequence[Message]) -> "Witness":
+    def extended(self, more: Sequence[Message]) -> "HistoryCheck":
         added = _dicts_in(more)
         messages, dicts = self.messages + tuple(more), self._dicts + added
         try:
             old, new = self._packed_dicts, pack(added)
             packed = None if old is None else (old[0] + new[0], old[1] + new[1])
-            return Witness(messages, dicts, packed, _hashed(more, self._hash.copy()))
+            return HistoryCheck(messages, dicts, packed, _hashed(more, self._hash.copy()))
         except CANNOT_PACK:
-            return Witness(messages, dicts, None)
+            return HistoryCheck(messages, dicts, None)
 
     def vouches_for(self, messages: Sequence[Message]) -> bool:
         """Whether `messages`, as many as were seen, are just as those were."""

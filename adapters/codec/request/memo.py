@@ -1,8 +1,8 @@
 """Keeps the settled start of each conversation in wire form, so a turn costs only what is new.
 
 The memo is invisible: with it and without it, a request has the same bytes, segments and repairs.
-So nothing is taken on trust: on every turn, a `Witness` checks that the history still starts with
-the messages that the prefix was made from.
+So nothing is taken on trust: on every turn, a `HistoryCheck` shows that the history still starts
+with the messages that the prefix was made from.
 """
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -16,7 +16,7 @@ from xxhash import xxh3_128_digest
 
 from warmwire.adapters.codec.dialects.dialect import Plan
 from warmwire.adapters.codec.dialects.fields import Json, to_json
-from warmwire.adapters.codec.request.history_check import CANNOT_PACK, Witness, pack
+from warmwire.adapters.codec.request.history_check import CANNOT_PACK, HistoryCheck, pack
 from warmwire.adapters.codec.request.segments import message_segments, messages_of
 from warmwire.adapters.codec.request.tools import fit_schema
 from warmwire.adapters.codec.target import Target
@@ -46,7 +46,7 @@ class Prefix:
 
     # All else that it depends on.
     context: tuple[object, ...]
-    witness: Witness = field(default_factory=Witness)
+    check: HistoryCheck = field(default_factory=HistoryCheck)
     checkpoint: Checkpoint | None = None
     has_images: bool = False
     has_tool_changes: bool = False
@@ -58,9 +58,9 @@ class Prefix:
 
     def starts(self, history: Sequence[Message]) -> bool:
         """Whether `history` is this prefix, then a reply, then anything."""
-        length = len(self.witness.messages)
+        length = len(self.check.messages)
         goes_on = length < len(history) and isinstance(history[length], Assistant)
-        return goes_on and self.witness.vouches_for(history[:length])
+        return goes_on and self.check.vouches_for(history[:length])
 
     def bookmark(self, history: Sequence[Message], is_own: Callable[[Assistant], bool]) -> Bookmark:
         return Bookmark(
@@ -79,7 +79,7 @@ class Prefix:
         parts = (part for entry in plan.entries for part in entry.parts)
         return Prefix(
             context=self.context,
-            witness=self.witness.extended(request.history[len(self.witness.messages) : to.index]),
+            check=self.check.extended(request.history[len(self.check.messages) : to.index]),
             checkpoint=to,
             has_images=self.has_images or Image in map(type, parts),
             has_tool_changes=self.has_tool_changes or any(entry.change for entry in plan.entries),
@@ -108,12 +108,12 @@ class Memo:
             _TOOL_BYTES, getsizeof=lambda kept: kept[2]
         )
 
-    def of(self, tenant: str | None) -> "Shelf":
-        return Shelf(self._prefixes, self._tools, tenant)
+    def of(self, tenant: str | None) -> "TenantMemo":
+        return TenantMemo(self._prefixes, self._tools, tenant)
 
 
 @dataclass(frozen=True, slots=True)
-class Shelf:
+class TenantMemo:
     """One tenant's part of a memo. It shares the memo's bounds, and sees no other tenant's."""
 
     _prefixes: TTLCache[Hashable, Prefix]

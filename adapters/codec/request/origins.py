@@ -8,12 +8,26 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
-from warmwire.adapters.codec.dialects.dialect import Draft, Plan
+from warmwire.adapters.codec.ask import Ask
+from warmwire.adapters.codec.dialects.dialect import Plan
+from warmwire.adapters.codec.request.markers import add_markers
+from warmwire.adapters.codec.request.plan import make_plan
 
 _TOOL_LISTS = ("tools", "functiondeclarations")
 
 
-def origin_in(plan: Plan, draft: Draft, field: str, index: int, part: int | None) -> str | None:
+def origin_of(ask: Ask, field: str, index: int, part: int | None = None) -> str | None:
+    """The caller's path, such as `messages[4]` or `tools[read]`, for a position in the body.
+
+    `field` names one of the body's lists. Where several messages were joined into one, `part` is
+    the position in its content; without it, the first of them is given.
+    """
+    if field != "tools" and field in (ask.request.extra_body or ()):
+        return None
+    # Only a refusal asks, so the draft is written again rather than kept.
+    plan, _ = make_plan(ask)
+    draft = ask.target.dialect.encode(plan)
+    add_markers(ask.request, plan, draft, ask.target)
     name = _plain(field.rpartition(".")[2])
     items = _find(draft.body, name)
     if not (isinstance(items, list) and 0 <= index < len(items)):

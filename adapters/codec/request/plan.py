@@ -3,11 +3,12 @@
 from dataclasses import replace
 from functools import partial
 
+from warmwire.adapters.codec.ask import Ask
 from warmwire.adapters.codec.dialects.dialect import Plan, Thought, Tooling
 from warmwire.adapters.codec.request.media import fit_media
 from warmwire.adapters.codec.request.reasoning import can_turn_off, fit_thought
 from warmwire.adapters.codec.request.tools import FitSchema, fit_schema, lay_out
-from warmwire.adapters.codec.schema.output import OUTPUT_TOOL, OutputPlan, plan_output
+from warmwire.adapters.codec.schema import OUTPUT_TOOL, OutputPlan, plan_output
 from warmwire.adapters.codec.target import Target
 from warmwire.domain.errors import InvalidRequestError
 from warmwire.domain.history.entries import Bookmark, Entry, HistoryRules, Origin, Repair
@@ -21,18 +22,11 @@ from warmwire.domain.request import CacheMode, Request, SystemBlock
 
 
 def make_plan(
-    request: Request,
-    target: Target,
-    *,
-    stream: bool,
-    default_cache: CacheMode,
-    fallback: bool = False,
-    bookmark: Bookmark | None = None,
-    fit: FitSchema = fit_schema,
+    ask: Ask, bookmark: Bookmark | None = None, fit: FitSchema = fit_schema
 ) -> tuple[Plan, list[Repair]]:
     """From a `bookmark`, the plan holds only the entries after its start."""
-    planner = _Planner(request, target, bookmark or Bookmark(start=None, wanted=0), fit)
-    return planner.plan(stream, request.cache or default_cache, fallback)
+    planner = _Planner(ask.request, ask.target, bookmark or Bookmark(start=None, wanted=0), fit)
+    return planner.plan(ask.stream, ask.cache, ask.fallback)
 
 
 def system_prompt(request: Request) -> dict[str, SystemBlock]:

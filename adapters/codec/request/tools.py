@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from warmwire.adapters.codec.dialects.dialect import Tooling
-from warmwire.adapters.codec.schema import rewrites as schemas
+from warmwire.adapters.codec.schema import as_plain_object, inline_references, resolve, spelt_out
 from warmwire.adapters.codec.vendors.quirks import Quirks
 from warmwire.domain.history.entries import Entry, Repair, ToolForm
 from warmwire.domain.history.tools import Tool, WebSearch
@@ -58,17 +58,17 @@ class FitSchema(Protocol):
 
 
 def fit_schema(tool: Tool, quirks: Quirks, repairs: list[Repair]) -> Tool:
-    schema = schemas.resolve(tool.parameters, tool.parameters)
+    schema = resolve(tool.parameters, tool.parameters)
     if "type" not in schema and schema.keys() <= {"properties", "required"}:
         schema = {"type": "object", "properties": {}} | schema
     if quirks.tool_schemas == "inlined":
-        schema = schemas.inline_references(schema) or schema
-    if quirks.tool_schemas != "any" and (plain := schemas.as_plain_object(schema)) is not schema:
+        schema = inline_references(schema) or schema
+    if quirks.tool_schemas != "any" and (plain := as_plain_object(schema)) is not schema:
         path = f"tools[{tool.name}].parameters"
         repairs.append(
             Repair(kind="tool_schema", path=path, detail="its root became a plain object")
         )
         schema = plain
     if quirks.tool_schemas == "spelt_out":
-        schema = schemas.spelt_out(schema)
+        schema = spelt_out(schema)
     return tool if schema is tool.parameters else Tool(tool.name, tool.description, schema)

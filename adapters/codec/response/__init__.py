@@ -1,1 +1,11 @@
-"""From a response's bytes to a result."""
+"""From a response's bytes to a result or an error.
+
+`decoding` has the dialect fill in a `Reply`. At its end, `assemble` makes the message of it, with
+each call's `arguments` read, and `price` works out the bill.
+"""
+
+from warmwire.adapters.codec.response.coercion import coerce_args
+from warmwire.adapters.codec.response.decoding import Decoding, Outcome, decode
+from warmwire.adapters.codec.response.tariffs import profile_prices
+
+__all__ = ["Decoding", "Outcome", "coerce_args", "decode", "profile_prices"]

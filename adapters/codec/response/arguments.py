@@ -20,7 +20,7 @@ _NOTHING = ("null", "None", "[]", '""')
 class ToolSchemas:
     """The schemas of a request's tools. Each is worked out once, and only if it is needed."""
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Request | None) -> None:
         self._request = request
         self._schemas: dict[str, dict[str, Any]] = {}
 
@@ -33,7 +33,7 @@ class ToolSchemas:
 
     @cached_property
     def _tools(self) -> dict[str, Tool]:
-        return self._request.current_tools
+        return self._request.current_tools if self._request else {}
 
 
 def says_nothing(text: str) -> bool:

@@ -10,12 +10,10 @@ import msgspec
 from warmwire.adapters.codec.dialects.fields import arguments_text
 from warmwire.adapters.codec.limits import parse_json
 from warmwire.adapters.codec.response.arguments import ToolSchemas
-from warmwire.adapters.codec.schema.output import as_object
-from warmwire.adapters.codec.schema.rewrites import Node, resolve
+from warmwire.adapters.codec.schema import Node, as_object, resolve
 from warmwire.domain.errors import ProviderError
 from warmwire.domain.history.messages import Part, Text, ToolCall
 from warmwire.domain.history.tools import Schema, json_schema
-from warmwire.domain.request import Request
 
 _JSON_TYPES = {
     bool: {"boolean"},
@@ -35,15 +33,15 @@ def coerce_args(args: dict[str, Any], schema: Schema) -> dict[str, Any]:
     return coerced
 
 
-def coerce_part(part: Part, request: Request, schemas: ToolSchemas) -> Part:
-    """A part of the reply to `request`, with its arguments or typed output mended."""
+def coerce_part(part: Part, output_schema: Schema | None, schemas: ToolSchemas) -> Part:
+    """A part of a reply, with its arguments or typed output mended."""
     if isinstance(part, ToolCall):
         return replace(part, args=coerce_args(part.args, schemas.of(part.name)))
-    if isinstance(part, Text) and request.output_schema is not None:
+    if isinstance(part, Text) and output_schema is not None:
         # By now, the call to the output tool has become text.
         with suppress(ValueError, ProviderError):
             args = parse_json(part.text)
-            if (mended := coerce_args(args, as_object(request.output_schema))) != args:
+            if (mended := coerce_args(args, as_object(output_schema))) != args:
                 return Text(arguments_text(mended))
     return part
 

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from typing import Any
 
+from warmwire.adapters.codec.ask import Expectation
 from warmwire.adapters.codec.dialects.reply import Reply, Step
-from warmwire.adapters.codec.request.encode import Encoded
 from warmwire.adapters.codec.response import tariffs
 from warmwire.adapters.codec.response.tool_fees import may_have_tool_fees
 from warmwire.domain.bill import UNKNOWN, Bill
@@ -28,33 +28,33 @@ _REGION_IN_URL = (
 )
 
 
-def cost_of_reply(reply: Reply, usage: Usage, encoded: Encoded) -> Bill:
+def cost_of_reply(reply: Reply, usage: Usage, expected: Expectation) -> Bill:
     """The bill for `usage` and whatever else `reply` reports."""
     if reply.billed is not None:
         return Bill(reply.billed)
-    cost = _token_cost(Step(usage, reply.long_writes), encoded)
+    cost = _token_cost(Step(usage, reply.long_writes), expected)
     if cost is None:
         return UNKNOWN
-    bill = sum((Bill.of(_token_cost(step, encoded)) for step in reply.extra_steps), Bill(cost))
-    vendor = encoded.target.vendor
-    model = f"{vendor.catalog_id or vendor.id}/{encoded.target.model}"
-    for kind, name in _special_rates(reply.envelope, encoded):
+    bill = sum((Bill.of(_token_cost(step, expected)) for step in reply.extra_steps), Bill(cost))
+    vendor = expected.target.vendor
+    model = f"{vendor.catalog_id or vendor.id}/{expected.target.model}"
+    for kind, name in _special_rates(reply.envelope, expected):
         if (multiple := tariffs.rate_multiple(kind, name, model)) is None:
             return UNKNOWN
         bill = Bill(bill.known * multiple.numerator / multiple.denominator, bill.is_whole)
     if reply.searches:
         bill += Bill.of(tariffs.search_fees(reply.searches, model))
-    return bill.at_least() if may_have_tool_fees(reply, encoded) else bill
+    return bill.at_least() if may_have_tool_fees(reply, expected) else bill
 
 
-def _token_cost(step: Step, encoded: Encoded) -> Decimal | None:
-    target, rules, prices = encoded.target, encoded.target.vendor.cache, encoded.target.prices
+def _token_cost(step: Step, expected: Expectation) -> Decimal | None:
+    target, rules, prices = expected.target, expected.target.vendor.cache, expected.target.prices
     if prices is None or step.model not in (None, target.model):
         return None
     long_writes = step.long_writes
-    if long_writes is None and encoded.cache == "long" and rules.long_ttl:
+    if long_writes is None and expected.cache == "long" and rules.long_ttl:
         long_writes = step.usage.cache_write_input_tokens
-    if not encoded.markers and (multiple := tariffs.UNMARKED_READS.get(target.vendor.id)):
+    if not expected.marked and (multiple := tariffs.UNMARKED_READS.get(target.vendor.id)):
         prices = with_reads_from(prices, multiple)
     # A cache that promises hits charges for that, and so does Claude's on a host with no record.
     has_surcharge = rules.promises_hits or "claude" in target.model.lower()
@@ -65,9 +65,9 @@ def _token_cost(step: Step, encoded: Encoded) -> Decimal | None:
     return cost_of(step.usage, prices, long_writes or 0, rules.long_write_multiplier)
 
 
-def _special_rates(envelope: Mapping[str, Any], encoded: Encoded) -> Iterator[tuple[str, str]]:
+def _special_rates(envelope: Mapping[str, Any], expected: Expectation) -> Iterator[tuple[str, str]]:
     """The reply's word outranks the request's, as a vendor may serve another tier than asked."""
-    asked, prices = encoded.request.extra_body, encoded.target.prices
+    asked, prices = expected.extra_body, expected.target.prices
     places = (envelope, envelope.get("usage"), envelope.get("usageMetadata"), asked)
     tables = [place for place in places if isinstance(place, Mapping)]
     for kind, fields in _RATE_FIELDS.items():
@@ -75,7 +75,7 @@ def _special_rates(envelope: Mapping[str, Any], encoded: Encoded) -> Iterator[tu
         if (name := next(filter(None, names), "")) not in tariffs.STANDARD:
             yield kind, name
     # Declared prices are those of the user's own region.
-    if not (prices and prices.declared) and (found := re.search(_REGION_IN_URL, encoded.url)):
+    if not (prices and prices.declared) and (found := re.search(_REGION_IN_URL, expected.url)):
         region = next(filter(None, found.groups()))
         if region not in tariffs.STANDARD:
             yield "region", region

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from warmwire.adapters.codec.ask import Expectation
 from warmwire.adapters.codec.dialects.reply import Reply
-from warmwire.adapters.codec.request.encode import Encoded
 
 # Tools that the caller runs, that cost only their tokens, or whose searches are counted.
 _WITHOUT_FEE = (
@@ -17,13 +17,13 @@ _SHOWS_RUNS = ("anthropic-messages", "openai-responses")
 _SEARCH_SWITCHES = ("web_search_options", "enable_search", "search_parameters")
 
 
-def may_have_tool_fees(reply: Reply, encoded: Encoded) -> bool:
+def may_have_tool_fees(reply: Reply, expected: Expectation) -> bool:
     if reply.envelope.get("citations") or reply.envelope.get("search_results"):
         return not reply.searches
     runs = (_tool_run(b.state) for b in reply.blocks if b.kind == "opaque" and b.state)
     if any(name and not name.startswith(_WITHOUT_FEE + _COUNTED) for name in runs):
         return True
-    asked, dialect = encoded.request.extra_body, encoded.target.dialect.name
+    asked, dialect = expected.extra_body, expected.target.dialect.name
     if not asked or dialect in _SHOWS_RUNS:
         return False
     if any(asked.get(switch) not in (None, False) for switch in _SEARCH_SWITCHES):

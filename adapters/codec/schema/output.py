@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from warmwire.adapters.codec.limits import parse_json
-from warmwire.adapters.codec.schema import rewrites as schemas
+from warmwire.adapters.codec.schema import rewrites
 from warmwire.adapters.codec.vendors.quirks import OutputMechanism
 from warmwire.domain.errors import InvalidOutputError, InvalidRequestError, MalformedResponseError
 from warmwire.domain.history.messages import Text, parts_of
@@ -37,14 +37,14 @@ def plan_output(wanted: Schema | None, mechanism: OutputMechanism) -> OutputPlan
         _check_schema(wanted)
     schema = as_object(wanted)
     if mechanism == "strict":
-        closed = schemas.closed(schema, keep_bounds=True)
-        if closed and schemas.suits_strict_mode(closed):
+        closed = rewrites.closed(schema, keep_bounds=True)
+        if closed and rewrites.suits_strict_mode(closed):
             return OutputPlan(closed, strict=True)
-        return OutputPlan(schemas.spelt_out(schema))
+        return OutputPlan(rewrites.spelt_out(schema))
     if mechanism == "native":
         return OutputPlan(schema)
     if mechanism == "closed" and _within_claudes_limits(schema):
-        closed = schemas.closed(schema, keep_bounds=False)
+        closed = rewrites.closed(schema, keep_bounds=False)
         if closed:
             return OutputPlan(closed)
     return OutputPlan(tool=Tool(OUTPUT_TOOL, "Give your final answer by calling this.", schema))
@@ -52,22 +52,22 @@ def plan_output(wanted: Schema | None, mechanism: OutputMechanism) -> OutputPlan
 
 def _within_claudes_limits(schema: dict[str, Any]) -> bool:
     # Claude refuses a recursive schema, which is one whose references cannot be inlined.
-    whole = schemas.inline_references(schema)
+    whole = rewrites.inline_references(schema)
     return (
         whole is not None
-        and schemas.count_unions(whole) <= _MOST_UNIONS
-        and schemas.count_optional(whole) <= _MOST_OPTIONAL
+        and rewrites.count_unions(whole) <= _MOST_UNIONS
+        and rewrites.count_optional(whole) <= _MOST_OPTIONAL
     )
 
 
 def as_object(wanted: Schema) -> dict[str, Any]:
     given = json_schema(wanted)
-    return object_root(given) or schemas.boxed(given, BOX)
+    return object_root(given) or rewrites.boxed(given, BOX)
 
 
 def object_root(wanted: Schema) -> dict[str, Any] | None:
     schema = json_schema(wanted)
-    root = schemas.resolve(schema, schema)
+    root = rewrites.resolve(schema, schema)
     return root if root.get("type") == "object" else None
 
 

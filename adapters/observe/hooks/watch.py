@@ -9,13 +9,18 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from warmwire.adapters.codec.ask import Expectation
 from warmwire.adapters.codec.dialects.fields import to_json
-from warmwire.adapters.codec.foreign.kept_history import KeptHistories, conversation_in
-from warmwire.adapters.codec.foreign.marking import add_markers
-from warmwire.adapters.codec.foreign.requests import dialect_at, foreign_request, model_in
+from warmwire.adapters.codec.foreign import (
+    KeptHistories,
+    add_markers,
+    conversation_in,
+    dialect_at,
+    foreign_request,
+    model_in,
+)
 from warmwire.adapters.codec.limits import parse_json
-from warmwire.adapters.codec.request.encode import Encoded
-from warmwire.adapters.codec.response.decode import Decoding
+from warmwire.adapters.codec.response import Decoding
 from warmwire.adapters.observe.lineage import QUOTE_LENGTH, last_reply_in, quote_of, retakes
 from warmwire.adapters.observe.observer import Observer, Ticket
 from warmwire.adapters.observe.targets import ForeignTargets
@@ -24,7 +29,7 @@ from warmwire.domain.cache.prefixes import Sighting
 from warmwire.domain.cache.send import Send, Status, ending_of
 from warmwire.domain.cache.summary import SessionSummary
 from warmwire.domain.cache.verdict import unjudged
-from warmwire.domain.errors import MalformedToolArgsError, ProviderError
+from warmwire.domain.errors import ProviderError
 from warmwire.domain.events import CacheMiss, CallFinished, cold_cache
 from warmwire.domain.history.messages import Assistant, ToolCall
 from warmwire.domain.request import CacheMode
@@ -37,7 +42,7 @@ from warmwire.ports.events import EventSink
 class Outgoing:
     """A model call that is about to be sent. `marked` is its new body, if markers were added."""
 
-    encoded: Encoded
+    expected: Expectation
     marked: bytes | None
     conversation: str | None
     send: Send
@@ -67,30 +72,29 @@ class Watcher:
         if not (dialect and body and (model := model_in(body, url))):
             return None
         target = self._targets.at(url, dialect, model)
-        encoded, marked = foreign_request(url, body, target), None
+        (send, expected), marked = foreign_request(url, body, target), None
         with self._histories_lock:
-            segments = self._histories.whole(encoded.segments, body)
-        id, now = str(next(self._numbers)), self._clock.now()
-        send = replace(encoded, segments=segments).as_send(id, now)
+            send = self._histories.whole(send, body)
+        send = replace(send, id=str(next(self._numbers)), sent_at=self._clock.now())
         sighting = self._observer.sight(send)
-        wanted = mark and not encoded.markers and encoded.cache != "off"
+        wanted = mark and not send.marked and send.mode != "off"
         allowed = wanted and self._targets.takes_markers(target)
         if allowed and add_markers(body, target, self._default_cache, sighting.to_mark):
             # A lone surrogate cannot be written anew, so such a request goes out as it came.
             with suppress(UnicodeEncodeError):
                 marked = to_json(body)
-                encoded = foreign_request(url, body, target)
+                _, expected = foreign_request(url, body, target)
                 share = 1 if sighting.to_mark is None else sighting.repeated
-                send = replace(send, mode=encoded.cache, marked=True, marked_share=share)
-        return Outgoing(encoded, marked, conversation_in(body), send, sighting)
+                send = replace(send, mode=expected.cache, marked=True, marked_share=share)
+        return Outgoing(expected, marked, conversation_in(body), send, sighting)
 
     def begin(self, outgoing: Outgoing, session_id: str | None) -> "Watch":
-        encoded, send = outgoing.encoded, outgoing.send
+        expected, send = outgoing.expected, outgoing.send
         self._end_abandoned(send, session_id)
         ticket = self._observer.begin(send, session_id, sighting=outgoing.sighting)
-        if cold := cold_cache(encoded.target.vendor.id, ticket.session_id, ticket.comparison):
+        if cold := cold_cache(expected.target.vendor.id, ticket.session_id, ticket.comparison):
             self._events(cold)
-        watch = Watch(encoded, self._clock, lambda *how: self._end(outgoing, ticket, *how))
+        watch = Watch(expected, self._clock, lambda *how: self._end(outgoing, ticket, *how))
         self._in_flight[send.id] = ticket, watch
         return watch
 
@@ -123,7 +127,7 @@ class Watcher:
         error: ProviderError | None,
     ) -> None:
         del self._in_flight[ticket.send.id]
-        target, ending = outgoing.encoded.target, ending_of(status or "failed", result, error)
+        target, ending = outgoing.expected.target, ending_of(status or "failed", result, error)
         report = self._observer.end(ticket, ending, result.message if result else None)
         if status is None:
             return
@@ -151,18 +155,18 @@ _End = Callable[[Status | None, Result | None, ProviderError | None], None]
 
 @dataclass(frozen=True, slots=True)
 class _OpenCall:
-    encoded: Encoded
+    expected: Expectation
     end: _End
 
 
 class Watch:
     """One call in flight. It ends once, and whatever it is told after that is ignored."""
 
-    def __init__(self, encoded: Encoded, clock: Clock, end: _End) -> None:
+    def __init__(self, expected: Expectation, clock: Clock, end: _End) -> None:
         self._clock = clock
         self._decoding: Decoding | None = None
         # Dropped at the end, so that no prompt stays held.
-        self._call: _OpenCall | None = _OpenCall(encoded, end)
+        self._call: _OpenCall | None = _OpenCall(expected, end)
         self._ending = threading.Lock()
         # What the reply can be known by so far.
         self._opening_words = ""
@@ -184,35 +188,26 @@ class Watch:
 
     def answered(self, status: int, headers: Mapping[str, str]) -> None:
         if call := self._call:
-            self._decoding = Decoding(call.encoded, status, headers, self._clock.now())
+            self._decoding = Decoding(call.expected, status, headers, self._clock.now())
 
     def feed(self, data: bytes) -> None:
         """Take the next piece of the body, uncompressed. A stream's closing event ends the call."""
         if (decoding := self._decoding) is None or self.is_over:
             return
-        try:
-            finished = decoding.feed(data)
-        except ProviderError as error:
-            self._end("failed", decoding.partial(), error)
-        else:
-            self._note(decoding.take_deltas())
-            if finished:
-                self.finish()
+        is_over = decoding.feed(data)
+        self._note(decoding.take_deltas())
+        if is_over:
+            self.finish()
 
     def finish(self, otherwise: Status = "failed") -> None:
         """No more of the body is coming. `otherwise` is the outcome if the reply is not whole."""
         if (decoding := self._decoding) is None or self.is_over:
             self._end(otherwise, None)
             return
-        try:
-            result = decoding.end()
-        except MalformedToolArgsError:
-            # The reply arrived whole. What to make of its arguments is up to the host.
-            self._end("done", decoding.partial())
-        except ProviderError as error:
-            self._end("failed" if decoding.refused else otherwise, decoding.partial(), error)
-        else:
-            self._end("done", result)
+        result, error = decoding.outcome().for_an_onlooker()
+        self._end(
+            "done" if error is None else "failed" if decoding.refused else otherwise, result, error
+        )
 
     def withdraw(self) -> None:
         """End without an event, at an unknown cost: the tap has lost track of the call."""

@@ -13,10 +13,9 @@ from typing import Any, BinaryIO
 import msgspec
 from cachetools import LRUCache
 
+from warmwire.adapters.codec.ask import Expectation
 from warmwire.adapters.codec.dialects import DIALECTS
-from warmwire.adapters.codec.foreign.requests import foreign_request
-from warmwire.adapters.codec.response.decode import Decoding
-from warmwire.adapters.codec.target import Target
+from warmwire.adapters.codec.response import decode
 from warmwire.adapters.observe.logs.call import (
     MALFORMED,
     UNKNOWN,
@@ -26,11 +25,8 @@ from warmwire.adapters.observe.logs.call import (
     seconds_of,
 )
 from warmwire.adapters.observe.logs.streaming import objects_by_line
-from warmwire.domain.cache.fingerprint import fingerprint
-from warmwire.domain.cache.send import Send, ending_of
-from warmwire.domain.errors import ProviderError
+from warmwire.domain.cache.send import ending_of
 from warmwire.domain.request import CacheMode
-from warmwire.domain.result import Result
 
 _SPOKEN = ("user", "assistant")
 _BOOKKEEPING = (
@@ -203,23 +199,17 @@ def _call_of(found: _OpenReply, find_target: FindTarget) -> LoggedCall | Skipped
     target = find_target(
         _ANY_HOST, DIALECTS["anthropic-messages"], found.reply.model, found.sent_at
     )
-    try:
-        result = _result_of(found, target)
-    except ProviderError:
+    # The usage is read and priced as that of a live reply. The content has no part in either.
+    body = json.dumps(
+        {"content": [], "usage": found.reply.usage | msgspec.to_builtins(found.counts)}
+    )
+    result, error = decode(Expectation(target=target), 200, {}, [body.encode()], found.sent_at)
+    if error or not result:
         return MALFORMED
     # Until a line has the reason for stopping, the model was still writing.
     early = found.reply.stop_reason is None
     return LoggedCall(
-        send=Send(
-            id=found.identity,
-            target=str(target),
-            sent_at=found.sent_at,
-            segments=(),
-            fingerprint=fingerprint(()),
-            rules=target.vendor.cache,
-            prices=target.prices,
-            mode=found.mode,
-        ),
+        send=target.send_of((), found.mode, id=found.identity, sent_at=found.sent_at),
         ending=replace(
             ending_of("done", result),
             bill=result.bill.at_least() if early else result.bill,
@@ -234,12 +224,3 @@ def _call_of(found: _OpenReply, find_target: FindTarget) -> LoggedCall | Skipped
         identity=f"{found.identity} {result.usage.input_tokens}",
         subscription=True,
     )
-
-
-def _result_of(found: _OpenReply, target: Target) -> Result:
-    """The usage, read and priced as that of a live reply. The content has no part in either."""
-    request = foreign_request(_ANY_HOST, {"model": target.model, "messages": []}, target)
-    decoding = Decoding(request, 200, {"content-type": "application/json"}, found.sent_at)
-    usage = found.reply.usage | msgspec.to_builtins(found.counts)
-    decoding.feed(json.dumps({"content": [], "usage": usage}).encode())
-    return decoding.end()

@@ -7,10 +7,15 @@ from typing import Any
 
 from cachetools import LRUCache
 
-from warmwire.adapters.codec.foreign.kept_history import KeptHistories, conversation_in
-from warmwire.adapters.codec.foreign.requests import dialect_at, foreign_request, model_in
-from warmwire.adapters.codec.request.encode import Encoded
-from warmwire.adapters.codec.response.decode import Decoding
+from warmwire.adapters.codec.ask import Expectation
+from warmwire.adapters.codec.foreign import (
+    KeptHistories,
+    conversation_in,
+    dialect_at,
+    foreign_request,
+    model_in,
+)
+from warmwire.adapters.codec.response import Outcome, decode
 from warmwire.adapters.observe.logs.call import (
     MALFORMED,
     TOO_DEEP,
@@ -21,8 +26,6 @@ from warmwire.adapters.observe.logs.call import (
 )
 from warmwire.adapters.observe.logs.nesting import TooDeepError
 from warmwire.domain import errors
-from warmwire.domain.cache.send import Ending, ending_of
-from warmwire.domain.result import Result
 
 # Like requests of one instant are told apart if they are within this many entries of each other.
 _TWIN_REACH = 1000
@@ -87,21 +90,19 @@ def _call(
     if not ((dialect := dialect_at(url)) and (model := model_in(body, url))):
         return UNRELATED if isinstance(body, dict) else MALFORMED
     try:
-        encoded = foreign_request(url, body, find_target(url, dialect, model, exchange.sent_at))
-        encoded = replace(encoded, segments=histories.whole(encoded.segments, body))
+        send, expected = foreign_request(
+            url, body, find_target(url, dialect, model, exchange.sent_at)
+        )
     except errors.InvalidRequestError:
         return MALFORMED
-    result, failure = _outcome(encoded, exchange)
+    send = replace(histories.whole(send, body), id=id, sent_at=exchange.sent_at)
+    result, failure = outcome = _outcome(expected, exchange)
     if result and not failure:
-        histories.keep(encoded.segments, result, conversation_in(body))
+        histories.keep(send.segments, result, conversation_in(body))
     error = failure.kind if failure else None
-    # A browser often keeps no body for a stream. The call took place all the same.
-    unsaved = not (result or error)
     return LoggedCall(
-        send=encoded.as_send(id, exchange.sent_at),
-        ending=Ending(status="done")
-        if unsaved
-        else ending_of("failed" if error else "done", result, failure),
+        send=send,
+        ending=outcome.ending,
         ended_at=max(exchange.answered_at, exchange.sent_at),
         reply=result.message if result else None,
         error=error,
@@ -111,21 +112,11 @@ def _call(
     )
 
 
-def _outcome(
-    encoded: Encoded, exchange: Exchange
-) -> tuple[Result | None, errors.ProviderError | None]:
-    """As much of the reply as there is, and the error if the call failed."""
+def _outcome(expected: Expectation, exchange: Exchange) -> Outcome:
     if exchange.status <= 0:
-        return None, errors.ConnectionLostError("no response came")
-    headers = {"content-type": exchange.content_type}
-    decoding = Decoding(encoded, exchange.status, headers, exchange.sent_at)
-    if not (exchange.response or decoding.refused):
-        return None, None
-    try:
-        decoding.feed(exchange.response)
-        return decoding.end(), None
-    except errors.MalformedToolArgsError:
-        # What the model wrote is its caller's concern. The prompt was served and cached.
-        return decoding.partial(), None
-    except errors.ProviderError as error:
-        return decoding.partial(), error
+        return Outcome(error=errors.ConnectionLostError("no response came"))
+    if not exchange.response and 200 <= exchange.status < 300:
+        # A browser often keeps no body for a stream. The call took place all the same.
+        return Outcome()
+    headers, body = {"content-type": exchange.content_type}, [exchange.response]
+    return decode(expected, exchange.status, headers, body, exchange.sent_at).for_an_onlooker()

@@ -14,7 +14,7 @@ from warmwire.adapters.codec.foreign.requests import (
     model_in,
     vendor_at,
 )
-from warmwire.adapters.codec.response.decode import Decoding
+from warmwire.adapters.codec.response.decoding import decode
 from warmwire.adapters.codec.target import target_for
 from warmwire.adapters.codec.vendors import VENDORS
 from warmwire.domain.cache.fingerprint import compare, fingerprint
@@ -29,6 +29,10 @@ LONG = {"cache_control": {"type": "ephemeral", "ttl": "1h"}}
 
 
 def read(url, body):
+    return read_with_expectation(url, body)[0]
+
+
+def read_with_expectation(url, body):
     body = {"model": "claude-sonnet-4-5" if url == MESSAGES else "gpt-5.6"} | body
     dialect, model = dialect_at(url), model_in(body)
     vendor = vendor_at(url, dialect, model, VENDORS)
@@ -221,7 +225,7 @@ def test_tools_stay_in_the_order_sent_and_the_body_is_left_alone():
 )
 def test_markers_and_their_lifetime_are_found(url, body, markers, cache):
     encoded = read(url, body)
-    assert (encoded.markers, encoded.cache) == (markers, cache)
+    assert (encoded.marked, encoded.mode) == (bool(markers), cache)
 
 
 @pytest.mark.parametrize("body", [{}, {"messages": [1]}, history(said(7)), history(said("", "x"))])
@@ -250,6 +254,6 @@ def test_claude_codes_prefix_changes_only_where_the_vendor_missed(shared):
     changes = [changed_path(old, new) for old, new in pairwise(requests)]
     assert changes == [None] * 12 + ["system[1]"]
 
-    decoding = Decoding(requests[1], 200, {}, 0)
-    decoding.feed(calls[1]["response"]["body_raw"].encode())
-    assert decoding.end().usage.cache_read_input_tokens > 10_000
+    _, expected = read_with_expectation(calls[1]["request"]["url"], calls[1]["request"]["body"])
+    result, _ = decode(expected, 200, {}, [calls[1]["response"]["body_raw"].encode()], 0)
+    assert result.usage.cache_read_input_tokens > 10_000

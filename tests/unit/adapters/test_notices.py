@@ -21,7 +21,7 @@ NOON, ARRIVES, LEAVES = ww.System("Noon."), ww.ToolChange([GREP]), ww.ToolChange
 
 
 def tool_paths(spec, messages, **options):
-    segments = encoded(spec, messages, **options).segments
+    segments = encoded(spec, messages, **options).send.segments
     return list(dict.fromkeys(s.path.partition(".")[0] for s in segments if s.section == "tools"))
 
 
@@ -98,7 +98,7 @@ def test_once_changes_are_announced_an_arrival_leaves_the_cached_tools_alone(spe
     after = encoded(
         spec, [*opening, HELLO, ARRIVES, MORE], tools=tools, output_schema={"type": "object"}
     )
-    assert after.segments[: len(before.segments)] == before.segments
+    assert after.send.segments[: len(before.send.segments)] == before.send.segments
     assert after.headers == before.headers
 
 

@@ -13,6 +13,7 @@ from tests.traffic import BASH, PDF, PNG, READ, VENDORS, Tape, as_json, find, pr
 from tests.wire import encoded, roles
 from warmwire import testing
 from warmwire.adapters.catalog.document import parse_catalog
+from warmwire.adapters.codec.request import origin_of
 from warmwire.adapters.codec.target import priced_at
 
 SEES = ww.ModelFacts(supports_images=True)
@@ -191,17 +192,22 @@ def test_a_refused_tool_name_is_mapped_stably_and_without_clashes(spec):
     tools = [ww.Tool(name, "", ANSWER) for name in names]
     history = [HI, ww.Assistant([ww.ToolCall("a", names[0], {})]), RESULT]
     sent = encoded(spec, history, tools=tools, tool_choice=tools[0])
-    assert sorted(sent.tool_names.values()) == sorted(set(names) - {"notes_list"})
-    assert b"notes/list" not in sent.body and max(map(len, sent.tool_names)) == 64
-    ((wire_name, _),) = encoded(spec, tools=tools[:1]).tool_names.items()
-    assert sent.tool_names[wire_name] == names[0] and sent.body.count(wire_name.encode()) >= 3
-    clashing = encoded(spec, tools=[tools[0], ww.Tool(wire_name, "", ANSWER)]).tool_names
+    assert sorted(sent.expectation.tool_names.values()) == sorted(set(names) - {"notes_list"})
+    assert b"notes/list" not in sent.body and max(map(len, sent.expectation.tool_names)) == 64
+    ((wire_name, _),) = encoded(spec, tools=tools[:1]).expectation.tool_names.items()
+    assert (
+        sent.expectation.tool_names[wire_name] == names[0]
+        and sent.body.count(wire_name.encode()) >= 3
+    )
+    clashing = encoded(
+        spec, tools=[tools[0], ww.Tool(wire_name, "", ANSWER)]
+    ).expectation.tool_names
     assert list(clashing.values()) == names[:1] and wire_name not in clashing
 
 
 def test_gemini_keeps_a_dotted_name_but_not_a_leading_digit():
     tools = [ww.Tool(name, "", ANSWER) for name in ("notes.list", "3d")]
-    ((wire_name, name),) = encoded("gemini", tools=tools).tool_names.items()
+    ((wire_name, name),) = encoded("gemini", tools=tools).expectation.tool_names.items()
     assert (wire_name[:4], name) == ("_3d_", "3d")
 
 
@@ -332,7 +338,7 @@ def test_thinking_goes_back_in_the_field_that_it_came_in(state, field):
 @pytest.mark.parametrize("spec", ["mistral", "minimax/MiniMax-M2"])
 def test_a_missing_read_price_is_a_tenth_of_input(spec):
     facts = ww.ModelFacts(prices=ww.Prices(input=Decimal(2), output=Decimal(8)))
-    assert encoded(spec, facts=facts).target.prices.cache_read == Decimal("0.2")
+    assert encoded(spec, facts=facts).ask.target.prices.cache_read == Decimal("0.2")
 
 
 @pytest.mark.parametrize(
@@ -342,7 +348,7 @@ def test_a_missing_read_price_is_a_tenth_of_input(spec):
 def test_deepseek_costs_double_at_peak_hours_on_weekdays(day, hour, price):
     facts = ww.ModelFacts(prices=ww.Prices(input=Decimal(1), output=Decimal(4)))
     now = datetime(2026, 12, day, hour, 30, tzinfo=UTC).timestamp()
-    assert priced_at(encoded("deepseek", facts=facts).target, now).prices.input == price
+    assert priced_at(encoded("deepseek", facts=facts).ask.target, now).prices.input == price
 
 
 @pytest.mark.parametrize(
@@ -379,7 +385,7 @@ async def test_a_cache_of_no_published_lifetime_is_not_said_to_have_expired(spec
     ],
 )
 def test_extra_fields_that_a_cache_depends_on_are_in_the_fingerprint(spec, extra, path):
-    paths = [segment.path for segment in encoded(spec, extra_body=extra).segments]
+    paths = [segment.path for segment in encoded(spec, extra_body=extra).send.segments]
     assert [p for p in paths if "extra_body" in p] == [f"settings.extra_body.{path}"]
 
 
@@ -421,7 +427,7 @@ def test_a_position_on_the_wire_leads_back_to_what_the_caller_wrote(spec, positi
     calls = ww.Assistant([ww.ToolCall("a", "read", {}), ww.ToolCall("b", "read", {})])
     history = [HI, calls, ww.ToolResult("b", "2"), RESULT, ww.User(" "), MORE]
     tools = [READ, ww.Tool("notes/list", "", ANSWER), BASH]
-    assert encoded(spec, history, system="S", tools=tools).origin_of(*position) == origin
+    assert origin_of(encoded(spec, history, system="S", tools=tools).ask, *position) == origin
 
 
 @pytest.mark.parametrize("replays", [True, False])

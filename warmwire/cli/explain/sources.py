@@ -19,8 +19,7 @@ from warmwire.adapters.recording.replay import decoded
 from warmwire.cli import display
 from warmwire.cli.explain.page import number_of
 from warmwire.cli.explain.targets import Targets
-from warmwire.domain.cache.send import ending_of
-from warmwire.domain.errors import ConfigError, ProviderError
+from warmwire.domain.errors import ConfigError
 from warmwire.domain.history.storage import DEPTH_LIMIT
 
 _KNOWN = (
@@ -164,12 +163,12 @@ def _read_recording(_file: BinaryIO, name: str, _find: FindTarget) -> Iterator[L
     kept_warm = _sessions_kept_warm(exchanges)
     for number, exchange in enumerate(exchanges):
         encoded, outcome = decoded(exchange)
-        error = outcome if isinstance(outcome, ProviderError) else None
-        result = outcome.partial if isinstance(outcome, ProviderError) else outcome
-        send = encoded.as_send(f"{name}:{number}", exchange.sent_at)
+        error, warm = outcome.error, exchange.request["session_id"] in kept_warm
         yield LoggedCall(
-            send=replace(send, keep_warm=exchange.request["session_id"] in kept_warm),
-            ending=ending_of("failed" if error else "done", result, error),
+            send=replace(
+                encoded.send, id=f"{name}:{number}", sent_at=exchange.sent_at, keep_warm=warm
+            ),
+            ending=outcome.ending,
             ended_at=exchange.sent_at + exchange.response.ended_at,
             session_id=exchange.request["session_id"] or _UNNAMED,
             error=error.kind if error else None,

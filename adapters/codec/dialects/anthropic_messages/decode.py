@@ -8,7 +8,7 @@ import msgspec
 from warmwire.adapters.codec.dialects.endings import SCHEMA_BROKEN
 from warmwire.adapters.codec.dialects.fields import Json, given
 from warmwire.adapters.codec.dialects.reply import Block, Piece, Reply, Step
-from warmwire.adapters.codec.errors.classify import raise_if_fault
+from warmwire.adapters.codec.errors import raise_if_fault
 from warmwire.adapters.codec.limits import NOT_OF_THE_TYPE, parse_json
 from warmwire.domain.errors import MalformedToolArgsError
 from warmwire.domain.usage import count, total, updated_counts, with_cache_on_top

@@ -6,7 +6,7 @@ from warmwire.adapters.codec.dialects.fields import Json
 from warmwire.adapters.codec.dialects.openai import read_annotations, read_usage
 from warmwire.adapters.codec.dialects.openai_responses.client_calls import ITEM, offer_waiting_items
 from warmwire.adapters.codec.dialects.reply import Block, Kind, Piece, Reply
-from warmwire.adapters.codec.errors.classify import VendorFault, raise_if_fault
+from warmwire.adapters.codec.errors import VendorFault, raise_if_fault
 from warmwire.adapters.codec.limits import NOT_OF_THE_TYPE
 from warmwire.domain.text import mend_surrogates
 from warmwire.domain.usage import count

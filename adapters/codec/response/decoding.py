@@ -2,23 +2,24 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
+from warmwire.adapters.codec.ask import Expectation
 from warmwire.adapters.codec.dialects.reply import Block, Piece, Reply
-from warmwire.adapters.codec.errors.classify import (
+from warmwire.adapters.codec.errors import (
     VendorFault,
     classify,
     raise_if_fault,
     request_id,
 )
 from warmwire.adapters.codec.limits import MAX_EVENT_BYTES, MAX_STREAM_BYTES, parse_json, too_large
-from warmwire.adapters.codec.request.encode import Encoded
 from warmwire.adapters.codec.response.arguments import ToolSchemas
 from warmwire.adapters.codec.response.assemble import name_the_call, partial_parts, whole_parts
 from warmwire.adapters.codec.response.coercion import coerce_part
 from warmwire.adapters.codec.response.price import cost_of_reply
-from warmwire.adapters.codec.schema.output import OUTPUT_TOOL
+from warmwire.adapters.codec.schema import OUTPUT_TOOL
 from warmwire.domain.bill import cost_fields
+from warmwire.domain.cache.send import Ending, ending_of
 from warmwire.domain.errors import (
     MalformedResponseError,
     MalformedToolArgsError,
@@ -31,62 +32,100 @@ from warmwire.domain.usage import Usage, reconcile
 
 # What a decoder raises when JSON is not of the shape it expects.
 _SHAPE_ERRORS = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError)
+_FAULTS = (ProviderError, VendorFault, *_SHAPE_ERRORS)
+
+
+class Outcome(NamedTuple):
+    """What a response came to: its whole result, or an error and as much as had arrived."""
+
+    result: Result | None = None
+    error: ProviderError | None = None
+
+    @property
+    def ending(self) -> Ending:
+        return ending_of("failed" if self.error else "done", self.result, self.error)
+
+    def for_an_onlooker(self) -> "Outcome":
+        """A reply with unusable calls was served and cached. They concern only its own caller."""
+        return Outcome(self.result) if isinstance(self.error, MalformedToolArgsError) else self
+
+
+def decode(
+    expected: Expectation,
+    status: int,
+    headers: Mapping[str, str],
+    body: Iterable[bytes],
+    now: float,
+    cut_by: ProviderError | None = None,
+) -> Outcome:
+    """The outcome of a response that is all at hand."""
+    decoding = Decoding(expected, status, headers, now)
+    is_over = any(map(decoding.feed, body))
+    return decoding.outcome(None if is_over else cut_by)
 
 
 class Decoding:
-    """One response being read. Whatever its bytes are, only a `ProviderError` is raised."""
+    """One response being read, a piece at a time. Whatever its bytes are, it raises nothing."""
 
     def __init__(
-        self, encoded: Encoded, status: int, headers: Mapping[str, str], now: float
+        self, expected: Expectation, status: int, headers: Mapping[str, str], now: float
     ) -> None:
-        target, typed = encoded.target, encoded.request.output_schema is not None
+        target, typed = expected.target, expected.output_schema is not None
         self.refused = not 200 <= status < 300
-        self._encoded, self._target = encoded, target
+        self._expected, self._target = expected, target
         self._status, self._headers, self._now = status, headers, now
         self._reply = Reply(
-            target.vendor.quirks, OUTPUT_TOOL if typed else None, encoded.tool_names
+            target.vendor.quirks, OUTPUT_TOOL if typed else None, expected.tool_names
         )
         self._decoder = target.dialect.decoder(self._reply)
         # A decoder may offer a quicker way with the events that make up nearly all of a stream.
         self._plain_delta: Callable[[bytes], Piece | None] = getattr(
             self._decoder, "plain_delta", lambda text: None
         )
-        streamed = not self.refused and _is_stream(headers, encoded.stream)
+        streamed = not self.refused and _is_stream(headers, expected.stream)
         self._splitter = target.dialect.splitter() if streamed else None
         self._body = bytearray()
         self._size = 0
+        self.fault: ProviderError | None = None
         # What is left of a whole turn without its unusable calls, if that holds a good one.
         self._salvaged: list[Part] = []
 
     def feed(self, data: bytes) -> bool:
-        """Take the next piece of the body. True once a stream's closing event has been read."""
+        """Take the next piece of the body. True once there is no more to read."""
         self._size += len(data)
-        if self._splitter is None:
-            if self._size > MAX_EVENT_BYTES:
-                raise too_large("the reply", MAX_EVENT_BYTES)
-            self._body += data
-            return False
-        if self._size > MAX_STREAM_BYTES:
-            raise too_large("the stream", MAX_STREAM_BYTES)
         try:
+            if self._splitter is None:
+                if self._size > MAX_EVENT_BYTES:
+                    raise too_large("the reply", MAX_EVENT_BYTES)
+                self._body += data
+                return False
+            if self._size > MAX_STREAM_BYTES:
+                raise too_large("the stream", MAX_STREAM_BYTES)
             return self._take_events(self._splitter.feed(data))
-        except (VendorFault, *_SHAPE_ERRORS) as error:
-            raise self._typed(error) from None
+        except _FAULTS as error:
+            self.fault = self._typed(error)
+            return True
 
     def take_deltas(self) -> list[Delta]:
         """The deltas that have been decoded since this was last asked."""
         deltas, self._reply.deltas = self._reply.deltas, []
         return deltas
 
-    def end(self) -> Result:
-        """The result, now that the body has ended."""
-        try:
-            self._read_end()
-            # Only a refresh's usage matters, and its tiny token limit may cut a call anywhere.
-            parts = partial_parts(self._reply) if self._encoded.refresh else self._parts()
-        except (VendorFault, *_SHAPE_ERRORS) as error:
-            raise self._typed(error) from None
-        return self._result(parts, output_may_be_uncounted=not parts)
+    def outcome(self, cut_by: ProviderError | None = None) -> Outcome:
+        """What the response comes to, now that its body has ended or was `cut_by` an error."""
+        error = self.fault or (None if self.refused else cut_by)
+        if error is None:
+            try:
+                self._read_end()
+                # Only a refresh's usage matters, and its tiny token limit may cut a call anywhere.
+                parts = partial_parts(self._reply) if self._expected.refresh else self._parts()
+                return Outcome(self._result(parts, output_may_be_uncounted=not parts))
+            except _FAULTS as fault:
+                error = self._typed(fault)
+        error.status = error.status or self._status
+        error.request_id = error.request_id or request_id(self._headers)
+        error.partial = self.partial()
+        return Outcome(error.partial, error)
 
     def partial(self) -> Result | None:
         """The text, usage and cost so far, or `None` if nothing has arrived.
@@ -98,12 +137,6 @@ class Decoding:
         if not parts and self._reply.usage == Usage():
             return None
         return self._result(parts, output_may_be_uncounted=True)
-
-    def annotate(self, error: ProviderError) -> None:
-        """Add what is known of this response to an error that ended it."""
-        error.status = error.status or self._status
-        error.request_id = error.request_id or request_id(self._headers)
-        error.partial = self.partial()
 
     def _take_events(self, texts: Iterable[bytes]) -> bool:
         """Read one read's events, a run of plain deltas at a time. True if the stream closed."""
@@ -151,13 +184,12 @@ class Decoding:
             raise TruncatedError("the stream was cut before its closing event")
 
     def _parts(self) -> list[Part]:
-        request = self._encoded.request
-        schemas = ToolSchemas(request)
+        schemas = ToolSchemas(self._expected.request)
         reply, rejection = self._reply, self._reply.failure
         streamed = self._splitter is not None and rejection is None
         parts, error = whole_parts(reply, schemas, streamed=streamed)
         if self._target.vendor.quirks.stringifies_args:
-            parts = [coerce_part(part, request, schemas) for part in parts]
+            parts = [coerce_part(part, self._expected.output_schema, schemas) for part in parts]
         if isinstance(rejection, MalformedToolArgsError):
             parts, error = parts if name_the_call(rejection, error, reply) else [], rejection
         if error:
@@ -176,6 +208,8 @@ class Decoding:
         return body
 
     def _typed(self, error: Exception) -> ProviderError:
+        if isinstance(error, ProviderError):
+            return error
         if isinstance(error, VendorFault):
             codes = self._target.vendor.quirks.error_codes
             return classify(error.payload, self._status, self._headers, codes, self._now)
@@ -197,7 +231,7 @@ class Decoding:
         billed = usage
         if output_may_be_uncounted and usage.output_tokens is None:
             billed = replace(usage, output_tokens=0)
-        bill = cost_of_reply(reply, billed, self._encoded)
+        bill = cost_of_reply(reply, billed, self._expected)
         # The model goes on for a while after its reader has gone, and only the end counts that.
         if not reply.finished or (parts and usage.output_tokens is None):
             bill = bill.at_least()

@@ -3,26 +3,24 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
+from warmwire.adapters.codec.ask import Ask, Expectation
 from warmwire.adapters.codec.dialects.dialect import Plan
 from warmwire.adapters.codec.dialects.fields import session_key, to_json
 from warmwire.adapters.codec.request.markers import add_markers, holds_both_anchors
-from warmwire.adapters.codec.request.memo import Prefix, Shelf
-from warmwire.adapters.codec.request.origins import origin_in
+from warmwire.adapters.codec.request.memo import Prefix, TenantMemo
 from warmwire.adapters.codec.request.plan import make_plan
 from warmwire.adapters.codec.request.segments import outline_of, segments_of
 from warmwire.adapters.codec.request.tools import fit_schema
 from warmwire.adapters.codec.target import Target
 from warmwire.adapters.codec.vendors.route import joined_url
-from warmwire.domain.cache.fingerprint import Fingerprint, Segment, fingerprint
+from warmwire.domain.cache.fingerprint import fingerprint
 from warmwire.domain.cache.send import Send
-from warmwire.domain.cache.state import Invalidation
 from warmwire.domain.errors import InvalidRequestError
 from warmwire.domain.history.entries import Bookmark, Entry, Repair
 from warmwire.domain.merging import merged
-from warmwire.domain.request import CacheMode, Request
+from warmwire.domain.request import Request
 from warmwire.domain.text import fits_in_header, mend_surrogates
 
 _HEADER_NAME = re.compile(r"[a-zA-Z0-9!#$%&'*+.^_`|~-]+")
@@ -32,88 +30,28 @@ _LIST_HEADERS = ("anthropic-beta",)
 
 @dataclass(frozen=True, slots=True, kw_only=True, repr=False)
 class Encoded:
-    """A request that is ready to send, with all that it was made from."""
+    """An `Ask` in wire form. The ledger needs only `send`, and the decoder only `expectation`."""
 
-    request: Request
-    target: Target
-    stream: bool
-    refresh: bool
-    cache: CacheMode
-    refresh_tokens: int
+    ask: Ask
     url: str
     headers: dict[str, str]
     body: bytes
-    segments: Sequence[Segment]
     markers: tuple[str, ...]
     repairs: tuple[Repair, ...]
-    # The journal entries that explain this call, which a recording keeps.
-    declared: tuple[Invalidation, ...] = ()
-    # That of `segments`, if it is known already.
-    fingerprint: Fingerprint | None = None
-    fallback: bool = False
-    # The caller's name for each tool that goes by another on the wire.
-    tool_names: Mapping[str, str] = field(default_factory=dict)
-
-    def origin_of(self, field: str, index: int, part: int | None = None) -> str | None:
-        """The caller's path, such as `messages[4]` or `tools[read]`, for a position in the body.
-
-        `field` names one of the body's lists. Where several messages were joined into one, `part`
-        is the position in its content; without it, the first of them is given.
-        """
-        if field != "tools" and field in (self.request.extra_body or ()):
-            return None
-        # Only a refusal asks, so the draft is written again rather than kept.
-        plan, _ = make_plan(
-            self.request,
-            self.target,
-            stream=self.stream,
-            default_cache=self.cache,
-            fallback=self.fallback,
-        )
-        draft = self.target.dialect.encode(plan)
-        add_markers(self.request, plan, draft, self.target)
-        return origin_in(plan, draft, field, index, part)
-
-    def as_send(self, id: str, sent_at: float) -> Send:
-        """This request as the ledger sees it."""
-        return Send(
-            id=id,
-            target=str(self.target),
-            sent_at=sent_at,
-            segments=self.segments,
-            fingerprint=self.fingerprint or fingerprint(self.segments),
-            rules=self.target.vendor.cache,
-            prices=self.target.prices,
-            mode=self.cache,
-            marked=bool(self.markers),
-            refresh=self.refresh,
-            refresh_tokens=self.refresh_tokens,
-        )
+    send: Send
+    expectation: Expectation
 
 
-def encode(
-    request: Request,
-    target: Target,
-    *,
-    stream: bool = False,
-    default_cache: CacheMode = "short",
-    refresh: bool = False,
-    fallback: bool = False,
-    memo: Shelf | None = None,
-) -> Encoded:
-    """With `refresh`, the same prefix goes out in the cheapest form that the vendor accepts.
-
-    With `fallback`, a note stands in for old media that the target cannot take. A `memo` saves
-    work, and changes nothing else.
-    """
-    how = _How(stream, request.cache or default_cache, refresh, fallback, memo)
+def encode(ask: Ask, memo: TenantMemo | None = None) -> Encoded:
+    """A `memo` saves work, and changes nothing else."""
+    request = ask.request
     try:
         try:
-            return _encode(request, target, how)
+            return _encode(ask, memo)
         except UnicodeEncodeError:
             # Lone surrogates are rare, so they are looked for only once one has been met.
             mended = mend_surrogates(request)
-            encoded = _encode(mended, target, how)
+            encoded = _encode(replace(ask, request=mended), memo)
     except (TypeError, ValueError, RecursionError) as error:
         raise InvalidRequestError(f"the request cannot be written as JSON: {error}") from None
     pairs = enumerate(zip(request.history, mended.history, strict=True))
@@ -125,58 +63,34 @@ def encode(
     return replace(encoded, repairs=(*encoded.repairs, *repairs))
 
 
-class _How(NamedTuple):
-    stream: bool
-    cache: CacheMode
-    refresh: bool
-    fallback: bool
-    memo: Shelf | None
-
-
 class _NeedsWholeHistory(Exception):
     """The request cannot be written without looking inside the kept prefix."""
 
 
-def _encode(request: Request, target: Target, how: _How) -> Encoded:
-    if how.memo and (kept := how.memo.prefix_for(request, target, how.fallback)):
+def _encode(ask: Ask, memo: TenantMemo | None) -> Encoded:
+    request, target = ask.request, ask.target
+    fit = memo.fit_schema if memo else fit_schema
+    if memo and (kept := memo.prefix_for(request, target, ask.fallback)):
         with suppress(_NeedsWholeHistory):
             bookmark = kept.bookmark(request.history, target.wrote)
-            plan, repairs = _plan(request, target, how, bookmark)
+            plan, repairs = make_plan(ask, bookmark, fit)
             if kept.checkpoint and not _starts_with_reply(plan.entries):
                 raise _NeedsWholeHistory
             grown, plan = _settled(kept, bookmark, request, plan, target, repairs)
-            how.memo.keep(request, grown)
-            return _write(request, target, how, plan, repairs, grown if grown.checkpoint else None)
-    return _write(request, target, how, *_plan(request, target, how))
-
-
-def _plan(
-    request: Request, target: Target, how: _How, bookmark: Bookmark | None = None
-) -> tuple[Plan, list[Repair]]:
-    return make_plan(
-        request,
-        target,
-        stream=how.stream,
-        default_cache=how.cache,
-        fallback=how.fallback,
-        bookmark=bookmark,
-        fit=how.memo.fit_schema if how.memo else fit_schema,
-    )
+            memo.keep(request, grown)
+            return _write(ask, plan, repairs, grown if grown.checkpoint else None)
+    return _write(ask, *make_plan(ask, None, fit))
 
 
 def _write(
-    request: Request,
-    target: Target,
-    how: _How,
-    plan: Plan,
-    repairs: Sequence[Repair],
-    prefix: Prefix | None = None,
+    ask: Ask, plan: Plan, repairs: Sequence[Repair], prefix: Prefix | None = None
 ) -> Encoded:
     """Writes the plan's entries, after a `prefix` that is in wire form already."""
+    request, target = ask.request, ask.target
     prewarm = target.dialect.prewarm(plan) if target.vendor.cache.prewarm else None
     fewest = max(target.dialect.min_output_tokens, (plan.thought.budget or 0) + 1)
     extras = request.extra_body or {}
-    if how.refresh:
+    if ask.refresh:
         plan = replace(plan, max_tokens=fewest)
         unlimited = {name: value for name, value in extras.items() if name not in _TOKEN_LIMITS}
         extras = merged(unlimited, prewarm or {})
@@ -194,25 +108,35 @@ def _write(
         written = prefix.spliced_into(body, target.dialect.history_field or "", draft.history_start)
     else:
         written = to_json(body)
-    path = route.path_for(plan.model, stream=how.stream) or draft.path
+    path = route.path_for(plan.model, stream=ask.stream) or draft.path
+    url = joined_url(target.vendor.base_url, path)
     return Encoded(
-        request=request,
-        target=target,
-        stream=how.stream,
-        refresh=how.refresh,
-        cache=plan.cache,
-        refresh_tokens=0 if prewarm else fewest,
-        url=joined_url(target.vendor.base_url, path),
+        ask=ask,
+        url=url,
         headers=_headers(
             draft.headers, _session_header(plan), target.vendor.headers, request.extra_headers or {}
         ),
         body=written,
-        segments=segments,
-        fingerprint=hashes,
         markers=markers,
         repairs=tuple(repairs),
-        fallback=how.fallback,
-        tool_names=plan.tooling.names,
+        send=target.send_of(
+            segments,
+            ask.cache,
+            fingerprint=hashes,
+            marked=bool(markers),
+            refresh=ask.refresh,
+            refresh_tokens=0 if prewarm else fewest,
+        ),
+        expectation=Expectation(
+            target=target,
+            url=url,
+            stream=ask.stream,
+            refresh=ask.refresh,
+            cache=ask.cache,
+            marked=bool(markers),
+            tool_names=plan.tooling.names,
+            request=request,
+        ),
     )
 
 

@@ -1,0 +1,57 @@
+"""What goes into the codec: an `Ask` for the request, and an `Expectation` for its response."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from warmwire.adapters.codec.target import Target
+from warmwire.domain.cache.state import Invalidation
+from warmwire.domain.history.tools import Schema
+from warmwire.domain.request import CacheMode, Request
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Ask:
+    """What one attempt asks of one model. The same `Ask` is always encoded in the same bytes."""
+
+    request: Request
+    target: Target
+    stream: bool = False
+    # For a request that names no cache mode.
+    default_cache: CacheMode = "short"
+    # The same prefix, in the cheapest form that the vendor accepts.
+    refresh: bool = False
+    # A count of the request's tokens, in place of a reply.
+    counting: bool = False
+    # Whether a note may stand in for old media that the model cannot take.
+    fallback: bool = False
+    # The journal entries that explain it, which a recording keeps.
+    declared: tuple[Invalidation, ...] = ()
+
+    @property
+    def cache(self) -> CacheMode:
+        return self.request.cache or self.default_cache
+
+
+@dataclass(frozen=True, slots=True, kw_only=True, repr=False)
+class Expectation:
+    """What the reader of a response must know of the request, whoever wrote that."""
+
+    target: Target
+    url: str = ""
+    stream: bool = False
+    refresh: bool = False
+    cache: CacheMode = "short"
+    marked: bool = False
+    # The caller's name for each tool that goes by another on the wire.
+    tool_names: Mapping[str, str] = field(default_factory=dict)
+    # `None` if another client wrote it.
+    request: Request | None = None
+
+    @property
+    def output_schema(self) -> Schema | None:
+        return self.request.output_schema if self.request else None
+
+    @property
+    def extra_body(self) -> Mapping[str, Any]:
+        return (self.request and self.request.extra_body) or {}
