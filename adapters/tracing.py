@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from warmwire.adapters.codec.dialects.fields import given
+from warmwire.adapters.codec.dialects import given
 from warmwire.domain.errors import ProviderError
 from warmwire.domain.request import Request
 from warmwire.domain.result import Result

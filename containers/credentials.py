@@ -5,7 +5,7 @@ from typing import Any
 
 from warmwire.adapters.auth import Signers
 from warmwire.adapters.auth.key_store import FoundKey, KeySource, LayeredKeyStore
-from warmwire.adapters.codec.vendors.record import Vendor
+from warmwire.adapters.codec.vendors import Vendor
 from warmwire.containers import files
 from warmwire.containers.settings import Settings
 from warmwire.ports.clock import Clock

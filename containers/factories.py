@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from warmwire.adapters.catalog.download import download
 from warmwire.adapters.catalog.models_dev import ModelsDevCatalog
-from warmwire.adapters.codec.vendors.record import Vendor
+from warmwire.adapters.codec.vendors import Vendor
 from warmwire.adapters.recording.recorder import RecordingTransport
 from warmwire.adapters.stores.background import BackgroundStore
 from warmwire.adapters.stores.memory import MemoryStore

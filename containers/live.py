@@ -21,8 +21,7 @@ from warmwire.adapters.calls.tracking import SessionState
 from warmwire.adapters.clock import SystemClock
 from warmwire.adapters.codec.dialects import DIALECTS
 from warmwire.adapters.codec.request import Memo
-from warmwire.adapters.codec.vendors import VENDORS
-from warmwire.adapters.codec.vendors.record import Vendor
+from warmwire.adapters.codec.vendors import VENDORS, Vendor
 from warmwire.adapters.events import LogEvents, without_raising
 from warmwire.containers import credentials, factories
 from warmwire.containers.factories import closed_with

@@ -6,10 +6,9 @@ from typing import Any
 
 import msgspec
 
-from warmwire.adapters.codec.dialects.dialect import Dialect
+from warmwire.adapters.codec.dialects import Dialect
 from warmwire.adapters.codec.target import dialect_of
-from warmwire.adapters.codec.vendors.hosts import compatible_host
-from warmwire.adapters.codec.vendors.record import Vendor
+from warmwire.adapters.codec.vendors import Vendor, compatible_host
 from warmwire.containers.networks import is_private
 from warmwire.containers.settings import PREFIX, Settings, VendorSettings
 from warmwire.domain.cost import Prices

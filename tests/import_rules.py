@@ -31,11 +31,13 @@ class Doors(_Rule):
     """From outside each of these packages, only its `__init__` may be imported."""
 
     packages = fields.ListField(subfield=fields.StringField())
+    exempt = fields.ListField(subfield=fields.StringField(), default=[])
 
     def strays(self, graph):
         for package in self.packages:
             inside = graph.find_descendants(package)
             for imported in inside:
                 for module in graph.find_modules_that_directly_import(imported) - inside:
-                    if module != package:
+                    folder = module.rpartition(".")[0]
+                    if module != package and f"{folder} -> {package}" not in self.exempt:
                         yield module, imported

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from warmwire.adapters.codec.foreign import anthropic, openai
-from warmwire.adapters.codec.vendors.makers import ANTHROPIC
+from warmwire.adapters.codec.vendors import ANTHROPIC
 from warmwire.domain.history.messages import Message
 
 __all__ = ["from_anthropic", "from_openai", "to_anthropic", "to_openai"]

@@ -1,10 +1,7 @@
 """What a package needs in order to add a vendor or a dialect."""
 
-from warmwire.adapters.codec.dialects.dialect import Dialect, Draft, Plan, Thought
-from warmwire.adapters.codec.dialects.reply import Block, Reply
-from warmwire.adapters.codec.vendors.quirks import Quirks
-from warmwire.adapters.codec.vendors.record import Vendor
-from warmwire.adapters.codec.vendors.route import Route
+from warmwire.adapters.codec.dialects import Block, Dialect, Draft, Plan, Reply, Thought
+from warmwire.adapters.codec.vendors import Quirks, Route, Vendor
 from warmwire.domain.cache.rules import CacheRules
 from warmwire.domain.history.entries import Entry, HistoryRules
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from warmwire.adapters.auth.aws import AwsSigner
 from warmwire.adapters.auth.bearer import BearerSigner, TokenProvider
 from warmwire.adapters.auth.google import GoogleSigner
-from warmwire.adapters.codec.vendors.record import Vendor
+from warmwire.adapters.codec.vendors import Vendor
 from warmwire.domain.errors import ConfigError
 from warmwire.ports.clock import Clock
 from warmwire.ports.keys import Signer

@@ -5,7 +5,7 @@ import threading
 from importlib.util import find_spec
 from typing import Any
 
-from warmwire.adapters.codec.vendors.record import Vendor
+from warmwire.adapters.codec.vendors import Vendor
 from warmwire.domain.errors import AuthError
 from warmwire.ports.keys import Grant
 

@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Awaitable, Callable, Mapping
 
 from warmwire.adapters.auth.renewal import RenewedToken, Token
-from warmwire.adapters.codec.vendors.record import Vendor
+from warmwire.adapters.codec.vendors import Vendor
 from warmwire.domain.errors import AuthError
 from warmwire.domain.text import one_line
 from warmwire.ports.clock import Clock

@@ -3,8 +3,7 @@ from dataclasses import replace
 from typing import Any
 
 from warmwire.adapters.codec.response import profile_prices
-from warmwire.adapters.codec.vendors.quirks import Quirks, bare_model
-from warmwire.adapters.codec.vendors.record import Vendor, serves
+from warmwire.adapters.codec.vendors import Quirks, Vendor, bare_model, serves
 from warmwire.domain import models
 from warmwire.domain.models import ModelFacts
 from warmwire.ports.catalog import ModelCatalog

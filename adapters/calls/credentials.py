@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import msgspec
 
-from warmwire.adapters.codec.dialects.dialect import Dialect
+from warmwire.adapters.codec.dialects import Dialect
 from warmwire.adapters.codec.target import Target
-from warmwire.adapters.codec.vendors.record import Vendor
+from warmwire.adapters.codec.vendors import Vendor
 from warmwire.domain.errors import AuthError
 from warmwire.domain.text import fits_in_header, one_line
 from warmwire.ports.keys import Grant, KeyStore, Signer

@@ -16,7 +16,7 @@ from warmwire.adapters.calls.targets import Candidate
 from warmwire.adapters.calls.tenant import Tenant
 from warmwire.adapters.calls.tracking import NO_SESSION
 from warmwire.adapters.codec.request import Encoded
-from warmwire.adapters.codec.vendors.record import Vendor
+from warmwire.adapters.codec.vendors import Vendor
 from warmwire.domain.bill import FREE, Bill
 from warmwire.domain.cache.advice import AUTOMATIC_SHARE
 from warmwire.domain.cache.refresh import RefreshPlan, Stop, plan_refreshes

@@ -12,7 +12,7 @@ from warmwire.adapters.calls.retries import RetryOwner
 from warmwire.adapters.calls.targets import Candidate
 from warmwire.adapters.calls.tenant import Tenant
 from warmwire.adapters.codec.request import Encoded, counting_request, estimated_input_tokens
-from warmwire.adapters.codec.vendors.record import Vendor
+from warmwire.adapters.codec.vendors import Vendor
 from warmwire.domain.cache.report import Forecast, Prepared
 from warmwire.domain.cache.state import Baseline
 from warmwire.domain.errors import ConfigError, ProviderError

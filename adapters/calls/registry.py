@@ -6,7 +6,7 @@ from warmwire.adapters.calls.provider import ManagedProvider
 from warmwire.adapters.calls.targets import Candidate
 from warmwire.adapters.calls.tenant import Tenant
 from warmwire.adapters.codec.target import split_spec
-from warmwire.adapters.codec.vendors.record import Vendor
+from warmwire.adapters.codec.vendors import Vendor
 from warmwire.domain.errors import ConfigError
 from warmwire.domain.text import suggestion
 from warmwire.ports.provider import Provider

@@ -10,7 +10,7 @@ from warmwire.adapters.calls.registered import RegisteredAttempt
 from warmwire.adapters.calls.targets import Candidate, ModelName
 from warmwire.adapters.calls.tenant import Tenant
 from warmwire.adapters.codec.mending import Lesson, is_repeat, lesson_from
-from warmwire.adapters.codec.vendors.record import Vendor
+from warmwire.adapters.codec.vendors import Vendor
 from warmwire.domain.errors import HeaderTimeoutError, ProviderError, TotalTimeoutError
 from warmwire.domain.events import FallingBack, Retrying
 from warmwire.domain.request import Request

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from cachetools import LRUCache
 
-from warmwire.adapters.codec.dialects.dialect import Dialect
+from warmwire.adapters.codec.dialects import Dialect
 from warmwire.adapters.codec.target import Target, model_for, priced_at, target_for
-from warmwire.adapters.codec.vendors.record import Vendor
+from warmwire.adapters.codec.vendors import Vendor
 from warmwire.domain.events import DefaultModelUsed
 from warmwire.domain.request import Request
 from warmwire.ports.catalog import ModelCatalog

@@ -10,7 +10,7 @@ from warmwire.adapters.calls.tracking import CacheTracker
 from warmwire.adapters.codec.ask import Ask
 from warmwire.adapters.codec.mending import Lesson
 from warmwire.adapters.codec.request import Encoded, encode
-from warmwire.adapters.codec.vendors.record import Vendor
+from warmwire.adapters.codec.vendors import Vendor
 from warmwire.domain.request import Request
 from warmwire.ports.keys import KeyStore
 from warmwire.ports.provider import Provider

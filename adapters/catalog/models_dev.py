@@ -12,8 +12,7 @@ from pathlib import Path
 
 from warmwire.adapters.catalog import snapshot
 from warmwire.adapters.catalog.document import CatalogDocument, parse_catalog
-from warmwire.adapters.codec.vendors.quirks import bare_model
-from warmwire.adapters.codec.vendors.record import Vendor
+from warmwire.adapters.codec.vendors import Vendor, bare_model
 from warmwire.domain.errors import ProviderError
 from warmwire.domain.events import CatalogUnavailable
 from warmwire.domain.models import ModelFacts

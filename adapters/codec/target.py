@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
-from warmwire.adapters.codec.dialects.dialect import Dialect
-from warmwire.adapters.codec.vendors.record import Vendor
+from warmwire.adapters.codec.dialects import Dialect
+from warmwire.adapters.codec.vendors import Vendor
 from warmwire.domain.cache.fingerprint import Segment, fingerprint
 from warmwire.domain.cache.send import Send
 from warmwire.domain.cost import Prices, multiplied, with_cache_prices

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
-from warmwire.adapters.codec.dialects.fields import to_json
+from warmwire.adapters.codec.dialects import to_json
 from warmwire.domain.cache.fingerprint import Fingerprint
 from warmwire.domain.cache.send import Send, Status
 from warmwire.domain.cache.state import Baseline

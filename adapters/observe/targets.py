@@ -6,11 +6,10 @@ from typing import Any, TypeVar
 
 from cachetools import LRUCache
 
-from warmwire.adapters.codec.dialects import DIALECTS
-from warmwire.adapters.codec.dialects.dialect import Dialect
+from warmwire.adapters.codec.dialects import DIALECTS, Dialect
 from warmwire.adapters.codec.foreign import vendor_at
 from warmwire.adapters.codec.target import Target, target_for
-from warmwire.adapters.codec.vendors.record import Vendor
+from warmwire.adapters.codec.vendors import Vendor
 from warmwire.domain.models import ModelFacts
 from warmwire.ports.catalog import ModelCatalog
 

@@ -14,7 +14,7 @@ from xxhash import xxh3_128_hexdigest
 from warmwire.adapters.codec.ask import Ask
 from warmwire.adapters.codec.request import Encoded, encode
 from warmwire.adapters.codec.target import Target
-from warmwire.adapters.codec.vendors.record import Vendor
+from warmwire.adapters.codec.vendors import Vendor
 from warmwire.adapters.events import logger
 from warmwire.adapters.recording.schema import Table, restored
 from warmwire.domain.cache.state import Invalidation

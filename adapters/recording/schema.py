@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import inspect
 
-from warmwire.adapters.codec.vendors.record import Vendor
+from warmwire.adapters.codec.vendors import Vendor
 
 T = TypeVar("T")
 Table = dict[str, Any]

@@ -11,7 +11,7 @@ import msgspec
 import typer
 
 import warmwire as ww
-from warmwire.adapters.codec.vendors.record import Vendor
+from warmwire.adapters.codec.vendors import Vendor
 from warmwire.adapters.recording import file
 from warmwire.adapters.recording.replay import Playback, catalog_of
 from warmwire.cli.display import print_json, say

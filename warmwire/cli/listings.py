@@ -10,7 +10,7 @@ import typer
 from warmwire.adapters.auth.key_store import LayeredKeyStore
 from warmwire.adapters.catalog import snapshot
 from warmwire.adapters.catalog.models_dev import ModelsDevCatalog
-from warmwire.adapters.codec.vendors.record import Vendor, serves
+from warmwire.adapters.codec.vendors import Vendor, serves
 from warmwire.cli.display import note, print_json, print_table, tokens
 from warmwire.cli.options import AsJson, EnvFile, load_env_file
 from warmwire.containers.credentials import live_signers

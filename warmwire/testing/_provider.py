@@ -13,7 +13,7 @@ from warmwire.adapters.codec.ask import Ask
 from warmwire.adapters.codec.dialects import DIALECTS
 from warmwire.adapters.codec.request import encode
 from warmwire.adapters.codec.target import model_for, target_for
-from warmwire.adapters.codec.vendors.makers import ANTHROPIC
+from warmwire.adapters.codec.vendors import ANTHROPIC
 from warmwire.domain.cache.report import Forecast, Prepared
 from warmwire.domain.history.messages import Assistant, Part, ToolCall
 from warmwire.domain.models import ModelFacts

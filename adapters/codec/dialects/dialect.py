@@ -4,11 +4,10 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
-from warmwire.adapters.codec.dialects.fields import Json, given
 from warmwire.adapters.codec.dialects.reply import Reply
-from warmwire.adapters.codec.dialects.sse import EventSplitter
-from warmwire.adapters.codec.vendors.quirks import OutputMechanism
-from warmwire.adapters.codec.vendors.record import Vendor
+from warmwire.adapters.codec.dialects.shared.fields import Json, given
+from warmwire.adapters.codec.dialects.shared.sse import EventSplitter
+from warmwire.adapters.codec.vendors import OutputMechanism, Vendor
 from warmwire.domain.history.entries import Entry, HistoryRules, ToolForm
 from warmwire.domain.history.tools import Tool, WebSearch
 from warmwire.domain.request import CacheMode, SystemBlock
@@ -124,7 +123,7 @@ class Splitter(Protocol):
     def mid_event(self) -> bool: ...
 
 
-class Decoder(Protocol):
+class ReplyDecoder(Protocol):
     """Fills in a `Reply`. A stream is whole once the decoder sets `reply.finished`."""
 
     def event(self, event: Json) -> None: ...
@@ -146,7 +145,7 @@ class Dialect:
     name: str
     history: HistoryRules
     encode: Callable[[Plan], Draft]
-    decoder: Callable[[Reply], Decoder]
+    decoder: Callable[[Reply], ReplyDecoder]
     splitter: Callable[[], Splitter] = EventSplitter
     mark: Callable[[Any, Plan], None] = mark_part
     # The flavours of marker that the format can carry; the first is used for `markers = true`.

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from warmwire.adapters.codec.dialects.fields import Json
+from warmwire.adapters.codec.dialects.shared.fields import Json
 
 Role = Literal["system", "user", "assistant", "result"]
 
@@ -19,7 +19,7 @@ _NESTING_FIELDS = ("content", "output", "source", "tool_calls", "function", "ima
 
 
 @dataclass(frozen=True, slots=True)
-class Slot:
+class MarkerSlot:
     """Where a marker can go in the body: on the last block of `holder[name]`."""
 
     holder: Json
@@ -33,13 +33,13 @@ class Slot:
 
 
 @dataclass(frozen=True, slots=True)
-class Turn:
+class WireTurn:
     """One of the body's messages, with its index there. `wire` is its content as blocks."""
 
     index: int
     role: Role
     wire: Json
-    slot: Slot | None = None
+    slot: MarkerSlot | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,8 +62,8 @@ class Reading:
 
     tools: Sequence[Declared]
     system: Sequence[Json]
-    system_slot: Slot | None
-    turns: Sequence[Turn]
+    system_slot: MarkerSlot | None
+    turns: Sequence[WireTurn]
     settings: Mapping[str, Any]
     others: Mapping[str, Any] = field(default_factory=dict)
 
@@ -78,11 +78,11 @@ def as_blocks(content: Any, text_type: str = "text") -> list[Json]:
     return blocks
 
 
-def slot_in(holder: Json, name: str, markable: Sequence[str]) -> Slot | None:
+def slot_in(holder: Json, name: str, markable: Sequence[str]) -> MarkerSlot | None:
     """The slot in `holder[name]`, if its last block is of a `markable` type. Text comes first."""
     blocks = as_blocks(holder.get(name), markable[0])
     takes_marker = blocks and blocks[-1].get("type") in markable and blocks[-1].get("text") != ""
-    return Slot(holder, name, markable[0]) if takes_marker else None
+    return MarkerSlot(holder, name, markable[0]) if takes_marker else None
 
 
 def declared(tool: Json, fields: Json, schema_name: str) -> Declared:
@@ -128,11 +128,11 @@ def markers_in(wire: Any) -> list[Json]:
     return [block[name] for block in blocks_in(wire) for name in _MARKER_FIELDS if block.get(name)]
 
 
-def holds(turns: Sequence[Turn], block_type: str) -> bool:
+def holds(turns: Sequence[WireTurn], block_type: str) -> bool:
     return any(block.get("type") == block_type for turn in turns for block in blocks_in(turn.wire))
 
 
-def opening_system(turns: Sequence[Turn]) -> tuple[Sequence[Turn], Sequence[Turn]]:
+def opening_system(turns: Sequence[WireTurn]) -> tuple[Sequence[WireTurn], Sequence[WireTurn]]:
     """The system messages that open a history, which are its system prompt, and the rest."""
     count = next((i for i, turn in enumerate(turns) if turn.role != "system"), len(turns))
     return turns[:count], turns[count:]

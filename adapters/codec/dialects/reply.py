@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, Literal, NamedTuple
 
-from warmwire.adapters.codec.dialects.deltas import deltas_of
-from warmwire.adapters.codec.dialects.endings import meaning_of
-from warmwire.adapters.codec.dialects.think_tags import ThinkTags
-from warmwire.adapters.codec.vendors.quirks import Quirks
+from warmwire.adapters.codec.dialects.shared.deltas import deltas_of
+from warmwire.adapters.codec.dialects.shared.endings import meaning_of
+from warmwire.adapters.codec.dialects.shared.think_tags import ThinkTags
+from warmwire.adapters.codec.vendors import Quirks
 from warmwire.domain.errors import ProviderError
 from warmwire.domain.history.messages import State
 from warmwire.domain.result import (
@@ -56,7 +56,7 @@ class Block:
 Piece = tuple[Block, str]
 
 
-class Step(NamedTuple):
+class BilledRun(NamedTuple):
     """One billed run of a model. Without a `model`, it is the one that was asked."""
 
     usage: Usage
@@ -88,7 +88,7 @@ class Reply:
         self.usage = Usage()
         self.long_writes: int | None = None
         # Runs that are billed but left out of `usage`, such as a compaction by the vendor.
-        self.extra_steps: list[Step] = []
+        self.extra_steps: list[BilledRun] = []
         self.searches = 0
         self.billed: Decimal | None = None
 

@@ -11,7 +11,7 @@ from contextlib import suppress
 from cachetools import LRUCache
 from msgspec.structs import replace
 
-from warmwire.adapters.codec.dialects.fields import Json
+from warmwire.adapters.codec.dialects import Json
 from warmwire.adapters.codec.request import Outline, segments_of
 from warmwire.domain.cache.fingerprint import Segment, fingerprint, messages_in
 from warmwire.domain.cache.send import Send

@@ -2,8 +2,7 @@
 
 from collections.abc import Collection
 
-from warmwire.adapters.codec.dialects.fields import Json, given
-from warmwire.adapters.codec.dialects.reading import Slot
+from warmwire.adapters.codec.dialects import Json, MarkerSlot, given
 from warmwire.adapters.codec.foreign.requests import READERS
 from warmwire.adapters.codec.target import Target
 from warmwire.domain.cache.anchors import choose_markers
@@ -29,7 +28,7 @@ def add_markers(body: Json, target: Target, mode: CacheMode, only: Collection[st
     system_slot = reading.system_slot if system else None
     if system and system[-1] < len(reading.system) - 1:
         steady = {"system": body["system"][: system[-1] + 1]} if "system" in body else None
-        system_slot = Slot(steady, "system") if steady else None
+        system_slot = MarkerSlot(steady, "system") if steady else None
     # Left in its implicit mode, a vendor of breakpoints takes one of the slots itself.
     taken = 1 if rules.markers == "breakpoint" else 0
     chosen = choose_markers(
@@ -42,7 +41,7 @@ def add_markers(body: Json, target: Target, mode: CacheMode, only: Collection[st
         answered_elsewhere=lambda entry: False,
         limit=rules.max_markers - taken,
     )
-    slots: list[Slot | None] = [turns[i].slot for i in chosen.entries]
+    slots: list[MarkerSlot | None] = [turns[i].slot for i in chosen.entries]
     slots += [system_slot for _ in chosen.system]
     blocks = [tools[i] for i in chosen.tools] + [slot.block() for slot in slots if slot]
     for block in blocks:

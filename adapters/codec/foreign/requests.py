@@ -12,17 +12,13 @@ from urllib.parse import unquote, urlsplit
 import msgspec
 
 from warmwire.adapters.codec.ask import Expectation
-from warmwire.adapters.codec.dialects import DIALECTS
+from warmwire.adapters.codec.dialects import DIALECTS, Dialect, Json, Reading, markers_in, plain
 from warmwire.adapters.codec.dialects.anthropic_messages import read as messages
-from warmwire.adapters.codec.dialects.dialect import Dialect
-from warmwire.adapters.codec.dialects.fields import Json
 from warmwire.adapters.codec.dialects.openai_chat import read as chat
 from warmwire.adapters.codec.dialects.openai_responses import read as responses
-from warmwire.adapters.codec.dialects.reading import Reading, markers_in, plain
 from warmwire.adapters.codec.request import Outline, segments_of
 from warmwire.adapters.codec.target import Target
-from warmwire.adapters.codec.vendors.hosts import compatible_host
-from warmwire.adapters.codec.vendors.record import Vendor, serves
+from warmwire.adapters.codec.vendors import Vendor, compatible_host, serves
 from warmwire.domain.cache.send import Send
 from warmwire.domain.errors import InvalidRequestError
 from warmwire.domain.request import CacheMode

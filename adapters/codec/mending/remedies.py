@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from warmwire.adapters.codec.dialects.dialect import Plan
+from warmwire.adapters.codec.dialects import Plan
 from warmwire.adapters.codec.request import Encoded
 from warmwire.domain.request import EFFORTS
 

@@ -6,12 +6,11 @@ from dataclasses import replace
 
 import msgspec
 
-from warmwire.adapters.codec.dialects.fields import Json, to_json
+from warmwire.adapters.codec.dialects import Json, to_json
 from warmwire.adapters.codec.limits import parse_json
 from warmwire.adapters.codec.request.encoding import Encoded
 from warmwire.adapters.codec.target import Target
-from warmwire.adapters.codec.vendors.quirks import bare_model
-from warmwire.adapters.codec.vendors.route import joined_url, path_segment
+from warmwire.adapters.codec.vendors import bare_model, joined_url, path_segment
 from warmwire.domain.errors import MalformedResponseError, ProviderError
 from warmwire.domain.usage import count
 

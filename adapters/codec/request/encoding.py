@@ -6,15 +6,14 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from warmwire.adapters.codec.ask import Ask, Expectation
-from warmwire.adapters.codec.dialects.dialect import Plan
-from warmwire.adapters.codec.dialects.fields import session_key, to_json
+from warmwire.adapters.codec.dialects import Plan, session_key, to_json
 from warmwire.adapters.codec.request.markers import add_markers, holds_both_anchors
 from warmwire.adapters.codec.request.memo import Prefix, TenantMemo
 from warmwire.adapters.codec.request.plan import make_plan
 from warmwire.adapters.codec.request.segments import outline_of, segments_of
 from warmwire.adapters.codec.request.tools import fit_schema
 from warmwire.adapters.codec.target import Target
-from warmwire.adapters.codec.vendors.route import joined_url
+from warmwire.adapters.codec.vendors import joined_url
 from warmwire.domain.cache.fingerprint import fingerprint
 from warmwire.domain.cache.send import Send
 from warmwire.domain.errors import InvalidRequestError

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from warmwire.adapters.codec.dialects.dialect import Draft, Plan
+from warmwire.adapters.codec.dialects import Draft, Plan
 from warmwire.adapters.codec.request.plan import system_prompt
 from warmwire.adapters.codec.target import Target
 from warmwire.domain.cache.anchors import Markers, choose_markers

@@ -14,13 +14,12 @@ import msgspec
 from cachetools import LRUCache, TTLCache
 from xxhash import xxh3_128_digest
 
-from warmwire.adapters.codec.dialects.dialect import Plan
-from warmwire.adapters.codec.dialects.fields import Json, to_json
+from warmwire.adapters.codec.dialects import Json, Plan, to_json
 from warmwire.adapters.codec.request.history_check import CANNOT_PACK, HistoryCheck, pack
 from warmwire.adapters.codec.request.segments import message_segments, messages_of
 from warmwire.adapters.codec.request.tools import fit_schema
 from warmwire.adapters.codec.target import Target
-from warmwire.adapters.codec.vendors.quirks import Quirks
+from warmwire.adapters.codec.vendors import Quirks
 from warmwire.domain.cache.fingerprint import Fingerprint, Segment, fingerprint
 from warmwire.domain.history.entries import Bookmark, Checkpoint, Repair
 from warmwire.domain.history.messages import Assistant, Image, Message

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from warmwire.adapters.codec.ask import Ask
-from warmwire.adapters.codec.dialects.dialect import Plan
+from warmwire.adapters.codec.dialects import Plan
 from warmwire.adapters.codec.request.markers import add_markers
 from warmwire.adapters.codec.request.plan import make_plan
 

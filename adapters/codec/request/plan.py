@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from warmwire.adapters.codec.ask import Ask
-from warmwire.adapters.codec.dialects.dialect import Plan, Thought, Tooling
+from warmwire.adapters.codec.dialects import Plan, Thought, Tooling
 from warmwire.adapters.codec.request.media import fit_media
 from warmwire.adapters.codec.request.reasoning import can_turn_off, fit_thought
 from warmwire.adapters.codec.request.tools import FitSchema, fit_schema, lay_out

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from warmwire.adapters.codec.dialects.dialect import Thought
+from warmwire.adapters.codec.dialects import Thought
 from warmwire.adapters.codec.target import Target
 from warmwire.domain.models import ModelFacts
 from warmwire.domain.request import EFFORTS, Reasoning

@@ -11,8 +11,7 @@ from typing import Any
 
 from xxhash import xxh3_64_intdigest
 
-from warmwire.adapters.codec.dialects.dialect import Dialect, Draft, Plan
-from warmwire.adapters.codec.dialects.fields import to_json
+from warmwire.adapters.codec.dialects import Dialect, Draft, Plan, to_json
 from warmwire.adapters.codec.request.plan import system_prompt
 from warmwire.domain.cache.fingerprint import Section, Segment
 from warmwire.domain.history.tools import Tool

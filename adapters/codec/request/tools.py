@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from warmwire.adapters.codec.dialects.dialect import Tooling
+from warmwire.adapters.codec.dialects import Tooling
 from warmwire.adapters.codec.schema import as_plain_object, inline_references, resolve, spelt_out
-from warmwire.adapters.codec.vendors.quirks import Quirks
+from warmwire.adapters.codec.vendors import Quirks
 from warmwire.domain.history.entries import Entry, Repair, ToolForm
 from warmwire.domain.history.tools import Tool, WebSearch
 from warmwire.domain.history.toolset import Toolset

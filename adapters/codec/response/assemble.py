@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 
-from warmwire.adapters.codec.dialects.endings import SCHEMA_BROKEN
-from warmwire.adapters.codec.dialects.reply import Block, Reply
-from warmwire.adapters.codec.dialects.think_tags import thinking_and_answer
+from warmwire.adapters.codec.dialects import SCHEMA_BROKEN, Block, Reply, thinking_and_answer
 from warmwire.adapters.codec.response.arguments import ToolSchemas, read_arguments, says_nothing
 from warmwire.domain.errors import MalformedToolArgsError, TruncatedError
 from warmwire.domain.history.messages import Opaque, Part, State, Text, Thinking, ToolCall

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from warmwire.adapters.codec.dialects.fields import arguments_text
+from warmwire.adapters.codec.dialects import arguments_text
 from warmwire.adapters.codec.limits import parse_json
 from warmwire.adapters.codec.response.arguments import ToolSchemas
 from warmwire.adapters.codec.schema import Node, as_object, resolve

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from warmwire.adapters.codec.ask import Expectation
-from warmwire.adapters.codec.dialects.reply import Block, Piece, Reply
+from warmwire.adapters.codec.dialects import Block, Piece, Reply
 from warmwire.adapters.codec.errors import (
     VendorFault,
     classify,

@@ -10,7 +10,7 @@ from decimal import Decimal
 from typing import Any
 
 from warmwire.adapters.codec.ask import Expectation
-from warmwire.adapters.codec.dialects.reply import Reply, Step
+from warmwire.adapters.codec.dialects import BilledRun, Reply
 from warmwire.adapters.codec.response import tariffs
 from warmwire.adapters.codec.response.tool_fees import may_have_tool_fees
 from warmwire.domain.bill import UNKNOWN, Bill
@@ -32,7 +32,7 @@ def cost_of_reply(reply: Reply, usage: Usage, expected: Expectation) -> Bill:
     """The bill for `usage` and whatever else `reply` reports."""
     if reply.billed is not None:
         return Bill(reply.billed)
-    cost = _token_cost(Step(usage, reply.long_writes), expected)
+    cost = _token_cost(BilledRun(usage, reply.long_writes), expected)
     if cost is None:
         return UNKNOWN
     bill = sum((Bill.of(_token_cost(step, expected)) for step in reply.extra_steps), Bill(cost))
@@ -47,7 +47,7 @@ def cost_of_reply(reply: Reply, usage: Usage, expected: Expectation) -> Bill:
     return bill.at_least() if may_have_tool_fees(reply, expected) else bill
 
 
-def _token_cost(step: Step, expected: Expectation) -> Decimal | None:
+def _token_cost(step: BilledRun, expected: Expectation) -> Decimal | None:
     target, rules, prices = expected.target, expected.target.vendor.cache, expected.target.prices
     if prices is None or step.model not in (None, target.model):
         return None

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from warmwire.adapters.codec.ask import Expectation
-from warmwire.adapters.codec.dialects.reply import Reply
+from warmwire.adapters.codec.dialects import Reply
 
 # Tools that the caller runs, that cost only their tokens, or whose searches are counted.
 _WITHOUT_FEE = (

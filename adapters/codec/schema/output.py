@@ -7,7 +7,7 @@ from typing import Any
 
 from warmwire.adapters.codec.limits import parse_json
 from warmwire.adapters.codec.schema import rewrites
-from warmwire.adapters.codec.vendors.quirks import OutputMechanism
+from warmwire.adapters.codec.vendors import OutputMechanism
 from warmwire.domain.errors import InvalidOutputError, InvalidRequestError, MalformedResponseError
 from warmwire.domain.history.messages import Text, parts_of
 from warmwire.domain.history.tools import Schema, Tool, json_schema

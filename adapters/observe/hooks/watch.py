@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from warmwire.adapters.codec.ask import Expectation
-from warmwire.adapters.codec.dialects.fields import to_json
+from warmwire.adapters.codec.dialects import to_json
 from warmwire.adapters.codec.foreign import (
     KeptHistories,
     add_markers,

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import msgspec
 
-from warmwire.adapters.codec.dialects.dialect import Dialect
+from warmwire.adapters.codec.dialects import Dialect
 from warmwire.adapters.codec.target import Target
 from warmwire.domain.cache.send import Ending, Send
 from warmwire.domain.cache.state import Invalidation

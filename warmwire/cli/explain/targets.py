@@ -5,8 +5,7 @@ from functools import lru_cache
 from urllib.parse import urlsplit
 
 from warmwire.adapters.catalog.models_dev import ModelsDevCatalog
-from warmwire.adapters.codec.dialects import DIALECTS
-from warmwire.adapters.codec.dialects.dialect import Dialect
+from warmwire.adapters.codec.dialects import DIALECTS, Dialect
 from warmwire.adapters.codec.foreign import vendor_at
 from warmwire.adapters.codec.target import Target, priced_at, target_for
 from warmwire.containers.live import Container

@@ -5,9 +5,9 @@ from typing import Literal
 
 import msgspec
 
-from warmwire.adapters.codec.dialects.endings import SCHEMA_BROKEN
-from warmwire.adapters.codec.dialects.fields import Json, given
-from warmwire.adapters.codec.dialects.reply import Block, Piece, Reply, Step
+from warmwire.adapters.codec.dialects.reply import BilledRun, Block, Piece, Reply
+from warmwire.adapters.codec.dialects.shared.endings import SCHEMA_BROKEN
+from warmwire.adapters.codec.dialects.shared.fields import Json, given
 from warmwire.adapters.codec.errors import raise_if_fault
 from warmwire.adapters.codec.limits import NOT_OF_THE_TYPE, parse_json
 from warmwire.domain.errors import MalformedToolArgsError
@@ -22,25 +22,25 @@ _KNOWN_FIELDS = ("type", "text", "id", "name", "input")
 _CACHE_COUNTS = ("cache_read_input_tokens", "cache_creation_input_tokens")
 
 
-class _Text(msgspec.Struct, tag="text_delta", gc=False):
+class _TextDelta(msgspec.Struct, tag="text_delta", gc=False):
     text: str
 
 
-class _Thinking(msgspec.Struct, tag="thinking_delta", gc=False):
+class _ThinkingDelta(msgspec.Struct, tag="thinking_delta", gc=False):
     text: str = msgspec.field(name="thinking")
 
 
-class _Arguments(msgspec.Struct, tag="input_json_delta", gc=False):
+class _ArgumentsDelta(msgspec.Struct, tag="input_json_delta", gc=False):
     text: str = msgspec.field(name="partial_json")
 
 
-class _PlainDelta(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+class _BlockDelta(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     type: Literal["content_block_delta"]
     index: int
-    delta: _Text | _Thinking | _Arguments
+    delta: _TextDelta | _ThinkingDelta | _ArgumentsDelta
 
 
-_parse_plain_delta = msgspec.json.Decoder(_PlainDelta).decode
+_parse_plain_delta = msgspec.json.Decoder(_BlockDelta).decode
 
 
 class MessagesDecoder:
@@ -176,7 +176,7 @@ def _cached(counts: Json) -> int:
     return total(*map(counts.get, _CACHE_COUNTS)) or 0
 
 
-def _step(counts: Json) -> Step:
+def _step(counts: Json) -> BilledRun:
     usage = with_cache_on_top(
         non_cached=counts.get("input_tokens"),
         read=counts.get("cache_read_input_tokens"),
@@ -188,4 +188,4 @@ def _step(counts: Json) -> Step:
     long_writes = None
     if total(*by_lifetime.values()):
         long_writes = count(by_lifetime.get("ephemeral_1h_input_tokens")) or 0
-    return Step(usage, long_writes, counts.get("model"))
+    return BilledRun(usage, long_writes, counts.get("model"))

@@ -1,10 +1,10 @@
-from warmwire.adapters.codec.dialects.claude import (
+from warmwire.adapters.codec.dialects.dialect import Draft, Plan
+from warmwire.adapters.codec.dialects.shared.claude import (
     BINDING_BETA,
     drops_stale_thinking,
     thinking_fields,
 )
-from warmwire.adapters.codec.dialects.dialect import Draft, Plan
-from warmwire.adapters.codec.dialects.fields import Json, given, written_once
+from warmwire.adapters.codec.dialects.shared.fields import Json, given, written_once
 from warmwire.domain.history.entries import Entry, RunEdge
 from warmwire.domain.history.messages import (
     Document,

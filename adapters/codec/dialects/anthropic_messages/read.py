@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from warmwire.adapters.codec.dialects.fields import Json
 from warmwire.adapters.codec.dialects.reading import (
     Reading,
-    Turn,
+    WireTurn,
     as_blocks,
     declared,
     holds,
@@ -13,6 +12,7 @@ from warmwire.adapters.codec.dialects.reading import (
     plain,
     slot_in,
 )
+from warmwire.adapters.codec.dialects.shared.fields import Json
 
 _MARKABLE = ("text", "image", "document", "tool_use", "tool_result")
 
@@ -35,14 +35,16 @@ def read(body: Json) -> Reading:
     )
 
 
-def read_turn(index: int, message: Json) -> Turn:
+def read_turn(index: int, message: Json) -> WireTurn:
     role = message["role"]
     if role not in ("system", "user", "assistant"):
         raise ValueError(f"the role {role!r} is not one of this format's")
     blocks = [_block(block) for block in as_blocks(message.get("content"))]
     wire = message | {"content": blocks}
     answers = role == "user" and any(block.get("type") == "tool_result" for block in blocks)
-    return Turn(index, "result" if answers else role, wire, slot_in(message, "content", _MARKABLE))
+    return WireTurn(
+        index, "result" if answers else role, wire, slot_in(message, "content", _MARKABLE)
+    )
 
 
 def _block(block: Json) -> Json:

@@ -1,7 +1,7 @@
 """Reads replies in Bedrock's Converse format."""
 
-from warmwire.adapters.codec.dialects.fields import Json
 from warmwire.adapters.codec.dialects.reply import Block, Kind, Reply
+from warmwire.adapters.codec.dialects.shared.fields import Json
 from warmwire.adapters.codec.limits import parse_json
 from warmwire.domain.usage import total, with_cache_on_top
 

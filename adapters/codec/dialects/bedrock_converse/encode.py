@@ -1,19 +1,19 @@
 import re
 
-from warmwire.adapters.codec.dialects.claude import (
+from warmwire.adapters.codec.dialects.dialect import Draft, Plan
+from warmwire.adapters.codec.dialects.shared.claude import (
     BINDING_BETA,
     drops_stale_thinking,
     thinking_fields,
 )
-from warmwire.adapters.codec.dialects.dialect import Draft, Plan
-from warmwire.adapters.codec.dialects.fields import (
+from warmwire.adapters.codec.dialects.shared.fields import (
     ERROR_PREFIX,
     Json,
     arguments_text,
     given,
     joined_text,
 )
-from warmwire.adapters.codec.vendors.route import path_segment
+from warmwire.adapters.codec.vendors import path_segment
 from warmwire.domain.history.entries import Entry
 from warmwire.domain.history.messages import Document, Image, Opaque, Part, Text, Thinking, ToolCall
 from warmwire.domain.history.tools import Tool

@@ -2,9 +2,9 @@
 
 import json
 
-from warmwire.adapters.codec.dialects.fields import Json
 from warmwire.adapters.codec.dialects.gemini.encode import MINTED, SIGNATURE
 from warmwire.adapters.codec.dialects.reply import Kind, Reply
+from warmwire.adapters.codec.dialects.shared.fields import Json
 from warmwire.domain.errors import MalformedToolArgsError
 from warmwire.domain.usage import count, reconcile, total, updated_counts
 

@@ -1,6 +1,6 @@
 from warmwire.adapters.codec.dialects.dialect import Draft, Plan
-from warmwire.adapters.codec.dialects.fields import Json, given, joined_text, written_once
-from warmwire.adapters.codec.vendors.route import path_segment
+from warmwire.adapters.codec.dialects.shared.fields import Json, given, joined_text, written_once
+from warmwire.adapters.codec.vendors import path_segment
 from warmwire.domain.history.entries import Entry
 from warmwire.domain.history.messages import Document, Image, Opaque, Part, Text, Thinking, ToolCall
 from warmwire.domain.history.tools import Tool

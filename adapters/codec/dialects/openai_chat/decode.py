@@ -3,11 +3,11 @@
 from itertools import groupby
 from typing import Any
 
-from warmwire.adapters.codec.dialects.fields import Json, given
-from warmwire.adapters.codec.dialects.openai import read_annotations, read_usage
 from warmwire.adapters.codec.dialects.openai_chat.plain_delta import parse_plain_delta
 from warmwire.adapters.codec.dialects.reply import Block, Piece, Reply
-from warmwire.adapters.codec.dialects.sse import DONE
+from warmwire.adapters.codec.dialects.shared.fields import Json, given
+from warmwire.adapters.codec.dialects.shared.openai import read_annotations, read_usage
+from warmwire.adapters.codec.dialects.shared.sse import DONE
 from warmwire.adapters.codec.errors import VendorFault, raise_if_fault
 from warmwire.adapters.codec.limits import NOT_OF_THE_TYPE, parse_json
 from warmwire.domain.usage import updated_counts

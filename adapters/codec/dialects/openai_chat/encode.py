@@ -1,6 +1,6 @@
-from warmwire.adapters.codec.dialects import openai_fields
 from warmwire.adapters.codec.dialects.dialect import Draft, Plan
-from warmwire.adapters.codec.dialects.fields import (
+from warmwire.adapters.codec.dialects.shared import openai
+from warmwire.adapters.codec.dialects.shared.fields import (
     ERROR_PREFIX,
     Json,
     arguments_text,
@@ -28,9 +28,9 @@ def encode(plan: Plan) -> Draft:
         **{quirks.max_tokens_field: plan.max_tokens},
         temperature=plan.temperature,
         **_reasoning(plan),
-        **openai_fields.cache_fields(plan),
+        **openai.cache_fields(plan),
         response_format=plan.output_schema
-        and {"type": "json_schema", "json_schema": openai_fields.output_format(plan)},
+        and {"type": "json_schema", "json_schema": openai.output_format(plan)},
         tool_choice=_tool_choice(plan.tool_choice) if tools else None,
         tools=tools or None,
         messages=head + messages if system else messages,
@@ -63,14 +63,12 @@ def _reasoning(plan: Plan) -> Json:
         return {"thinking": switched, "reasoning_effort": thought.effort}
     if style == "object":
         depth = (
-            {"max_tokens": thought.budget}
-            if thought.budget
-            else {"effort": openai_fields.effort(plan)}
+            {"max_tokens": thought.budget} if thought.budget else {"effort": openai.effort(plan)}
         )
         return {"reasoning": given(**depth) or None}
     # The format's own highest effort is "xhigh". Only a host that lacks it takes "max".
     lowered = thought.effort == "max" and "xhigh" in thought.offered
-    return {"reasoning_effort": "xhigh" if lowered else openai_fields.effort(plan)}
+    return {"reasoning_effort": "xhigh" if lowered else openai.effort(plan)}
 
 
 def _tool(tool: Tool) -> Json:
@@ -132,4 +130,4 @@ def part_of(part: Part) -> Json:
     if isinstance(part, Image):
         return {"type": "image_url", "image_url": {"url": data_url(part)}}
     assert isinstance(part, Document)
-    return {"type": "file", "file": openai_fields.file_fields(part)}
+    return {"type": "file", "file": openai.file_fields(part)}

@@ -1,11 +1,10 @@
 """Reads a Chat Completions request that another client wrote."""
 
-from warmwire.adapters.codec.dialects.fields import Json
 from warmwire.adapters.codec.dialects.reading import (
     Declared,
     Reading,
     Role,
-    Turn,
+    WireTurn,
     as_blocks,
     declared,
     holds,
@@ -15,6 +14,7 @@ from warmwire.adapters.codec.dialects.reading import (
     serial_calls,
     slot_in,
 )
+from warmwire.adapters.codec.dialects.shared.fields import Json
 
 _ROLES: dict[str, Role] = {
     "system": "system",
@@ -45,13 +45,13 @@ def read(body: Json) -> Reading:
     )
 
 
-def read_turn(index: int, message: Json) -> Turn:
+def read_turn(index: int, message: Json) -> WireTurn:
     role = _ROLES.get(message["role"])
     if role is None:
         raise ValueError(f"the role {message['role']!r} is not one of this format's")
     wire = message | {"content": as_blocks(message.get("content"))}
     slot = None if role == "assistant" else slot_in(message, "content", _MARKABLE)
-    return Turn(index, role, wire, slot)
+    return WireTurn(index, role, wire, slot)
 
 
 def _tool(tool: Json) -> Declared:

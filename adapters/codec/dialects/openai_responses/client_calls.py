@@ -7,8 +7,8 @@ as the item it was if its result fits that item's form of answer, and otherwise 
 import re
 from collections.abc import Sequence
 
-from warmwire.adapters.codec.dialects.fields import ERROR_PREFIX, Json, data_url, joined_text
 from warmwire.adapters.codec.dialects.reply import Block
+from warmwire.adapters.codec.dialects.shared.fields import ERROR_PREFIX, Json, data_url, joined_text
 from warmwire.domain.history.entries import Entry
 from warmwire.domain.history.messages import Image, Text, ToolCall
 

@@ -2,10 +2,10 @@
 
 import msgspec
 
-from warmwire.adapters.codec.dialects.fields import Json
-from warmwire.adapters.codec.dialects.openai import read_annotations, read_usage
 from warmwire.adapters.codec.dialects.openai_responses.client_calls import ITEM, offer_waiting_items
 from warmwire.adapters.codec.dialects.reply import Block, Kind, Piece, Reply
+from warmwire.adapters.codec.dialects.shared.fields import Json
+from warmwire.adapters.codec.dialects.shared.openai import read_annotations, read_usage
 from warmwire.adapters.codec.errors import VendorFault, raise_if_fault
 from warmwire.adapters.codec.limits import NOT_OF_THE_TYPE
 from warmwire.domain.text import mend_surrogates
@@ -24,7 +24,7 @@ _LONGEST_ITEM_ID = 64
 _FREE_ACTIONS = ("open_page", "find", "find_in_page")
 
 
-class _PlainDelta(msgspec.Struct, gc=False):
+class _ItemDelta(msgspec.Struct, gc=False):
     type: str
     delta: str
     output_index: int | None = None
@@ -34,7 +34,7 @@ class _PlainDelta(msgspec.Struct, gc=False):
     code: None = None
 
 
-_parse_plain_delta = msgspec.json.Decoder(_PlainDelta).decode
+_parse_plain_delta = msgspec.json.Decoder(_ItemDelta).decode
 
 
 class ResponsesDecoder:

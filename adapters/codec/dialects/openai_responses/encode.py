@@ -1,8 +1,9 @@
 from collections.abc import Collection, Iterable
 
-from warmwire.adapters.codec.dialects import openai_fields
 from warmwire.adapters.codec.dialects.dialect import Draft, Plan
-from warmwire.adapters.codec.dialects.fields import (
+from warmwire.adapters.codec.dialects.openai_responses.client_calls import ITEM, exchange_of
+from warmwire.adapters.codec.dialects.shared import openai
+from warmwire.adapters.codec.dialects.shared.fields import (
     ERROR_PREFIX,
     Json,
     arguments_text,
@@ -10,7 +11,6 @@ from warmwire.adapters.codec.dialects.fields import (
     given,
     written_once,
 )
-from warmwire.adapters.codec.dialects.openai_responses.client_calls import ITEM, exchange_of
 from warmwire.domain.history.entries import Entry
 from warmwire.domain.history.messages import Document, Image, Part, Text, ToolCall
 from warmwire.domain.history.tools import Tool
@@ -47,7 +47,7 @@ def encode(plan: Plan) -> Draft:
         messages.append(added)
         slots.append(slot)
 
-    effort = openai_fields.effort(plan)
+    effort = openai.effort(plan)
     summary = "auto" if effort != "none" and plan.vendor.quirks.reasoning_summary else None
     search = plan.tooling.web_search
     tools = ([_WEB_SEARCH] if search else []) + [_tool(tool) for tool in plan.tools]
@@ -59,9 +59,9 @@ def encode(plan: Plan) -> Draft:
         max_output_tokens=plan.max_tokens,
         temperature=plan.temperature,
         reasoning=given(effort=effort, summary=summary) if effort else None,
-        **openai_fields.cache_fields(plan),
+        **openai.cache_fields(plan),
         text=plan.output_schema
-        and {"format": {"type": "json_schema", **openai_fields.output_format(plan)}},
+        and {"format": {"type": "json_schema", **openai.output_format(plan)}},
         max_tool_calls=search and search.max_uses,
         tool_choice=_tool_choice(plan) if tools or appended else None,
         tools=tools or None,
@@ -161,7 +161,7 @@ def _input(part: Part) -> Json:
     if isinstance(part, Image):
         return {"type": "input_image", "image_url": data_url(part), "detail": "auto"}
     assert isinstance(part, Document)
-    return {"type": "input_file", **openai_fields.file_fields(part)}
+    return {"type": "input_file", **openai.file_fields(part)}
 
 
 def _output(part: Part) -> Json:

@@ -1,10 +1,9 @@
 """Reads a Responses request that another client wrote."""
 
-from warmwire.adapters.codec.dialects.fields import Json
 from warmwire.adapters.codec.dialects.reading import (
     Reading,
     Role,
-    Turn,
+    WireTurn,
     as_blocks,
     declared,
     holds,
@@ -14,6 +13,7 @@ from warmwire.adapters.codec.dialects.reading import (
     serial_calls,
     slot_in,
 )
+from warmwire.adapters.codec.dialects.shared.fields import Json
 
 _ROLES: dict[str, Role] = {
     "system": "system",
@@ -36,7 +36,7 @@ def read(body: Json) -> Reading:
     turns = [_as_the_model_sees(turn) for turn in every[len(head) :]]
     if isinstance(given, str):
         # No block of the body holds this text, so no marker can go on it.
-        turns = [Turn(0, "user", turns[0].wire)]
+        turns = [WireTurn(0, "user", turns[0].wire)]
     text = body.get("text") or {}
     return Reading(
         tools=[declared(tool, tool, "parameters") for tool in body.get("tools") or ()],
@@ -58,7 +58,7 @@ def read(body: Json) -> Reading:
     )
 
 
-def read_turn(index: int, item: Json) -> Turn:
+def read_turn(index: int, item: Json) -> WireTurn:
     kind = item.get("type") or ("message" if "role" in item else "item_reference")
     wire = item | {"type": kind}
     if kind == "message":
@@ -66,24 +66,26 @@ def read_turn(index: int, item: Json) -> Turn:
         if role is None:
             raise ValueError(f"the role {item['role']!r} is not one of this format's")
         if role == "assistant":
-            return Turn(index, role, wire | {"content": as_blocks(item["content"], "output_text")})
+            return WireTurn(
+                index, role, wire | {"content": as_blocks(item["content"], "output_text")}
+            )
         wire["content"] = as_blocks(item["content"], "input_text")
-        return Turn(index, role, wire, slot_in(item, "content", _MARKABLE))
+        return WireTurn(index, role, wire, slot_in(item, "content", _MARKABLE))
     if kind == "function_call_output":
         wire["output"] = as_blocks(item["output"], "input_text")
-        return Turn(index, "result", wire, slot_in(item, "output", _MARKABLE))
+        return WireTurn(index, "result", wire, slot_in(item, "output", _MARKABLE))
     if kind in ("additional_tools", "configuration_update"):
-        return Turn(index, "system", wire)
-    return Turn(index, "result" if kind.endswith("_output") else "assistant", wire)
+        return WireTurn(index, "system", wire)
+    return WireTurn(index, "result" if kind.endswith("_output") else "assistant", wire)
 
 
-def _as_the_model_sees(turn: Turn) -> Turn:
+def _as_the_model_sees(turn: WireTurn) -> WireTurn:
     if turn.wire["type"] not in ("message", "function_call", "function_call_output"):
         return turn
     wire = _without_bookkeeping(turn.wire)
     if "content" in wire:
         wire["content"] = [_without_bookkeeping(block) for block in wire["content"]]
-    return Turn(turn.index, turn.role, wire, turn.slot)
+    return WireTurn(turn.index, turn.role, wire, turn.slot)
 
 
 def _without_bookkeeping(wire: Json) -> Json:

@@ -7,10 +7,10 @@ from typing import Any
 
 import msgspec
 
+from warmwire.adapters.codec.dialects import Json, given
 from warmwire.adapters.codec.dialects.anthropic_messages import DIALECT
 from warmwire.adapters.codec.dialects.anthropic_messages.encode import block_of, change_blocks
 from warmwire.adapters.codec.dialects.anthropic_messages.read import read_turn
-from warmwire.adapters.codec.dialects.fields import Json, given
 from warmwire.adapters.codec.foreign.histories.values import (
     NoEquivalent,
     as_dict,

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from warmwire.adapters.codec.dialects.fields import ERROR_PREFIX, Json, given
+from warmwire.adapters.codec.dialects import ERROR_PREFIX, Json, given
 from warmwire.adapters.codec.dialects.openai_chat import DIALECT
 from warmwire.adapters.codec.dialects.openai_chat.encode import call_of, part_of
 from warmwire.adapters.codec.dialects.openai_chat.read import read_turn

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from warmwire.adapters.codec.dialects.fields import Json
+from warmwire.adapters.codec.dialects import Json, as_blocks
 from warmwire.adapters.codec.dialects.openai_responses import DIALECT
 from warmwire.adapters.codec.dialects.openai_responses.read import read_turn
-from warmwire.adapters.codec.dialects.reading import as_blocks
 from warmwire.adapters.codec.foreign.histories.openai_parts import (
     arguments_of,
     input_part,

@@ -1,6 +1,6 @@
 """The parts of a history that Chat Completions and Responses write nearly alike."""
 
-from warmwire.adapters.codec.dialects.fields import Json
+from warmwire.adapters.codec.dialects import Json
 from warmwire.adapters.codec.foreign.histories.values import (
     NoEquivalent,
     check_fields,

@@ -6,8 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from warmwire.adapters.codec.dialects.fields import Json
-from warmwire.adapters.codec.dialects.reading import plain
+from warmwire.adapters.codec.dialects import Json, plain
 from warmwire.domain.history.messages import Assistant, Message, Part, Text, parts_of
 from warmwire.domain.text import one_line
 

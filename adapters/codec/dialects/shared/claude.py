@@ -1,7 +1,7 @@
 """How Claude is told to think, which is the same on Messages and on Bedrock."""
 
 from warmwire.adapters.codec.dialects.dialect import Plan
-from warmwire.adapters.codec.dialects.fields import Json, given
+from warmwire.adapters.codec.dialects.shared.fields import Json, given
 
 BINDING_BETA = "thinking-binding-controls-2026-08-01"
 
