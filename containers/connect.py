@@ -66,7 +66,7 @@ async def open_client(
         # The same facts give the same bytes, and a replay needs no key.
         ports = {"keys": FakeKeyStore(), "catalog": replay.catalog, "clock": replay.clock} | ports
     container = make_container(**ports)
-    if isinstance(replay, ReplayTransport):
+    if getattr(replay, "_is_simulated", False):
         container._store_settings.override(without_ambient_store(container.settings()))
     try:
         yield container.client()

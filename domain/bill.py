@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any
+from typing import Any, Literal
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +32,10 @@ class Bill:
 
     def __add__(self, other: "Bill") -> "Bill":
         return Bill(self.known + other.known, self.is_whole and other.is_whole)
+
+    def __radd__(self, start: Literal[0]) -> "Bill":
+        """Lets `sum` start from its usual 0."""
+        return self if start == 0 else NotImplemented
 
     def __str__(self) -> str:
         if self.cost is None:

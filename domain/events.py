@@ -155,7 +155,7 @@ class CacheMiss(Event):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class KeptWarm(Event, Billed):
-    """A refresh kept a session's cache entry alive."""
+    """A refresh was billed. If it did not keep the entry alive, `KeepWarmStopped` follows."""
 
     provider: str
     session_id: str
@@ -165,7 +165,9 @@ class KeptWarm(Event, Billed):
     cost_is_partial: bool = False
 
     def __str__(self) -> str:
-        return f"Kept session {self.session_id} warm on {self.provider} (cost: {self.bill})."
+        return (
+            f"Sent a refresh for session {self.session_id} to {self.provider} (cost: {self.bill})."
+        )
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

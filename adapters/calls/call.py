@@ -24,6 +24,7 @@ from warmwire.domain.cache.report import CacheReport
 from warmwire.domain.cache.send import Ending, Status
 from warmwire.domain.errors import InvalidOutputError, ProviderError
 from warmwire.domain.events import CallFinished
+from warmwire.domain.history.messages import Assistant
 from warmwire.domain.request import Request
 from warmwire.domain.result import Chunk, Done, Result
 from warmwire.domain.unread import without_unread
@@ -158,14 +159,21 @@ class Call:
                 return await anext(self._batches)
             except ProviderError as error:
                 self._batches = None
-                error.partial = error.partial and self._of_the_call(error.partial)
+                error.partial = self._partial_of(error)
                 await retries.recover(error, self._attempt, self.tally.requests, delivered)
 
     def _of_the_call(self, reply: Result) -> Result:
         """`reply` with the cost and the number of all the attempts so far."""
-        tally = self.tally
-        bill = tally.bill if self._attempt and self._attempt.ending else tally.bill + reply.bill
-        return replace(reply, attempts=tally.requests, **cost_fields(bill))
+        bill = self._earlier.bill + reply.bill
+        return replace(reply, attempts=self.tally.requests, **cost_fields(bill))
+
+    def _partial_of(self, error: ProviderError) -> Result | None:
+        """What had arrived before `error`. With nothing but a bill, that is an empty reply."""
+        if error.partial:
+            return self._of_the_call(error.partial)
+        if not (bill := self.tally.bill).known:
+            return None
+        return Result(Assistant(()), stop_reason="unknown", **cost_fields(bill))
 
     def _claims(self, error: BaseException | None) -> bool:
         """Take back the cancellation that `interrupt` made. True if `error` is that alone."""

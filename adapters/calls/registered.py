@@ -34,6 +34,7 @@ class RegisteredAttempt:
         nested = NestedCalls(self._tenant, request.session_id)
         status: Status = "left"
         so_far = failure = None
+        began = False
         try:
             if self._stream:
                 own = getattr(provider, "stream", None)
@@ -44,6 +45,7 @@ class RegisteredAttempt:
                     while type(chunk := await nested.running(anext(chunks, None))) is not Done:
                         if chunk is None:
                             raise TruncatedError("the stream ended with no result", retryable=False)
+                        began = True
                         yield [chunk]
                     await nested.running(anext(chunks, None))  # It may have more to do.
                 so_far = chunk.result
@@ -51,7 +53,7 @@ class RegisteredAttempt:
                 so_far = await nested.running(provider.execute(request))
             status = "done"
         except Exception as error:
-            status, failure = "failed", error
+            status, failure = "failed", None if began else error
             so_far = error.partial if isinstance(error, ProviderError) else None
             self.given_up = nested.given_up_before(error)
             raise

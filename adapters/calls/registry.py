@@ -1,6 +1,7 @@
 """Turns a spec such as `anthropic/claude-sonnet-5` into a provider, with its fallbacks."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from warmwire.adapters.calls.provider import ManagedProvider
 from warmwire.adapters.calls.targets import Candidate
@@ -22,7 +23,7 @@ class Registry:
         self._default_fallback = tuple(default_fallback)
         # Both are kept for each spec and for whatever was registered under its vendor's id.
         self._candidates: dict[tuple[str, int], Candidate] = {}
-        self._providers: dict[tuple[Candidate, tuple[str, ...]], ManagedProvider] = {}
+        self._providers: dict[tuple[Candidate, tuple[str, ...], bool], ManagedProvider] = {}
 
     def for_tenant(self, tenant: Tenant) -> "Registry":
         return Registry(tenant, self._default_spec, self._default_fallback)
@@ -31,18 +32,19 @@ class Registry:
         self, spec: str | None = None, *, fallback: Sequence[str] | None = None
     ) -> ManagedProvider:
         spec = spec or self._default_spec
+        general = False
         if fallback is None:
             vendor = self._vendors.get(split_spec(spec)[0])
             own = vendor.fallback if vendor else None
-            fallback = self._default_fallback if own is None else own
+            general, fallback = own is None, self._default_fallback if own is None else own
         others = tuple(other for other in fallback if other != spec)
         first = self._candidate(spec)
-        if (first, others) not in self._providers:
+        if (first, others, general) not in self._providers:
             # Fallbacks are looked up for each call, so they may be registered later.
-            self._providers[first, others] = ManagedProvider(
-                self._tenant, first, lambda: [self._fallback(other) for other in others]
+            self._providers[first, others, general] = ManagedProvider(
+                self._tenant, first, lambda: [self._fallback(other, general) for other in others]
             )
-        return self._providers[first, others]
+        return self._providers[first, others, general]
 
     def register(self, provider: Provider) -> None:
         self._tenant.registered[provider.info.id] = provider
@@ -50,14 +52,14 @@ class Registry:
     def ids(self) -> list[str]:
         return sorted({*self._vendors, *self._tenant.registered})
 
-    def _fallback(self, spec: str) -> Candidate:
+    def _fallback(self, spec: str, is_general: bool) -> Candidate:
         """A spec that could never answer is refused now, not in the middle of an outage."""
         model = self._candidate(spec)
         if isinstance(model.source, Vendor) and not model.info.default_model:
             raise ConfigError(
                 f"the fallback {spec!r} has no default model; name one: '{spec}/MODEL'"
             )
-        return model
+        return replace(model, is_general=is_general)
 
     def _candidate(self, spec: str) -> Candidate:
         vendor, name = split_spec(spec)

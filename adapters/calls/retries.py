@@ -93,6 +93,10 @@ class RetryOwner:
         if isinstance(failed, RegisteredAttempt) and failed.given_up is not None:
             # A call inside it has done the retrying, and the falling back.
             self.given_up |= failed.given_up
+            vendors = map(self._runtime.targets.vendors.get, dict(failed.given_up))
+            if any(vendor and vendor.fallback == () for vendor in vendors):
+                # A wrapper does not make a prompt for a private server any less private.
+                self._untried = [other for other in self._untried if not other.is_general]
             return None
         if not self._stream and isinstance(error, HeaderTimeoutError | TotalTimeoutError):
             # The model may be writing a long reply, which would take as long and be billed again.

@@ -27,6 +27,8 @@ class Candidate:
 
     source: Vendor | Provider
     model: str | None
+    # Whether it is only the `fallback` setting, and was not named for this provider.
+    is_general: bool = False
 
     @property
     def info(self) -> ProviderInfo:

@@ -115,6 +115,8 @@ class ReplayTransport:
     It finds the same request in it, or with `match="order"` plays the next, whatever is asked.
     """
 
+    _is_simulated = True
+
     def __init__(
         self,
         path: str | os.PathLike[str],

@@ -41,6 +41,8 @@ _KEY_HEADERS = {
 class SimulatedVendor:
     """A `Transport` that plays the vendor. Its token counts are estimates."""
 
+    _is_simulated = True
+
     def __init__(
         self,
         replies: Iterable[ScriptedReply] = (),

@@ -15,7 +15,7 @@ from warmwire.ports.transport import HttpRequest, HttpResponse
 
 HEADERS = {"user-agent": "warmwire"}
 # A connection that was dead already fails almost at once. A later break is a new one.
-_STALE_WITHIN = 2.0
+_STALE_WITHIN = 0.5
 
 
 class RoundTrip(ABC, Generic[C]):

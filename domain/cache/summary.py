@@ -52,7 +52,7 @@ class SessionSummary(Billed):
             clauses.append(counted(count, f"'{cause}' miss", "es") + lost)
         if self.refreshes:
             warming = Bill(self.keep_warm_cost, not self.unpriced_refreshes)
-            clauses.append(f"{warming} of the spending on keep-warm")
+            clauses.append(f"of which keep-warm: {warming}")
         if self.unpriced_calls:
             clauses.append(f"{counted(self.unpriced_calls, 'request')} not fully priced")
         return ", ".join(clauses) + "."

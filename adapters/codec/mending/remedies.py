@@ -56,7 +56,9 @@ def lower_limit(refusal: Refusal) -> Iterator[tuple[int, bool]]:
         limit, is_general = _share_of_limit(refusal, named - {sent})
     else:
         limit = _output_limit(refusal, named - {sent})
-        is_general = not refusal.says(r"\binput|prompt|remain|\bleft\b|available|\broom\b")
+        is_general = not refusal.says(
+            r"\binput|prompt|remain|\bleft\b|available|\broom\b|context |this (?:request|call)"
+        )
     if limit and limit < sent:
         yield limit, is_general
 

@@ -18,7 +18,7 @@ from warmwire.adapters.codec.response.assemble import name_the_call, partial_par
 from warmwire.adapters.codec.response.coercion import coerce_part
 from warmwire.adapters.codec.response.price import cost_of_reply
 from warmwire.adapters.codec.schema import OUTPUT_TOOL
-from warmwire.domain.bill import cost_fields
+from warmwire.domain.bill import UNKNOWN, cost_fields
 from warmwire.domain.cache.send import Ending, ending_of
 from warmwire.domain.errors import (
     MalformedResponseError,
@@ -78,6 +78,7 @@ class Decoding:
             target.vendor.quirks, OUTPUT_TOOL if typed else None, expected.tool_names
         )
         self._decoder = target.dialect.decoder(self._reply)
+        self._blank_blocks = len(self._reply.blocks)
         # A decoder may offer a quicker way with the events that make up nearly all of a stream.
         self._plain_delta: Callable[[bytes], Piece | None] = getattr(
             self._decoder, "plain_delta", lambda text: None
@@ -134,7 +135,9 @@ class Decoding:
         arrived whole and some of its calls can be run.
         """
         parts = self._salvaged or partial_parts(self._reply)
-        if not parts and self._reply.usage == Usage():
+        blocks = self._reply.blocks
+        began = len(blocks) > self._blank_blocks or any(block.pieces for block in blocks)
+        if not began and self._reply.usage == Usage():
             return None
         return self._result(parts, output_may_be_uncounted=True)
 
@@ -232,6 +235,8 @@ class Decoding:
         if output_may_be_uncounted and usage.output_tokens is None:
             billed = replace(usage, output_tokens=0)
         bill = cost_of_reply(reply, billed, self._expected)
+        if usage.input_tokens == 0 and reply.billed is None:
+            bill = UNKNOWN  # No prompt is empty, so the host has only filled in the fields.
         # The model goes on for a while after its reader has gone, and only the end counts that.
         if not reply.finished or (parts and usage.output_tokens is None):
             bill = bill.at_least()

@@ -76,7 +76,7 @@ def test_the_order_of_betas_is_no_change():
     one, other = (
         encoded("anthropic", extra_headers={"anthropic-beta": b}) for b in ("a,b", "b, a")
     )
-    assert one.fingerprint == other.fingerprint
+    assert one.send.fingerprint == other.send.fingerprint
 
 
 def test_those_settings_count_in_another_clients_request_too():

@@ -158,3 +158,58 @@ async def test_a_request_with_its_own_key_never_falls_back_on_the_clients():
         with pytest.raises(ww.QuotaError):
             await client.provider("anthropic", fallback=["openai"]).execute(request)
     assert len(vendor.requests) == 1
+
+
+async def test_a_stream_that_fails_in_a_tool_call_is_not_free():
+    call = {"index": 0, "id": "t", "function": {"name": "read", "arguments": '{"a'}}
+    broken = Canned(sse(chat_delta(tool_calls=[call]), {"error": {"type": "server_error"}}))
+    _, event, _, _ = await books("deepseek", broken, stream=True)
+    assert event.cost is None
+
+
+@pytest.mark.parametrize("tokens", [0, -1])
+async def test_counts_that_cannot_be_true_have_no_cost(tokens):
+    result, *_ = await books("anthropic", reply("Hi", tokens, tokens))
+    assert result.cost is None
+
+
+async def test_an_error_tells_what_earlier_attempts_cost():
+    error, *_ = await books("anthropic", reply("", 100_000, 0), as_json({"error": "No."}, 400))
+    assert sum([error.partial.bill]) == ww.Bill(Decimal("0.2"))
+
+
+class Wrapper:
+    info = ww.ProviderInfo(id="wrapper", name="A wrapper")
+
+    def __init__(self, inner):
+        self.inner = inner
+
+    async def execute(self, request):
+        return await self.inner.execute(ww.Request(request.messages, session_id="other"))
+
+
+async def test_a_wrapper_with_a_session_of_its_own_keeps_its_cost_and_is_billed_once():
+    events = testing.EventLog()
+    async with testing.connect(transport=Tape(reply("Hi", 100_000, 0)), events=events) as client:
+        client.registry.register(Wrapper(client.provider("anthropic")))
+        result = await client.provider("wrapper").execute(ASK)
+    assert result.bill == sum(e.bill for e in events.of(ww.CallFinished)) == ww.Bill(Decimal("0.2"))
+
+
+@pytest.mark.parametrize(("fallback", "leaves"), [(None, False), (["deepseek"], True)])
+async def test_a_wrapped_local_model_takes_only_a_fallback_that_is_named_for_it(fallback, leaves):
+    tape = Tape(as_json({"error": "Down."}, 500))
+    async with testing.connect(ww.Settings(fallback=["deepseek"]), transport=tape) as client:
+        client.registry.register(Wrapper(client.provider("ollama/llama3")))
+        with pytest.raises(ww.ServerError):
+            await client.provider("wrapper", fallback=fallback).execute(ASK)
+    assert any("deepseek" in request.url for request in tape.requests) == leaves
+
+
+async def test_a_simulated_vendor_never_reaches_the_environments_store(tmp_path, monkeypatch):
+    monkeypatch.setenv("WARMWIRE_SESSION_STORE", f"sqlite:///{tmp_path}/real.db")
+    async with ww.connect(
+        transport=testing.SimulatedVendor(), keys=testing.FakeKeyStore()
+    ) as client:
+        await client.provider("anthropic").execute(ASK)
+    assert not (tmp_path / "real.db").exists()

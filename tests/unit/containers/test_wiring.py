@@ -88,6 +88,5 @@ async def test_a_stream_has_no_result_before_its_end():
 async def test_a_stream_that_outlives_its_client_does_not_end_as_if_complete():
     async with testing.connect() as client:
         await anext(stream := client.provider().stream(HI))
-    with pytest.raises(RuntimeError, match="client closed") as caught:
+    with pytest.raises(RuntimeError, match="client closed"):
         await stream.collect()
-    assert isinstance(caught.value, RuntimeError)
