@@ -1,7 +1,7 @@
 """Builds the adapters whose choice depends on the settings."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AsyncExitStack
 from importlib.util import find_spec
 from pathlib import Path
@@ -57,6 +57,31 @@ def live_catalog(
         records=records,
         clock=clock,
         events=events,
+    )
+
+
+def threaded_catalog(
+    settings: Settings,
+    vendors: Mapping[str, Vendor],
+    new_transport: Callable[[], Transport],
+    clock: Clock,
+    events: EventSink,
+    records: Iterable[Vendor],
+) -> ModelsDevCatalog:
+    """A catalogue that never waits. Each download has a thread and a transport of its own."""
+
+    async def fetch() -> bytes:
+        async with AsyncExitStack() as closer:
+            return await download(settings.catalog_url, closed_with(closer, new_transport()))
+
+    return ModelsDevCatalog(
+        download=None if settings.offline else fetch,
+        path=files.catalog_path(),
+        vendors=vendors,
+        records=records,
+        clock=clock,
+        events=events,
+        in_thread=True,
     )
 
 

@@ -28,6 +28,7 @@ from warmwire.containers.factories import closed_with
 from warmwire.containers.settings import Settings
 from warmwire.containers.vendors import chosen_defaults, declared_models, resolve_vendors
 from warmwire.domain.errors import ConfigError
+from warmwire.domain.request import CacheMode
 from warmwire.domain.retry import RetryPolicy
 from warmwire.ports.catalog import ModelCatalog
 from warmwire.ports.clock import Clock
@@ -76,9 +77,8 @@ class Container(containers.DeclarativeContainer):
         resolve_vendors, _records, _dialects, settings, environment
     )
 
-    transport: Provider[Transport] = Singleton(
-        closed_with, _closer, Callable(_live_transport, settings)
-    )
+    _new_transport = Callable(_live_transport, settings)
+    transport: Provider[Transport] = Singleton(closed_with, _closer, _new_transport)
     _signers = Singleton(credentials.live_signers, settings, environment, clock)
     keys: Provider[KeyStore] = Singleton(
         credentials.live_key_store, settings, vendors, environment, _signers
@@ -101,7 +101,19 @@ class Container(containers.DeclarativeContainer):
         debug=settings.provided.debug_cache,
         patience=settings.provided.session_store_timeout,
     )
-    _facts = Singleton(Catalog, catalog, _records, Callable(declared_models, settings), vendors)
+    _declared = Callable(declared_models, settings)
+    _facts = Singleton(Catalog, catalog, _records, _declared, vendors)
+    _catalog_for_tap = Singleton(
+        factories.threaded_catalog,
+        settings,
+        vendors,
+        _new_transport.provider,
+        clock,
+        _sink,
+        _records,
+    )
+    _facts_for_tap = Singleton(Catalog, _catalog_for_tap, _records, _declared, vendors)
+    _default_cache: Provider[CacheMode] = Callable(lambda s: "long" if s.cache_ttl == "1h" else "short", settings)
     _targets = Singleton(
         PinnedTargets,
         vendors=vendors,
@@ -137,7 +149,7 @@ class Container(containers.DeclarativeContainer):
             ),
             memo=Callable(Memo, clock.provided.now),
             keep_warm=settings.provided.keep_warm,
-            default_cache=Callable(lambda s: "long" if s.cache_ttl == "1h" else "short", settings),
+            default_cache=_default_cache,
         ),
     )
     _operator = Singleton(Tenant, _runtime, Callable(Keyring, keys, signer_for=_signers))

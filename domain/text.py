@@ -45,7 +45,7 @@ def suggestion(misspelt: str, known: Iterable[str]) -> str:
 
 
 def counted(count: int, noun: str, plural_ending: str = "s") -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}{plural_ending}"
+    return f"{count} {noun}" if count == 1 else f"{count:,} {noun}{plural_ending}"
 
 
 def tokens_in_words(count: int | None, noun: str, *, whole: bool) -> str:

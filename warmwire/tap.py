@@ -6,10 +6,9 @@ client = anthropic.AsyncAnthropic(http_client=tap.attach(anthropic.DefaultAsyncH
 
 from typing import TypeVar
 
-from warmwire.adapters.observe.hooks.client import Hooks
-from warmwire.adapters.observe.hooks.guard import Guard
+from warmwire.containers.live import Container
+from warmwire.containers.observe import tap_hooks
 from warmwire.containers.settings import Settings
-from warmwire.containers.tap import watcher
 from warmwire.domain.cache.summary import SessionSummary
 from warmwire.ports.events import EventSink
 
@@ -32,9 +31,11 @@ class Tap:
         mark: bool = False,
         events: EventSink | None = None,
     ) -> None:
-        guard = Guard()
-        self._watcher = watcher(settings, events, guard.around)
-        self._hooks = Hooks(self._watcher, guard, mark=mark)
+        if not isinstance(settings, Settings | None):
+            raise TypeError(f"settings must be a warmwire.Settings, not {type(settings).__name__}")
+        ports = {"settings": settings, "events": events}
+        given = {name: port for name, port in ports.items() if port is not None}
+        self._hooks = tap_hooks(Container(**given), mark=mark)
 
     def attach(self, http_client: _Client) -> _Client:
         """Listen on an httpx or httpx2 client, sync or async, and give the same client back."""

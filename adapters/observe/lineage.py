@@ -21,7 +21,7 @@ _RETRY_REACH = 64
 
 
 @dataclass(slots=True, kw_only=True, eq=False)
-class Tip:
+class Branch:
     """The last request on one branch of a conversation, and what the caches held after it."""
 
     session_id: str
@@ -33,7 +33,7 @@ class Tip:
 
 
 class _Likeness(NamedTuple):
-    """The signs that a request carries on from a tip. An earlier one outranks all that follow."""
+    """The signs that a request carries on a branch. An earlier one outranks all that follow."""
 
     is_next_turn: bool
     shared_messages: int
@@ -73,34 +73,36 @@ def retakes(earlier: Send, send: Send) -> bool:
     return send.fingerprint.messages[: len(history)] == history
 
 
-def parent_of(send: Send, tips: Iterable[Tip]) -> Tip | None:
-    """The request that `send` carries on from, if any. `tips` come newest first."""
+def parent_of(send: Send, branches: Iterable[Branch]) -> Branch | None:
+    """The request that `send` carries on from, if any. `branches` come newest first."""
     new = send.fingerprint
     if not new.assistant_positions:
-        failed = (tip for tip in islice(tips, _RETRY_REACH) if tip.status == "failed")
-        return next((tip for tip in failed if new.messages and tip.fingerprint == new), None)
+        failed = (branch for branch in islice(branches, _RETRY_REACH) if branch.status == "failed")
+        return next(
+            (branch for branch in failed if new.messages and branch.fingerprint == new), None
+        )
 
     reply, digests = last_reply_in(send), set(new.messages)
-    candidates: dict[Tip, _Likeness] = {}
-    for tip in tips:
-        old, quoted = tip.fingerprint, bool(tip.quote) and tip.quote in reply
+    candidates: dict[Branch, _Likeness] = {}
+    for branch in branches:
+        old, quoted = branch.fingerprint, bool(branch.quote) and branch.quote in reply
         if not quoted and digests.isdisjoint(old.messages):
             continue
         follows, alike = is_next_turn(old, new), same_head(old, new)
-        ended = tip.status is not None
-        if follows and alike and ended and (quoted or not tip.quote):
-            return tip
+        ended = branch.status is not None
+        if follows and alike and ended and (quoted or not branch.quote):
+            return branch
         shared = digests.intersection(old.messages)
         if _extends(old, new) or (quoted and (shared or alike)) or _mostly_kept(old, new, shared):
-            candidates[tip] = _Likeness(
+            candidates[branch] = _Likeness(
                 is_next_turn=follows and (alike or quoted),
                 shared_messages=len(shared),
                 same_head=alike,
                 quoted=quoted,
                 ended=ended,
-                same_target=tip.target == send.target,
+                same_target=branch.target == send.target,
             )
-    return max(candidates, key=lambda tip: candidates[tip], default=None)
+    return max(candidates, key=lambda branch: candidates[branch], default=None)
 
 
 def _last_reply(request: Fingerprint) -> slice:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 
 from cachetools import LRUCache
 
-from warmwire.adapters.observe.lineage import Tip, is_next_turn, parent_of, quote_of, same_head
+from warmwire.adapters.observe.lineage import Branch, is_next_turn, parent_of, quote_of, same_head
 from warmwire.domain.cache import journal, ledger
 from warmwire.domain.cache.prefixes import Prefixes, Sighting
 from warmwire.domain.cache.report import CacheReport
@@ -28,22 +28,22 @@ _CONVERSATION_BYTES, _SEGMENT_BYTES, _FIELD_BYTES, _DIGEST_BYTES = 8000, 400, 15
 
 
 @dataclass(slots=True)
-class _Conversation:
+class _TrackedConversation:
     number: int
     session: Session = field(default_factory=Session)
-    tips: list[Tip] = field(default_factory=list)  # Newest first.
+    branches: list[Branch] = field(default_factory=list)  # Newest first.
     size: int = 0
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Ticket:
+class PendingCall:
     """A request in flight: its conversation, and how it compares with that one's last call."""
 
     session_id: str
     send: Send
     comparison: Comparison | None
-    conversation: _Conversation = field(repr=False)
-    tip: Tip | None = field(repr=False)
+    conversation: _TrackedConversation = field(repr=False)
+    branch: Branch | None = field(repr=False)
     sighting: Sighting | None = field(repr=False)
 
 
@@ -51,15 +51,15 @@ class Observer:
     """Cache verdicts and totals for requests that it is told of. Threads may share one.
 
     Its memory is bounded: beyond about 2,000 conversations, or fewer long ones, it forgets the
-    one that has been idle longest, and gives that one's totals to `on_forget`. Without that, they
-    are added up under the name `FORGOTTEN`.
+    one that has been idle longest, and gives that one's state to `on_forget`. Without that, its
+    totals are added up under the name `FORGOTTEN`.
     """
 
-    def __init__(self, on_forget: Callable[[str, SessionSummary], None] | None = None) -> None:
+    def __init__(self, on_forget: Callable[[str, Session], None] | None = None) -> None:
         self._on_forget = on_forget
         self._lock = threading.Lock()
         self._numbers = itertools.count(1)
-        self._conversations: OrderedDict[str, _Conversation] = OrderedDict()  # Idlest first.
+        self._conversations: OrderedDict[str, _TrackedConversation] = OrderedDict()  # Idlest first.
         self._size = 0
         self._forgotten: Totals | None = None
         self._prefixes = Prefixes()
@@ -79,16 +79,16 @@ class Observer:
         declared: Iterable[Invalidation] = (),
         compacted: bool = False,
         sighting: Sighting | None = None,
-    ) -> Ticket:
+    ) -> PendingCall:
         """Note a request. With no `session_id`, its conversation is found from its segments.
 
         `declared` and `compacted` are what its sender is known to have changed on purpose.
         """
         with self._lock:
-            tip = None
+            branch = None
             if session_id is None:
-                tip, conversation = self._place(send)
-                session_id = tip.session_id
+                branch, conversation = self._place(send)
+                session_id = branch.session_id
             else:
                 conversation = self._conversations.get(session_id) or self._open()
             journal.restore(conversation.session, declared)
@@ -100,36 +100,39 @@ class Observer:
                 sighting = sighting or self._prefixes.sight(send)
                 comparison = replace(comparison, repeat=_repeat_of(sighting, send, comparison))
             self._keep(session_id, conversation)
-        return Ticket(
+        return PendingCall(
             session_id=session_id,
             send=send,
             comparison=comparison,
             conversation=conversation,
-            tip=tip,
+            branch=branch,
             sighting=sighting,
         )
 
     def end(
-        self, ticket: Ticket, ending: Ending, reply: Assistant | None = None
+        self, pending: PendingCall, ending: Ending, reply: Assistant | None = None
     ) -> CacheReport | None:
         """Count a request, and give the verdict if it was a call that succeeded.
 
         Its `reply` tells apart conversations that began alike, and links one whose past is edited.
         """
-        send, conversation = ticket.send, ticket.conversation
+        send, conversation = pending.send, pending.conversation
         with self._lock:
-            comparison = self._with_latest_reads(ticket, ending)
+            comparison = self._with_latest_reads(pending, ending)
             report = ledger.end(conversation.session, send, comparison, ending)
-            if tip := ticket.tip:
-                tip.status, tip.baselines = ending.status, dict(conversation.session.baselines)
-                tip.quote = quote_of(reply) if reply else b""
+            if branch := pending.branch:
+                branch.status, branch.baselines = (
+                    ending.status,
+                    dict(conversation.session.baselines),
+                )
+                branch.quote = quote_of(reply) if reply else b""
             if report and send.segments:
                 with suppress(ValueError):  # Too large to keep, so the next miss has no excerpt.
-                    self._texts[ticket.session_id, send.target] = send
-            self._keep(ticket.session_id, conversation)
+                    self._texts[pending.session_id, send.target] = send
+            self._keep(pending.session_id, conversation)
         return report
 
-    def carries_on(self, send: Send, session_id: str | None, earlier: Ticket) -> bool:
+    def carries_on(self, send: Send, session_id: str | None, earlier: PendingCall) -> bool:
         """Whether `send`, which has not begun yet, would be a later turn after `earlier`."""
         old, new = earlier.send.fingerprint, send.fingerprint
         if len(new.assistant_positions) <= len(old.assistant_positions):
@@ -137,12 +140,14 @@ class Observer:
         if session_id is not None:
             return session_id == earlier.session_id
         with self._lock:
-            return earlier.tip is not None and parent_of(send, self._tips()) is earlier.tip
+            return (
+                earlier.branch is not None and parent_of(send, self._branches()) is earlier.branch
+            )
 
-    def set_aside(self, ticket: Ticket) -> None:
+    def set_aside(self, pending: PendingCall) -> None:
         """Let the conversation go on without a request, which still counts when it ends."""
         with self._lock:
-            ticket.conversation.session.in_flight.pop(ticket.send.id, None)
+            pending.conversation.session.in_flight.pop(pending.send.id, None)
 
     def inherit(self, send: Send, ending: Ending, session_id: str) -> None:
         """Let a conversation carry on from a call that was judged and counted in another."""
@@ -161,9 +166,14 @@ class Observer:
             sessions |= {name: conversation.session for name, conversation in ordered}
             return {name: summarize(session) for name, session in sessions.items()}
 
-    def _with_latest_reads(self, ticket: Ticket, ending: Ending) -> Comparison | None:
+    def forget_all(self) -> None:
+        with self._lock:
+            while self._conversations:
+                self._forget_idlest()
+
+    def _with_latest_reads(self, pending: PendingCall, ending: Ending) -> Comparison | None:
         """Count a request in its family, where others may have ended since it began."""
-        send, comparison, sighting = ticket.send, ticket.comparison, ticket.sighting
+        send, comparison, sighting = pending.send, pending.comparison, pending.sighting
         if sighting and ending.status == "failed" and not ending.answered:
             self._prefixes.withdraw(sighting)
         if not (comparison and sighting and ending.status == "done") or send.mode == "off":
@@ -172,16 +182,16 @@ class Observer:
         repeat = replace(comparison.repeat, unread=family.unread_repeats)
         family.served_at = max(family.served_at or 0, send.sent_at)
         # A call that overlaps another gets no verdict, so it must not use up the alarm.
-        if send.id not in ticket.conversation.session.overlapped:
+        if send.id not in pending.conversation.session.overlapped:
             family.unread_repeats = repeat.unread_after(ending.usage, send.rules)
         return replace(comparison, repeat=repeat)
 
-    def _open(self) -> _Conversation:
-        return _Conversation(next(self._numbers))
+    def _open(self) -> _TrackedConversation:
+        return _TrackedConversation(next(self._numbers))
 
-    def _place(self, send: Send) -> tuple[Tip, _Conversation]:
-        """Put a request at the tip of the conversation that it carries on, or of a new one."""
-        parent = parent_of(send, self._tips())
+    def _place(self, send: Send) -> tuple[Branch, _TrackedConversation]:
+        """Put a request at the end of the conversation that it carries on, or of a new one."""
+        parent = parent_of(send, self._branches())
         if parent and not _branches_off(self._conversations[parent.session_id], parent, send):
             session_id, conversation = parent.session_id, self._conversations[parent.session_id]
         else:
@@ -189,21 +199,21 @@ class Observer:
             session_id = f"conversation-{conversation.number}"
         if parent:
             conversation.session.baselines |= parent.baselines
-        tip = Tip(
+        branch = Branch(
             session_id=session_id,
             target=send.target,
             fingerprint=send.fingerprint,
             baselines=dict(conversation.session.baselines),
         )
-        others = [other for other in conversation.tips if not _supersedes(send, other)]
-        conversation.tips = [tip, *others][:_BRANCHES]
-        return tip, conversation
+        others = [other for other in conversation.branches if not _supersedes(send, other)]
+        conversation.branches = [branch, *others][:_BRANCHES]
+        return branch, conversation
 
-    def _tips(self) -> Iterator[Tip]:
+    def _branches(self) -> Iterator[Branch]:
         for conversation in reversed(self._conversations.values()):
-            yield from conversation.tips
+            yield from conversation.branches
 
-    def _keep(self, session_id: str, conversation: _Conversation) -> None:
+    def _keep(self, session_id: str, conversation: _TrackedConversation) -> None:
         if known := self._conversations.pop(session_id, None):
             self._size -= known.size
             # Its name was used anew while it was forgotten, with a request still in flight.
@@ -212,16 +222,19 @@ class Observer:
                 conversation.session.totals, conversation = Totals(), known
         conversation.size = _state_size(conversation)
         while self._conversations and self._size + conversation.size > _STATE_BYTES:
-            name, idlest = self._conversations.popitem(last=False)
-            self._size -= idlest.size
-            if self._on_forget:
-                self._on_forget(name, summarize(idlest.session))
-            else:
-                self._forgotten = (self._forgotten or Totals()) + idlest.session.totals
-            # A request that is still in flight will bring it back, and must not count twice.
-            idlest.session.totals = Totals()
+            self._forget_idlest()
         self._conversations[session_id] = conversation
         self._size += conversation.size
+
+    def _forget_idlest(self) -> None:
+        name, idlest = self._conversations.popitem(last=False)
+        self._size -= idlest.size
+        if self._on_forget:
+            self._on_forget(name, idlest.session)
+        else:
+            self._forgotten = (self._forgotten or Totals()) + idlest.session.totals
+        # A request that is still in flight will bring it back, and must not count twice.
+        idlest.session.totals = Totals()
 
 
 def _repeat_of(sighting: Sighting, send: Send, comparison: Comparison) -> Repeat:
@@ -233,18 +246,18 @@ def _repeat_of(sighting: Sighting, send: Send, comparison: Comparison) -> Repeat
     )
 
 
-def _branches_off(conversation: _Conversation, parent: Tip, send: Send) -> bool:
+def _branches_off(conversation: _TrackedConversation, parent: Branch, send: Send) -> bool:
     """Whether the conversation is going on elsewhere, so that this request belongs to a fork."""
     if any(lease > send.sent_at for lease in conversation.session.in_flight.values()):
         return True
-    latest = conversation.tips[0]
+    latest = conversation.branches[0]
     # Under other instructions, the latest request was a side call that borrowed the history.
     return latest is not parent and same_head(latest.fingerprint, send.fingerprint)
 
 
-def _supersedes(send: Send, tip: Tip) -> bool:
-    """Whether nothing more is expected to carry on from `tip`, now that `send` has."""
-    old, new = tip.fingerprint, send.fingerprint
+def _supersedes(send: Send, branch: Branch) -> bool:
+    """Whether nothing more is expected to carry on from `branch`, now that `send` has."""
+    old, new = branch.fingerprint, send.fingerprint
     if same_head(old, new):
         return old.messages == new.messages or is_next_turn(old, new)
     # The first request under other instructions may be a side call, but not the second.
@@ -253,8 +266,8 @@ def _supersedes(send: Send, tip: Tip) -> bool:
     )
 
 
-def _state_size(conversation: _Conversation) -> int:
-    held = [tip.fingerprint for tip in conversation.tips] or [
+def _state_size(conversation: _TrackedConversation) -> int:
+    held = [branch.fingerprint for branch in conversation.branches] or [
         baseline.fingerprint for baseline in conversation.session.baselines.values()
     ]
     return _CONVERSATION_BYTES + sum(

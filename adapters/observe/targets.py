@@ -1,8 +1,7 @@
-"""Finds the model that another client's request is for, without ever waiting."""
+"""Finds the model that another client's request is for."""
 
 import threading
-from collections.abc import Coroutine, Mapping
-from typing import Any, TypeVar
+from collections.abc import Callable, Mapping
 
 from cachetools import LRUCache
 
@@ -11,31 +10,31 @@ from warmwire.adapters.codec.foreign import vendor_at
 from warmwire.adapters.codec.target import Target, target_for
 from warmwire.adapters.codec.vendors import Vendor
 from warmwire.domain.models import ModelFacts
-from warmwire.ports.catalog import ModelCatalog
-
-T = TypeVar("T")
 
 _TARGETS_KEPT = 1000
 
 
 class ForeignTargets:
-    """`catalog` must answer from memory, as it is asked in the middle of the host's call."""
+    """Keeps each target for as long as `facts_of`, given a vendor and a model, says the same."""
 
-    def __init__(self, vendors: Mapping[str, Vendor], catalog: ModelCatalog) -> None:
+    def __init__(
+        self, vendors: Mapping[str, Vendor], facts_of: Callable[[str, str], ModelFacts | None]
+    ) -> None:
         self._vendors = vendors
-        self._catalog = catalog
+        self._facts_of = facts_of
         self._lock = threading.Lock()
         self._known: LRUCache[tuple[str, str], tuple[ModelFacts | None, Target]] = LRUCache(
             _TARGETS_KEPT
         )
 
     def at(self, url: str, dialect: Dialect, model: str) -> Target:
+        url = url.partition("?")[0]
         with self._lock:
             known = self._known.get((url, model))
-        if known and known[0] == self._facts(known[1].vendor, model):
+        if known and known[0] == self._facts_of(known[1].vendor.id, model):
             return known[1]
         vendor = vendor_at(url, dialect, model, self._vendors)
-        facts = self._facts(vendor, model)
+        facts = self._facts_of(vendor.id, model)
         target = target_for(vendor, DIALECTS, model, facts)
         with self._lock:
             self._known[url, model] = facts, target
@@ -49,17 +48,3 @@ class ForeignTargets:
         # What a vendor takes in its own format says nothing of a gateway that translates to it.
         own = DIALECTS[record.for_model(target.model).dialect]
         return own is target.dialect or own.markers == ("breakpoint",)
-
-    def _facts(self, vendor: Vendor, model: str) -> ModelFacts | None:
-        return _at_once(self._catalog.model(vendor.id, model))
-
-
-def _at_once(work: Coroutine[Any, Any, T]) -> T:
-    """The value of a coroutine that waits for nothing, with or without an event loop running."""
-    try:
-        work.send(None)
-    except StopIteration as done:
-        value: T = done.value
-        return value
-    work.close()
-    raise RuntimeError("the catalogue tried to wait")

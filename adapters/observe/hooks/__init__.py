@@ -1,1 +1,4 @@
-"""The parts of the tap that know httpx and httpx2, which have the same public hooks."""
+"""The tap. `client` hooks into httpx or httpx2, and shows each request to the `listener`.
+
+`body` copies the response to it as the host reads. Every step runs under the `guard`.
+"""

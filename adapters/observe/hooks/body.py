@@ -1,4 +1,4 @@
-"""Shows a response's body to a `Watch` while the host reads it."""
+"""Shows a response's body to a `TappedCall` while the host reads it."""
 
 import zlib
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator
@@ -8,33 +8,33 @@ from types import ModuleType
 from typing import Any
 
 from warmwire.adapters.codec.limits import MAX_EVENT_BYTES, MIB, too_large
-from warmwire.adapters.observe.hooks.guard import Guard
-from warmwire.adapters.observe.hooks.watch import Watch
+from warmwire.adapters.observe.hooks.guard import HostGuard
+from warmwire.adapters.observe.hooks.listener import TappedCall
 from warmwire.domain.cache.send import Status
 
 
-class Body:
-    """A copy of the bytes on the wire, which it uncompresses for the watch.
+class BodyCopy:
+    """A copy of the bytes on the wire, which it uncompresses for the tapped call.
 
     Gzip, which vendors use for streams, is read as it comes. Any other encoding is kept until the
     end for the client's own library, which knows each one that the client asked for.
     """
 
-    def __init__(self, watch: Watch, library: ModuleType, encoding: str) -> None:
-        self._watch = watch
+    def __init__(self, tapped: TappedCall, library: ModuleType, encoding: str) -> None:
+        self._tapped = tapped
         self._library = library
         self._encoding = encoding.strip().lower()
         self._gzip = zlib.decompressobj(16 + zlib.MAX_WBITS) if self._encoding == "gzip" else None
         self._kept = bytearray()
 
     def feed(self, raw: bytes) -> None:
-        if self._watch.is_over:
+        if self._tapped.is_over:
             return
         try:
             self._read(raw)
         except Exception:
             self._kept.clear()
-            self._watch.withdraw()
+            self._tapped.withdraw()
             raise
 
     def finish(self, otherwise: Status) -> None:
@@ -42,17 +42,17 @@ class Body:
         try:
             if kept:
                 self._unpack(kept)
-            self._watch.finish(otherwise)
+            self._tapped.finish(otherwise)
         finally:
-            self._watch.withdraw()
+            self._tapped.withdraw()
 
     def _read(self, raw: bytes) -> None:
         if self._gzip:
-            while not self._watch.is_over and (data := self._gzip.decompress(raw, MIB)):
-                self._watch.feed(data)
+            while not self._tapped.is_over and (data := self._gzip.decompress(raw, MIB)):
+                self._tapped.feed(data)
                 raw = self._gzip.unconsumed_tail
         elif self._encoding in ("", "identity"):
-            self._watch.feed(raw)
+            self._tapped.feed(raw)
         elif len(self._kept) + len(raw) > MAX_EVENT_BYTES:
             raise too_large("the compressed reply", MAX_EVENT_BYTES)
         else:
@@ -64,13 +64,13 @@ class Body:
         # A body that was cut short still tells what it held up to there.
         with suppress(self._library.DecodingError):
             for data in copy.iter_bytes():
-                self._watch.feed(data)
+                self._tapped.feed(data)
 
 
 class _Copied:
-    """A response's stream, of which each piece is copied to a `Body` and handed on unchanged."""
+    """A response's stream. Each piece goes to a `BodyCopy`, and is handed on unchanged."""
 
-    def __init__(self, stream: Any, body: Body, guard: Guard) -> None:
+    def __init__(self, stream: Any, body: BodyCopy, guard: HostGuard) -> None:
         self._stream, self._body, self._guard = stream, body, guard
 
     def __getattr__(self, name: str) -> Any:

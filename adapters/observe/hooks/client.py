@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
-from warmwire.adapters.observe.hooks.body import Body, copying_stream
-from warmwire.adapters.observe.hooks.guard import Guard
-from warmwire.adapters.observe.hooks.watch import Watch, Watcher
+from warmwire.adapters.observe.hooks.body import BodyCopy, copying_stream
+from warmwire.adapters.observe.hooks.guard import HostGuard
+from warmwire.adapters.observe.hooks.listener import CallListener, TappedCall
 from warmwire.domain.cache.summary import SessionSummary
 
 SESSION_HEADER = "x-warmwire-session"
@@ -25,13 +25,15 @@ class _Unanswered:
     """
 
     request: weakref.ref[Any]
-    watch: weakref.ref[Watch]
+    tapped: weakref.ref[TappedCall]
     fail: Any  # A `weakref.finalize` on the request.
 
 
-class Hooks:
-    def __init__(self, watcher: Watcher, guard: Guard, *, mark: bool) -> None:
-        self._watcher = watcher
+class ClientHooks:
+    """Shows a listener the requests and responses of each client that is attached."""
+
+    def __init__(self, listener: CallListener, guard: HostGuard, *, mark: bool) -> None:
+        self._listener = listener
         self._guard = guard
         self._mark = mark
         self._clients: weakref.WeakSet[Any] = weakref.WeakSet()
@@ -58,7 +60,7 @@ class Hooks:
         client.event_hooks["response"].insert(0, _awaitable(answered) if asynchronous else answered)
 
     def summaries(self) -> dict[str, SessionSummary]:
-        return self._guard.run(self._watcher.summaries) or {}
+        return self._guard.run(self._listener.summaries) or {}
 
     def _sending(self, library: ModuleType, request: Any) -> _Unanswered | None:
         session_id = _take_session_id(request)
@@ -66,30 +68,30 @@ class Hooks:
         if request.method != "POST" or not isinstance(request.stream, library.ByteStream):
             return None
         mark = self._mark and not _is_signed(request)
-        outgoing = self._watcher.read(str(request.url), request.read, mark=mark)
+        outgoing = self._listener.read(str(request.url), request.read, mark=mark)
         if outgoing is None:
             return None
-        watch = self._watcher.begin(outgoing, session_id)
-        fail = weakref.finalize(request, self._guard.run, watch.finish)
+        tapped = self._listener.begin(outgoing, session_id)
+        fail = weakref.finalize(request, self._guard.run, tapped.finish)
         if outgoing.marked:
             _replace_body(library, request, outgoing.marked)
-        return _Unanswered(weakref.ref(request), weakref.ref(watch), fail)
+        return _Unanswered(weakref.ref(request), weakref.ref(tapped), fail)
 
     def _answered(self, library: ModuleType, stream: type, response: Any) -> None:
         sent = self._unanswered.get()
-        if not (sent and sent.request() is response.request and (watch := sent.watch())):
+        if not (sent and sent.request() is response.request and (tapped := sent.tapped())):
             return
         self._unanswered.set(None)
         sent.fail.detach()
         if response.has_redirect_location:
-            watch.redirected()
+            tapped.redirected()
             return
-        watch.answered(response.status_code, response.headers)
+        tapped.answered(response.status_code, response.headers)
         if response.is_stream_consumed:
-            watch.feed(response.content)
-            watch.finish()
+            tapped.feed(response.content)
+            tapped.finish()
             return
-        body = Body(watch, library, response.headers.get("content-encoding", ""))
+        body = BodyCopy(tapped, library, response.headers.get("content-encoding", ""))
         response.stream = stream(response.stream, body, self._guard)
         # For a response that is dropped without being read or closed.
         weakref.finalize(response, self._guard.run, body.finish, "left")

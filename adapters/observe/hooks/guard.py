@@ -19,7 +19,7 @@ class _ThisThread(threading.local):
         self.waiting: deque[Callable[[], object]] = deque()
 
 
-class Guard:
+class HostGuard:
     """Runs the tap's steps so that none raises, and no thread starts one inside another.
 
     The garbage collector may close an abandoned stream at any moment, even while its thread holds

@@ -1,9 +1,9 @@
-"""What a reader finds in a log: model calls, and entries that it had to pass over."""
+"""What a log format is, and what its reader finds: model calls, and entries to pass over."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import Annotated, Any, BinaryIO
 
 import msgspec
 
@@ -16,6 +16,8 @@ from warmwire.domain.history.storage import DEPTH_LIMIT
 
 # Gives the target of a call from its URL, its dialect, its model's name and its time.
 FindTarget = Callable[[str, Dialect, str, float], Target]
+# Something at a file's start: its first bytes, the keys that lead to a field, or a line of JSON.
+Clue = bytes | tuple[str, ...] | dict[str, Any]
 # Seconds since 1970, up to the year 3000.
 Seconds = Annotated[float, msgspec.Meta(ge=0, le=32_503_680_000)]
 
@@ -47,6 +49,18 @@ class Skipped:
 
     reason: str
     may_hold_a_call: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class LogFormat:
+    """A kind of log. `read` takes the open file and a name for it, and keeps the file's order."""
+
+    name: str
+    recognises: Callable[[Clue], bool]
+    read: Callable[[BinaryIO, str, FindTarget], Iterator[LoggedCall | Skipped]]
+    is_by_line: bool = True
+    # Whether a report lists its turns without being asked.
+    lists_turns: bool = False
 
 
 NOT_JSON = Skipped("cut short or not JSON")

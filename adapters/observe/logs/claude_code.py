@@ -19,7 +19,9 @@ from warmwire.adapters.codec.response import decode
 from warmwire.adapters.observe.logs.call import (
     MALFORMED,
     UNKNOWN,
+    Clue,
     FindTarget,
+    LogFormat,
     LoggedCall,
     Skipped,
     seconds_of,
@@ -48,7 +50,7 @@ class _Writes(msgspec.Struct):
     ephemeral_1h_input_tokens: int | None = None
 
 
-class _Usage(msgspec.Struct):
+class _TranscriptUsage(msgspec.Struct):
     input_tokens: int
     output_tokens: int | None = None
     cache_read_input_tokens: int | None = None
@@ -57,14 +59,14 @@ class _Usage(msgspec.Struct):
     server_tool_use: dict[str, int | None] | None = None
 
 
-class _Reply(msgspec.Struct):
+class _TranscriptReply(msgspec.Struct):
     model: str
     usage: dict[str, Any]
     id: str | None = None
     stop_reason: str | None = None
 
 
-class _Line(msgspec.Struct, rename="camel"):
+class _TranscriptLine(msgspec.Struct, rename="camel"):
     type: str
     subtype: str | None = None
     timestamp: str | None = None
@@ -100,23 +102,25 @@ class _Thread:
 @dataclass(slots=True, kw_only=True)
 class _OpenReply:
     identity: str
-    reply: _Reply
-    counts: _Usage
+    reply: _TranscriptReply
+    counts: _TranscriptUsage
     session_id: str
     sent_at: float
     mode: CacheMode
     compacted: bool
 
 
-def recognises(line: dict[str, Any]) -> bool:
+def _recognises(line: Clue) -> bool:
+    if not isinstance(line, dict):
+        return False
     if line.get("type") in _SPOKEN:
         return isinstance(line.get("message"), dict)
     ids = ("sessionId", "leafUuid", "messageId")
     return line.get("type") in _BOOKKEEPING and any(name in line for name in ids)
 
 
-def read(file: BinaryIO, name: str, find_target: FindTarget) -> Iterator[LoggedCall | Skipped]:
-    transcript = _Transcript(name)
+def _read(file: BinaryIO, name: str, find_target: FindTarget) -> Iterator[LoggedCall | Skipped]:
+    transcript = _ReplyGatherer(name)
     replies = transcript.replies
     for line in objects_by_line(file):
         if skipped := line if isinstance(line, Skipped) else transcript.take(line):
@@ -126,7 +130,7 @@ def read(file: BinaryIO, name: str, find_target: FindTarget) -> Iterator[LoggedC
     yield from (_call_of(reply, find_target) for reply in replies.values())
 
 
-class _Transcript:
+class _ReplyGatherer:
     """Gathers lines into replies. `name` stands in for a session that has no id."""
 
     def __init__(self, name: str) -> None:
@@ -139,7 +143,7 @@ class _Transcript:
     def take(self, fields: dict[str, Any]) -> Skipped | None:
         known = fields.get("type") in (*_SPOKEN, *_BOOKKEEPING)
         try:
-            line = msgspec.convert(fields, _Line, strict=False)
+            line = msgspec.convert(fields, _TranscriptLine, strict=False)
             # Even a line of an unknown kind is a link in its thread.
             thread = self._thread_of(line)
             thread.compacted |= line.subtype in _COMPACTIONS or bool(line.is_compact_summary)
@@ -151,7 +155,7 @@ class _Transcript:
             return MALFORMED if known else UNKNOWN
         return None if known else UNKNOWN
 
-    def _thread_of(self, line: _Line) -> _Thread:
+    def _thread_of(self, line: _TranscriptLine) -> _Thread:
         name = line.session_id or self._name
         if line.is_sidechain:
             name = f"{name}/agent-{line.agent_id or self._unnamed_agent(line)}"
@@ -159,7 +163,7 @@ class _Transcript:
             self._threads[name] = _Thread(name)
         return self._threads[name]
 
-    def _unnamed_agent(self, line: _Line) -> str:
+    def _unnamed_agent(self, line: _TranscriptLine) -> str:
         """Older transcripts give a sub-agent no id. Its lines hang from the task that it got."""
         agent = self._agent_of_line.get(line.parent_uuid)
         if agent is None and line.type == "user" and not line.answers_a_tool():
@@ -169,9 +173,12 @@ class _Transcript:
             self._agent_of_line[line.uuid] = agent
         return agent
 
-    def _take_reply(self, line: _Line, thread: _Thread) -> None:
-        reply = msgspec.convert(line.message, _Reply, strict=False)
-        usage, written_at = msgspec.convert(reply.usage, _Usage, strict=False), line.seconds()
+    def _take_reply(self, line: _TranscriptLine, thread: _Thread) -> None:
+        reply = msgspec.convert(line.message, _TranscriptReply, strict=False)
+        usage, written_at = (
+            msgspec.convert(reply.usage, _TranscriptUsage, strict=False),
+            line.seconds(),
+        )
         identity = reply.id or line.request_id or line.uuid or f"{thread.name} {written_at}"
         if begun := self.replies.get(identity):
             # Each line holds the counts as they stood when it was written.
@@ -224,3 +231,6 @@ def _call_of(found: _OpenReply, find_target: FindTarget) -> LoggedCall | Skipped
         identity=f"{found.identity} {result.usage.input_tokens}",
         subscription=True,
     )
+
+
+FORMAT = LogFormat("Claude Code transcript", _recognises, _read)

@@ -10,7 +10,9 @@ from warmwire.adapters.observe.logs import exchange
 from warmwire.adapters.observe.logs.call import (
     UNKNOWN,
     UNRELATED,
+    Clue,
     FindTarget,
+    LogFormat,
     LoggedCall,
     Seconds,
     Skipped,
@@ -18,14 +20,14 @@ from warmwire.adapters.observe.logs.call import (
 from warmwire.adapters.observe.logs.streaming import objects_by_line
 
 
-class _Request(msgspec.Struct):
+class _TraceRequest(msgspec.Struct):
     timestamp: Seconds
     url: str
     method: str = "POST"
     body: Any = None
 
 
-class _Response(msgspec.Struct):
+class _TraceResponse(msgspec.Struct):
     timestamp: Seconds = 0
     status_code: int = 0
     headers: dict[str, Any] | None = None
@@ -33,30 +35,30 @@ class _Response(msgspec.Struct):
     body_raw: str | None = None
 
 
-class _Line(msgspec.Struct):
-    request: _Request
-    response: _Response | None = None
+class _TraceLine(msgspec.Struct):
+    request: _TraceRequest
+    response: _TraceResponse | None = None
 
 
-def recognises(line: dict[str, Any]) -> bool:
-    request = line.get("request")
+def _recognises(line: Clue) -> bool:
+    request = isinstance(line, dict) and line.get("request")
     return isinstance(request, dict) and "url" in request and "timestamp" in request
 
 
-def read(file: BinaryIO, name: str, find_target: FindTarget) -> Iterator[LoggedCall | Skipped]:
+def _read(file: BinaryIO, name: str, find_target: FindTarget) -> Iterator[LoggedCall | Skipped]:
     return exchange.calls_in(objects_by_line(file), _exchange_in, name, find_target)
 
 
-def _exchange_in(fields: dict[str, Any]) -> exchange.Exchange | Skipped:
+def _exchange_in(fields: dict[str, Any]) -> exchange.LoggedExchange | Skipped:
     if "request" not in fields:
         return UNKNOWN
-    line = msgspec.convert(fields, _Line, strict=False)
-    request, response = line.request, line.response or _Response()
+    line = msgspec.convert(fields, _TraceLine, strict=False)
+    request, response = line.request, line.response or _TraceResponse()
     if not exchange.is_model_call(request.method, request.url):
         return UNRELATED
     text = response.body_raw or ("" if response.body is None else json.dumps(response.body))
     headers = {name.lower(): str(value) for name, value in (response.headers or {}).items()}
-    return exchange.Exchange(
+    return exchange.LoggedExchange(
         url=request.url,
         body=request.body,
         sent_at=request.timestamp,
@@ -66,3 +68,6 @@ def _exchange_in(fields: dict[str, Any]) -> exchange.Exchange | Skipped:
         response=text.encode(errors="replace"),
         subscription=True,
     )
+
+
+FORMAT = LogFormat("claude-trace log", _recognises, _read)

@@ -32,7 +32,7 @@ _TWIN_REACH = 1000
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Exchange:
+class LoggedExchange:
     """A request and its response. `answered_at` is when the response began."""
 
     url: str
@@ -51,7 +51,7 @@ def is_model_call(method: str, url: str) -> bool:
 
 def calls_in(
     entries: Iterable[Any],
-    exchange_in: Callable[[Any], Exchange | Skipped],
+    exchange_in: Callable[[Any], LoggedExchange | Skipped],
     name: str,
     find_target: FindTarget,
 ) -> Iterator[LoggedCall | Skipped]:
@@ -84,7 +84,7 @@ def calls_in(
 
 
 def _call(
-    exchange: Exchange, id: str, find_target: FindTarget, histories: KeptHistories
+    exchange: LoggedExchange, id: str, find_target: FindTarget, histories: KeptHistories
 ) -> LoggedCall | Skipped:
     url, body = exchange.url, exchange.body
     if not ((dialect := dialect_at(url)) and (model := model_in(body, url))):
@@ -112,7 +112,7 @@ def _call(
     )
 
 
-def _outcome(expected: Expectation, exchange: Exchange) -> Outcome:
+def _outcome(expected: Expectation, exchange: LoggedExchange) -> Outcome:
     if exchange.status <= 0:
         return Outcome(error=errors.ConnectionLostError("no response came"))
     if not exchange.response and 200 <= exchange.status < 300:

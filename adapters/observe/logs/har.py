@@ -11,6 +11,7 @@ from warmwire.adapters.observe.logs import exchange
 from warmwire.adapters.observe.logs.call import (
     UNRELATED,
     FindTarget,
+    LogFormat,
     LoggedCall,
     Skipped,
     seconds_of,
@@ -18,7 +19,7 @@ from warmwire.adapters.observe.logs.call import (
 from warmwire.adapters.observe.logs.nesting import parse_shallow
 from warmwire.adapters.observe.logs.streaming import items_at
 
-ENTRIES = ("log", "entries")
+_ENTRIES = ("log", "entries")
 # What shows, in a request's header, that its sender signed in with a subscription.
 _SUBSCRIPTION_SIGNS = {
     "anthropic-beta": "oauth-",
@@ -27,7 +28,7 @@ _SUBSCRIPTION_SIGNS = {
 }
 
 
-class _Body(msgspec.Struct, rename="camel"):
+class _HarBody(msgspec.Struct, rename="camel"):
     mime_type: str | None = None
     text: str | None = None
     encoding: str | None = None
@@ -38,34 +39,34 @@ class _Body(msgspec.Struct, rename="camel"):
         return (self.text or "").encode(errors="replace")
 
 
-class _Header(msgspec.Struct):
+class _HarHeader(msgspec.Struct):
     name: str
     value: Any = ""
 
 
-class _Request(msgspec.Struct, rename="camel"):
+class _HarRequest(msgspec.Struct, rename="camel"):
     method: str
     url: str
-    headers: list[_Header] | None = None
-    post_data: _Body | None = None
+    headers: list[_HarHeader] | None = None
+    post_data: _HarBody | None = None
 
 
-class _Response(msgspec.Struct):
+class _HarResponse(msgspec.Struct):
     status: Annotated[float, msgspec.Meta(ge=-1, le=999)] = 0
-    headers: list[_Header] | None = None
-    content: _Body | None = None
+    headers: list[_HarHeader] | None = None
+    content: _HarBody | None = None
 
 
-class _Timings(msgspec.Struct):
+class _HarTimings(msgspec.Struct):
     receive: float | None = None
 
 
-class _Entry(msgspec.Struct, rename="camel"):
+class _HarEntry(msgspec.Struct, rename="camel"):
     started_date_time: str
-    request: _Request
-    response: _Response | None = None
+    request: _HarRequest
+    response: _HarResponse | None = None
     time: float | None = None
-    timings: _Timings | None = None
+    timings: _HarTimings | None = None
 
     def seconds_to_answer(self) -> float:
         """Times are in milliseconds, and -1 stands for one that was not taken."""
@@ -73,20 +74,20 @@ class _Entry(msgspec.Struct, rename="camel"):
         return max(0, (self.time or 0) - max(receiving, 0)) / 1000
 
 
-def read(file: BinaryIO, name: str, find_target: FindTarget) -> Iterator[LoggedCall | Skipped]:
-    return exchange.calls_in(items_at(".".join(ENTRIES), file), _exchange_in, name, find_target)
+def _read(file: BinaryIO, name: str, find_target: FindTarget) -> Iterator[LoggedCall | Skipped]:
+    return exchange.calls_in(items_at(".".join(_ENTRIES), file), _exchange_in, name, find_target)
 
 
-def _exchange_in(fields: Any) -> exchange.Exchange | Skipped:
-    entry = msgspec.convert(fields, _Entry, strict=False)
-    request, response = entry.request, entry.response or _Response()
+def _exchange_in(fields: Any) -> exchange.LoggedExchange | Skipped:
+    entry = msgspec.convert(fields, _HarEntry, strict=False)
+    request, response = entry.request, entry.response or _HarResponse()
     if not exchange.is_model_call(request.method, request.url):
         return UNRELATED
     sent_at = seconds_of(datetime.fromisoformat(entry.started_date_time))
-    content = response.content or _Body()
-    return exchange.Exchange(
+    content = response.content or _HarBody()
+    return exchange.LoggedExchange(
         url=request.url,
-        body=parse_shallow((request.post_data or _Body()).data()),
+        body=parse_shallow((request.post_data or _HarBody()).data()),
         sent_at=sent_at,
         answered_at=sent_at + entry.seconds_to_answer(),
         status=int(response.status),
@@ -99,5 +100,8 @@ def _exchange_in(fields: Any) -> exchange.Exchange | Skipped:
     )
 
 
-def _by_name(headers: list[_Header] | None) -> dict[str, str]:
+def _by_name(headers: list[_HarHeader] | None) -> dict[str, str]:
     return {header.name.lower(): str(header.value) for header in headers or ()}
+
+
+FORMAT = LogFormat("HAR file", lambda clue: clue == _ENTRIES, _read, is_by_line=False)

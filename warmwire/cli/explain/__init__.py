@@ -1,15 +1,16 @@
-"""`warmwire explain`: reads logs, runs their calls through the ledger, and says what it found."""
+"""`warmwire explain`: its arguments, then an `overview` with its `picture`, or a `listing`."""
 
-from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from warmwire.adapters.observe.logs.formats import FORMAT_NAMES
+from warmwire.cli import display
 from warmwire.cli.explain import listing, overview
-from warmwire.cli.explain.findings import Findings
-from warmwire.cli.explain.sources import Sources
 from warmwire.cli.options import AsJson, EnvFile, load_env_file
+from warmwire.containers.live import Container
+from warmwire.containers.observe import explained
 
 
 def explain(
@@ -18,18 +19,18 @@ def explain(
     as_json: AsJson = False,
     env_file: EnvFile = None,
 ) -> None:
-    """Say what the model calls in a log cost, where the cache missed, and why.
-
-    Reads Claude Code transcripts, claude-trace logs, HAR files and warmwire recordings.
-    """
     load_env_file(env_file)
-    with closing(Sources()) as sources, closing(Findings()) as findings:
-        sources.read(paths)
-        findings.judge(sources)
+    with explained(Container(), paths, display.progress) as findings:
         if as_json:
-            listing.print_json(sources, findings)
+            listing.print_json(findings)
             return
-        turns = turns or sources.are_recordings
-        overview.print_overview(sources, findings, turns_follow=turns)
-        if turns:
-            listing.print_turns(findings, fold_single_calls=not sources.are_recordings)
+        unasked = all(format.lists_turns for format in findings.logs.files.values())
+        overview.print_overview(findings, turns_follow=turns or unasked)
+        if turns or unasked:
+            listing.print_turns(findings, fold_single_calls=not unasked)
+
+
+explain.__doc__ = f"""Say what the model calls in a log cost, where the cache missed, and why.
+
+Reads {FORMAT_NAMES}.
+"""

@@ -7,13 +7,11 @@ from typing import Any
 
 from rich.text import Text
 
+from warmwire.adapters.observe.explain.findings import Findings, JudgedCall
 from warmwire.cli import display
-from warmwire.cli.explain.findings import Findings, Turn
-from warmwire.cli.explain.page import number_of
-from warmwire.cli.explain.sources import Sources
 from warmwire.domain.bill import cost_fields
 from warmwire.domain.cache.report import CacheReport
-from warmwire.domain.text import one_line
+from warmwire.domain.text import counted, one_line
 
 _NO_ADVICE = "No lifetime advice: that takes a known lifetime and price, and a cacheable prompt."
 _ROWS_IN_A_TABLE = 1000
@@ -25,7 +23,6 @@ def print_turns(findings: Findings, *, fold_single_calls: bool) -> None:
         if fold_single_calls and conversation.turns == 1:
             continue
         summary = conversation.summary
-        assert summary
         display.say(f"\nSession {one_line(conversation.session_id)}", "bold")
         _print_tables(findings.turns.group(conversation.session_id))
         display.say(str(summary))
@@ -36,19 +33,19 @@ def print_turns(findings: Findings, *, fold_single_calls: bool) -> None:
         _print_tables(turn for name in singles for turn in findings.turns.group(name))
 
 
-def print_json(sources: Sources, findings: Findings) -> None:
+def print_json(findings: Findings) -> None:
     as_json = display.as_json
     sessions = (f"{as_json(c.session_id)}: {as_json(c.summary)}" for c in findings.conversations)
     _write_joined('{"turns": [', (as_json(_fields(turn)) for turn in findings.turns))
     _write_joined('], "sessions": {', sessions)
-    print(f'}}, "skipped": {sources.skipped.total()}}}', flush=True)
-    for omission in sources.omissions():
+    print(f'}}, "skipped": {findings.logs.skipped.total()}}}', flush=True)
+    for omission in findings.logs.omissions():
         display.note(f"warmwire: {omission}")
     if uncounted := findings.totals.without_usage:
-        display.note(f"warmwire: the log holds no token counts for {number_of(uncounted, 'call')}")
+        display.note(f"warmwire: the log holds no token counts for {counted(uncounted, 'call')}")
 
 
-def _print_tables(turns: Iterable[Turn]) -> None:
+def _print_tables(turns: Iterable[JudgedCall]) -> None:
     remaining = iter(turns)
     while batch := list(islice(remaining, _ROWS_IN_A_TABLE)):
         display.print_table(display.TURN_COLUMNS, map(_row, batch))
@@ -59,7 +56,7 @@ def _print_tables(turns: Iterable[Turn]) -> None:
                 display.explain_miss(turn.number, turn.report)
 
 
-def _row(turn: Turn) -> list[str | Text]:
+def _row(turn: JudgedCall) -> list[str | Text]:
     if turn.error:
         return [str(turn.number), *"----", "", f"failed: {turn.error}"]
     label = "keep-warm" if turn.refresh else None
@@ -68,7 +65,7 @@ def _row(turn: Turn) -> list[str | Text]:
     )
 
 
-def _fields(turn: Turn) -> dict[str, Any]:
+def _fields(turn: JudgedCall) -> dict[str, Any]:
     provider, _, model = turn.target.partition("/")
     head = {"session_id": turn.session_id, "provider": provider, "model": model}
     if turn.error:

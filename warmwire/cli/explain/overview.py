@@ -7,15 +7,14 @@ from decimal import Decimal
 
 from rich.text import Text
 
+from warmwire.adapters.observe.explain.files import LogFiles
+from warmwire.adapters.observe.explain.findings import Findings, JudgedCall
+from warmwire.adapters.observe.explain.totals import LogTotals
 from warmwire.cli.display import money, say, tokens
 from warmwire.cli.explain import page, picture
-from warmwire.cli.explain.findings import Findings, Turn
-from warmwire.cli.explain.page import duration, moment, number_of
-from warmwire.cli.explain.sources import Sources
-from warmwire.cli.explain.totals import Totals
-from warmwire.domain.bill import Bill
+from warmwire.cli.explain.page import duration, moment
 from warmwire.domain.cache.report import CacheReport
-from warmwire.domain.text import one_line
+from warmwire.domain.text import counted, one_line
 
 _MISSES_SHOWN = 5
 _MODELS_NAMED = 4
@@ -32,16 +31,16 @@ _MEANINGS = {
 _LEAST_SAVING = Decimal("0.01")
 
 
-def print_overview(sources: Sources, findings: Findings, *, turns_follow: bool) -> None:
-    totals = findings.totals
-    _print_title(sources, totals)
+def print_overview(findings: Findings, *, turns_follow: bool) -> None:
+    logs, totals = findings.logs, findings.totals
+    _print_title(logs, totals)
     _print_headline(totals)
     if totals.summary.misses:
         _print_causes(totals)
-        _print_costliest(findings, with_files=len(sources.files) > 1)
+        _print_costliest(findings, with_files=len(logs.files) > 1)
     _print_alternatives(totals)
     picture.print_conversations(findings)
-    notes = [*_notes(sources, totals), *(f"{c[0].upper()}{c[1:]}." for c in sources.omissions())]
+    notes = [*_notes(findings), *(f"{c[0].upper()}{c[1:]}." for c in logs.omissions())]
     if not turns_follow:
         notes.append("Add --turns to list every turn.")
     if notes:
@@ -50,30 +49,30 @@ def print_overview(sources: Sources, findings: Findings, *, turns_follow: bool) 
         page.sentence(note, "dim", indent=0)
 
 
-def _print_title(sources: Sources, totals: Totals) -> None:
-    kinds = Counter(format.name for format in sources.files.values())
-    title = ", ".join(number_of(count, kind) for kind, count in kinds.items())
-    if len(sources.files) == 1:
-        ((path, format),) = sources.files.items()
+def _print_title(logs: LogFiles, totals: LogTotals) -> None:
+    kinds = Counter(format.name for format in logs.files.values())
+    title = ", ".join(counted(count, kind) for kind, count in kinds.items())
+    if len(logs.files) == 1:
+        ((path, format),) = logs.files.items()
         title = f"{page.ending(path.name, 50)}: {format.name}"
     page.sentence(title, "bold", indent=0)
     first, last = moment(totals.first_at), moment(totals.last_at)
     span = first if first == last else f"{first} to {last.removeprefix(first[:11])}"
-    calls = number_of(totals.calls, "call")
+    calls = counted(totals.calls, "call")
     if totals.refreshes:
-        calls += f" and {number_of(totals.refreshes, 'refresh', 'es')}"
-    conversations = number_of(totals.conversations, "conversation")
+        calls += f" and {counted(totals.refreshes, 'refresh', 'es')}"
+    conversations = counted(totals.conversations, "conversation")
     page.sentence(f"{calls} in {conversations}, {span} UTC", indent=0)
 
 
-def _print_headline(totals: Totals) -> None:
+def _print_headline(totals: LogTotals) -> None:
     summary, usage = totals.summary, totals.summary.usage
     spent = Text("unknown")
     if summary.cost is not None:
         spent = Text.assemble((str(summary.bill), "bold"))
         spent += " at list price" if totals.subscription else ""
         if summary.unpriced_calls:
-            spent += f", with {number_of(summary.unpriced_calls, 'call')} not fully priced"
+            spent += f", with {counted(summary.unpriced_calls, 'call')} not fully priced"
     share = "" if summary.hit_ratio is None else f" ({summary.hit_ratio:.0%} from the cache)"
     counts = f"{tokens(usage.input_tokens)} in{share}, {tokens(usage.output_tokens)} out"
     if summary.uncounted_calls or totals.unread:
@@ -82,37 +81,36 @@ def _print_headline(totals: Totals) -> None:
     page.columns([("Spent", spent), ("Lost", _loss(totals)), ("Tokens", counts)], "<<")
 
 
-def _loss(totals: Totals) -> Text:
+def _loss(totals: LogTotals) -> Text:
     summary = totals.summary
     if not totals.has_token_counts:
         return Text("unknown, as no call could be judged")
     if totals.never_cached and not summary.misses:
-        return Text(f"no misses, but {number_of(totals.never_cached, 'call')} used no cache", "red")
+        return Text(f"no misses, but {counted(totals.never_cached, 'call')} used no cache", "red")
     if totals.without_usage and not summary.misses:
-        return Text(f"no misses, but {number_of(totals.without_usage, 'call')} could not be judged")
+        return Text(f"no misses, but {counted(totals.without_usage, 'call')} could not be judged")
     if totals.unread and not summary.misses:
         return Text("no misses in what could be read")
     if not summary.misses:
         return Text("nothing to cache misses", "green")
-    misses = f" in {number_of(sum(summary.misses.values()), 'cache miss', 'es')}"
+    misses = f" in {counted(sum(summary.misses.values()), 'cache miss', 'es')}"
     if not (summary.lost and summary.cost):
-        return Text.assemble((number_of(totals.lost_tokens.total(), "token"), "bold red"), misses)
-    is_whole = not (summary.unpriced_misses or totals.without_usage or totals.unread)
-    lost = Bill(sum(summary.lost.values(), Decimal(0)), is_whole)
+        return Text.assemble((counted(totals.lost_tokens.total(), "token"), "bold red"), misses)
+    lost = totals.loss
     spending = "spending" if summary.bill.is_whole else "known spending"
     share = f", {lost.known / summary.cost:.0%} of the {spending}"
     return Text.assemble((str(lost), "bold red"), misses, share)
 
 
-def _print_causes(totals: Totals) -> None:
+def _print_causes(totals: LogTotals) -> None:
     misses, lost, lost_tokens = totals.summary.misses, totals.summary.lost, totals.lost_tokens
     causes = sorted(misses, key=lambda cause: (-lost.get(cause, 0), -lost_tokens[cause]))
     rows = [
         (
             cause,
             Text(money(lost.get(cause)) if lost else "", "red"),
-            number_of(lost_tokens[cause], "token"),
-            number_of(misses[cause], "miss", "es"),
+            counted(lost_tokens[cause], "token"),
+            counted(misses[cause], "miss", "es"),
             Text(_MEANINGS.get(cause, ""), "dim"),
         )
         for cause in causes
@@ -147,7 +145,7 @@ def _print_costliest(findings: Findings, *, with_files: bool) -> None:
             say(f"    Turn {turn.number_in_file} of {page.ending(turn.file, 56)}", "dim")
 
 
-def _why(turn: Turn, report: CacheReport) -> str:
+def _why(turn: JudgedCall, report: CacheReport) -> str:
     if report.cause == "expired" and turn.lifetime:
         return f"Idle for {duration(turn.pause)}, and the cache lasts {duration(turn.lifetime)}."
     if report.cause == "unexplained" and turn.lifetime:
@@ -161,7 +159,7 @@ def _why(turn: Turn, report: CacheReport) -> str:
     return f"{finding if starts_with_path else finding[:1].upper() + finding[1:]}."
 
 
-def _print_alternatives(totals: Totals) -> None:
+def _print_alternatives(totals: LogTotals) -> None:
     advice, as_logged = totals.summary.advice, totals.bill_as_logged
     if not (advice and as_logged):
         return
@@ -193,14 +191,15 @@ def _difference(bill: Decimal, as_logged: Decimal) -> Text:
     return Text(f"{share:.0%} {'less' if bill < as_logged else 'more'}")
 
 
-def _notes(sources: Sources, totals: Totals) -> Iterator[str]:
+def _notes(findings: Findings) -> Iterator[str]:
+    totals = findings.totals
     if "unexplained" in totals.summary.misses:
         yield (
             "A transcript holds no requests. A fuller log, from claude-trace or as a HAR file, "
             "would name the field that changed in an unexplained miss."
         )
     if totals.never_cached and totals.summary.misses:
-        yield f"{number_of(totals.never_cached, 'call')} could have used a cache and did not."
+        yield f"{counted(totals.never_cached, 'call')} could have used a cache and did not."
     if unpriced := totals.unpriced:
         names = [one_line(name, 60) for name, _ in unpriced.most_common(_MODELS_NAMED)]
         more = f" and {len(unpriced) - len(names)} more" if len(unpriced) > len(names) else ""
@@ -208,10 +207,10 @@ def _notes(sources: Sources, totals: Totals) -> Iterator[str]:
             f"There is no known price for {', '.join(names)}{more}. Prices come from "
             "models.dev, or from vendors.VENDOR.models in the settings."
         )
-        if reason := sources.targets.why_no_catalogue():
+        if reason := findings.why_no_catalogue:
             yield f"Only the package's copy of the catalogue was read, as {reason}."
     if totals.without_usage:
-        yield f"The log holds no token counts for {number_of(totals.without_usage, 'call')}."
+        yield f"The log holds no token counts for {counted(totals.without_usage, 'call')}."
     if failures := totals.failures:
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in failures.most_common())
-        yield f"{number_of(failures.total(), 'call')} failed: {kinds}."
+        yield f"{counted(failures.total(), 'call')} failed: {kinds}."

@@ -60,10 +60,6 @@ def moment(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M")
 
 
-def number_of(count: int, noun: str, plural_ending: str = "s") -> str:
-    return f"{count:,} {noun}{'' if count == 1 else plural_ending}"
-
-
 def ending(text: str, limit: int) -> str:
     """Logged text on one line, and only its end if it is too long."""
     text = one_line(text)

@@ -9,10 +9,10 @@ from itertools import islice
 
 from rich.text import Text
 
+from warmwire.adapters.observe.explain.findings import Findings, JudgedCall, JudgedConversation
 from warmwire.cli.explain import page
-from warmwire.cli.explain.findings import Conversation, Findings, Turn
-from warmwire.cli.explain.page import number_of
 from warmwire.domain.bill import FREE
+from warmwire.domain.text import counted
 
 _SHOWN = 6
 _BARS = "▁▂▃▄▅▆▇█"
@@ -37,24 +37,22 @@ def print_conversations(findings: Findings) -> None:
     page.sentence(f"Key: ▁▄█ prompt size{key}", "dim")
 
 
-def _weight(conversation: Conversation) -> tuple[Decimal, int]:
+def _weight(conversation: JudgedConversation) -> tuple[Decimal, int]:
     summary = conversation.summary
-    assert summary
     return summary.cost or Decimal(0), summary.usage.input_tokens or 0
 
 
-def _print_label(conversation: Conversation) -> None:
+def _print_label(conversation: JudgedConversation) -> None:
     summary = conversation.summary
-    assert summary
     ((model, _),) = conversation.models.most_common(1)
-    facts = [number_of(conversation.calls, "call"), page.ending(model, 30)]
+    facts = [counted(conversation.calls, "call"), page.ending(model, 30)]
     if summary.cost is not None:
         facts.append(str(summary.bill))
     name = page.ending(_UUID.sub(r"\1", conversation.session_id), _LONGEST_NAME)
     page.line(f"  {name}", (f"  {', '.join(facts)}", "dim"))
 
 
-def _print_bars(conversation: Conversation, turns: Iterator[Turn]) -> set[str]:
+def _print_bars(conversation: JudgedConversation, turns: Iterator[JudgedCall]) -> set[str]:
     """Where there are more turns than columns, a bar stands for several. Gives the causes drawn."""
     each = math.ceil(conversation.turns / (page.width() - 4))
     picked = []
@@ -72,24 +70,26 @@ def _print_bars(conversation: Conversation, turns: Iterator[Turn]) -> set[str]:
     return set(filter(None, map(_cause, picked)))
 
 
-def _cause(turn: Turn) -> str:
+def _cause(turn: JudgedCall) -> str:
     return (turn.report.cause if turn.report else None) or ""
 
 
-def _prominence(turn: Turn) -> tuple[bool, int, int]:
+def _prominence(turn: JudgedCall) -> tuple[bool, int, int]:
     lost = turn.report.lost_tokens if turn.report else None
     return bool(_cause(turn)), lost or 0, turn.usage.input_tokens or 0
 
 
-def _print_rest(findings: Findings, shown: list[Conversation]) -> None:
+def _print_rest(findings: Findings, shown: list[JudgedConversation]) -> None:
     total = findings.totals
     if not (rest := total.conversations - len(shown)):
         return
     calls = total.calls - sum(one.calls for one in shown)
-    what = number_of(rest, "single call")
+    what = counted(rest, "single call")
     if calls > rest:
-        what = f"{number_of(rest, 'smaller one')} with {number_of(calls, 'call')}"
+        what = f"{counted(rest, 'smaller one')} with {counted(calls, 'call')}"
     named = {one.session_id for one in shown}
-    others = (one.summary for one in findings.conversations if one.session_id not in named)
-    bill = sum((summary.bill for summary in others if summary), FREE)
+    others = (
+        one.session.totals.bill for one in findings.conversations if one.session_id not in named
+    )
+    bill = sum(others, FREE)
     page.line(f"  and {what}", (f"  {bill}" if bill.known else "", "dim"))

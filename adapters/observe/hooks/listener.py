@@ -22,7 +22,7 @@ from warmwire.adapters.codec.foreign import (
 from warmwire.adapters.codec.limits import parse_json
 from warmwire.adapters.codec.response import Decoding
 from warmwire.adapters.observe.lineage import QUOTE_LENGTH, last_reply_in, quote_of, retakes
-from warmwire.adapters.observe.observer import Observer, Ticket
+from warmwire.adapters.observe.observer import Observer, PendingCall
 from warmwire.adapters.observe.targets import ForeignTargets
 from warmwire.domain.bill import cost_fields
 from warmwire.domain.cache.prefixes import Sighting
@@ -49,7 +49,7 @@ class Outgoing:
     sighting: Sighting
 
 
-class Watcher:
+class CallListener:
     """Reads requests, runs the ledger over them and sends the events. Threads may share one."""
 
     def __init__(
@@ -63,7 +63,7 @@ class Watcher:
         self._histories = KeptHistories()
         self._histories_lock = threading.Lock()
         self._numbers = itertools.count()
-        self._in_flight: dict[str, tuple[Ticket, Watch]] = {}
+        self._in_flight: dict[str, tuple[PendingCall, TappedCall]] = {}
 
     def read(self, url: str, content: Callable[[], bytes], *, mark: bool) -> Outgoing | None:
         """What a POST to `url` asks of a model, or `None` if it is no model call."""
@@ -88,15 +88,15 @@ class Watcher:
                 send = replace(send, mode=expected.cache, marked=True, marked_share=share)
         return Outgoing(expected, marked, conversation_in(body), send, sighting)
 
-    def begin(self, outgoing: Outgoing, session_id: str | None) -> "Watch":
+    def begin(self, outgoing: Outgoing, session_id: str | None) -> "TappedCall":
         expected, send = outgoing.expected, outgoing.send
         self._end_abandoned(send, session_id)
-        ticket = self._observer.begin(send, session_id, sighting=outgoing.sighting)
-        if cold := cold_cache(expected.target.vendor.id, ticket.session_id, ticket.comparison):
+        pending = self._observer.begin(send, session_id, sighting=outgoing.sighting)
+        if cold := cold_cache(expected.target.vendor.id, pending.session_id, pending.comparison):
             self._events(cold)
-        watch = Watch(expected, self._clock, lambda *how: self._end(outgoing, ticket, *how))
-        self._in_flight[send.id] = ticket, watch
-        return watch
+        tapped = TappedCall(expected, self._clock, lambda *how: self._end(outgoing, pending, *how))
+        self._in_flight[send.id] = pending, tapped
+        return tapped
 
     def summaries(self) -> dict[str, SessionSummary]:
         return self._observer.summaries()
@@ -109,32 +109,32 @@ class Watcher:
         if not (in_flight := self._in_flight.copy()):
             return
         reply = last_reply_in(send)
-        for ticket, watch in in_flight.values():
-            if not watch.is_answering:
+        for pending, tapped in in_flight.values():
+            if not tapped.is_answering:
                 continue
-            goes_on = self._observer.carries_on(send, session_id, ticket)
-            if goes_on and watch.is_quoted_in(reply):
-                watch.finish("left")
-            elif goes_on or (session_id == ticket.session_id and retakes(ticket.send, send)):
-                self._observer.set_aside(ticket)
+            goes_on = self._observer.carries_on(send, session_id, pending)
+            if goes_on and tapped.is_quoted_in(reply):
+                tapped.finish("left")
+            elif goes_on or (session_id == pending.session_id and retakes(pending.send, send)):
+                self._observer.set_aside(pending)
 
     def _end(
         self,
         outgoing: Outgoing,
-        ticket: Ticket,
+        pending: PendingCall,
         status: Status | None,
         result: Result | None,
         error: ProviderError | None,
     ) -> None:
-        del self._in_flight[ticket.send.id]
+        del self._in_flight[pending.send.id]
         target, ending = outgoing.expected.target, ending_of(status or "failed", result, error)
-        report = self._observer.end(ticket, ending, result.message if result else None)
+        report = self._observer.end(pending, ending, result.message if result else None)
         if status is None:
             return
         if result and status == "done":
             with self._histories_lock:
-                self._histories.keep(ticket.send.segments, result, outgoing.conversation)
-        vendor, session_id = target.vendor.id, ticket.session_id
+                self._histories.keep(pending.send.segments, result, outgoing.conversation)
+        vendor, session_id = target.vendor.id, pending.session_id
         if report and report.status == "miss":
             self._events(CacheMiss(provider=vendor, session_id=session_id, report=report))
         self._events(
@@ -159,7 +159,7 @@ class _OpenCall:
     end: _End
 
 
-class Watch:
+class TappedCall:
     """One call in flight. It ends once, and whatever it is told after that is ignored."""
 
     def __init__(self, expected: Expectation, clock: Clock, end: _End) -> None:

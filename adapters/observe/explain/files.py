@@ -4,33 +4,26 @@ import os
 import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from warmwire.adapters.observe.logs import formats
-from warmwire.adapters.observe.logs.call import REPEATED, FindTarget, LoggedCall, Skipped
-from warmwire.adapters.observe.logs.nesting import Nesting, TooDeepError
-from warmwire.adapters.observe.logs.shelf import Shelf
-from warmwire.adapters.recording import file as recordings
-from warmwire.adapters.recording.replay import decoded
-from warmwire.cli import display
-from warmwire.cli.explain.page import number_of
-from warmwire.cli.explain.targets import Targets
+from warmwire.adapters.observe.explain.on_disk import SortedOnDisk
+from warmwire.adapters.observe.logs.call import REPEATED, FindTarget, LogFormat, LoggedCall, Skipped
+from warmwire.adapters.observe.logs.formats import FORMAT_NAMES, format_of
+from warmwire.adapters.observe.logs.nesting import TooDeepError
 from warmwire.domain.errors import ConfigError
 from warmwire.domain.history.storage import DEPTH_LIMIT
+from warmwire.domain.text import counted
 
-_KNOWN = (
-    "the known formats are Claude Code transcripts, claude-trace JSON Lines, HAR "
-    "and warmwire recordings, in UTF-8"
-)
-# Recorded requests that name no session are read as one conversation.
-_UNNAMED = "(no session_id)"
+# Begins a stage of the work, given its name and its size, and gives a function that advances it.
+ShowProgress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
+
+_KNOWN = f"the known formats are {FORMAT_NAMES}, in UTF-8"
 
 
-class Entry(NamedTuple):
+class NumberedCall(NamedTuple):
     """A call with its place: `number` counts through all the files, in their own order.
 
     An `inherited` call was made in another session, which this one resumes. It has no number.
@@ -43,30 +36,28 @@ class Entry(NamedTuple):
     inherited: bool = False
 
 
-class Sources:
+class LogFiles:
     """The calls in some files, and a count of all that was read and passed over."""
 
-    def __init__(self) -> None:
+    def __init__(self, find_target: FindTarget) -> None:
+        self._find_target = find_target
         self._closer = ExitStack()
-        self.entries: Shelf[Entry] = self._closer.enter_context(closing(Shelf()))
+        self.entries: SortedOnDisk[NumberedCall] = self._closer.enter_context(
+            closing(SortedOnDisk())
+        )
         self.count = 0
-        self.files: dict[Path, formats.Format] = {}
+        self.files: dict[Path, LogFormat] = {}
         self.other_files = 0
         self.deep_files = 0
         # How many of the things that were passed over may have been calls.
         self.unread = 0
         self.skipped: Counter[str] = Counter()
-        self.targets = self._closer.enter_context(closing(Targets()))
 
-    @property
-    def are_recordings(self) -> bool:
-        return all(format is RECORDING for format in self.files.values())
-
-    def read(self, paths: Sequence[Path]) -> None:
+    def read(self, paths: Sequence[Path], progress: ShowProgress) -> None:
         """A file that was named must be a log. In a folder, the others are passed over."""
         files = self._files_in(paths)
         size = sum(stored.stat().st_size for stored in files.values())
-        with display.progress("Reading", size) as advance:
+        with progress("Reading", size) as advance:
             for path, stored in files.items():
                 with stored.open("rb") as file:
                     done, before = 0, self.count
@@ -84,14 +75,14 @@ class Sources:
         """What was passed over, in a clause each."""
         clauses = []
         if total := self.skipped.total():
-            noun = "item" if formats.HAR in self.files.values() else "line"
+            noun = "line" if all(one.is_by_line for one in self.files.values()) else "item"
             reasons = ", ".join(f"{count:,} {why}" for why, count in self.skipped.most_common())
             why = f": {reasons}" if len(self.skipped) > 1 else f" {next(iter(self.skipped))}"
-            clauses.append(f"skipped {number_of(total, noun)}{why}")
+            clauses.append(f"skipped {counted(total, noun)}{why}")
         if self.other_files:
-            clauses.append(f"skipped {number_of(self.other_files, 'file')} of no known format")
+            clauses.append(f"skipped {counted(self.other_files, 'file')} of no known format")
         if self.deep_files:
-            clauses.append(f"skipped {number_of(self.deep_files, 'file')} {DEPTH_LIMIT}")
+            clauses.append(f"skipped {counted(self.deep_files, 'file')} {DEPTH_LIMIT}")
         return clauses
 
     def close(self) -> None:
@@ -116,25 +107,21 @@ class Sources:
 
     def _open(self, path: Path, file: BinaryIO, *, named: bool) -> Iterable[LoggedCall | Skipped]:
         try:
-            format = formats.format_of(file, RECORDING)
-            if format is RECORDING:
+            if format := format_of(file):
                 file.seek(0)
-                if not Nesting().allows(file.read()):
-                    raise TooDeepError
+                found = format.read(file, file.name, self._find_target)
+                self.files[path] = format
+                return found
         except TooDeepError:
             if named:
                 raise ConfigError(f"{path} holds JSON that is {DEPTH_LIMIT}; {_KNOWN}") from None
             self.deep_files += 1
             self.unread += 1
             return ()
-        if format is None:
-            if named:
-                raise ConfigError(f"{path} is not a readable recording or log; {_KNOWN}")
-            self.other_files += 1
-            return ()
-        self.files[path] = format
-        file.seek(0)
-        return format.read(file, file.name, self.targets)
+        if named:
+            raise ConfigError(f"{path} is not a readable recording or log; {_KNOWN}")
+        self.other_files += 1
+        return ()
 
     def _take(self, found: LoggedCall | Skipped, path: Path, calls_before: int) -> None:
         if isinstance(found, Skipped):
@@ -145,52 +132,15 @@ class Sources:
             self._take_repeat(found, first)
         else:
             self.count += 1
-            entry = Entry(self.count, path.name, self.count - calls_before, found)
+            entry = NumberedCall(self.count, path.name, self.count - calls_before, found)
             self.entries.put(entry, found.send.sent_at, key=found.identity)
 
-    def _take_repeat(self, call: LoggedCall, first: Entry) -> None:
+    def _take_repeat(self, call: LoggedCall, first: NumberedCall) -> None:
         """A repeat is not counted, but may tell what the first sight of its call did not."""
         if call.session_id != first.call.session_id:
             key = f"{call.identity} in {call.session_id}"
-            self.entries.put(Entry(0, "", 0, call, inherited=True), call.send.sent_at, key=key)
+            self.entries.put(
+                NumberedCall(0, "", 0, call, inherited=True), call.send.sent_at, key=key
+            )
         elif call.ending.answered and not first.call.ending.answered:
             self.entries.put(first._replace(call=call), call.send.sent_at, key=call.identity)
-
-
-def _read_recording(_file: BinaryIO, name: str, _find: FindTarget) -> Iterator[LoggedCall]:
-    """A recording holds its own vendor records and prices."""
-    exchanges = recordings.read(name)
-    kept_warm = _sessions_kept_warm(exchanges)
-    for number, exchange in enumerate(exchanges):
-        encoded, outcome = decoded(exchange)
-        error, warm = outcome.error, exchange.request["session_id"] in kept_warm
-        yield LoggedCall(
-            send=replace(
-                encoded.send, id=f"{name}:{number}", sent_at=exchange.sent_at, keep_warm=warm
-            ),
-            ending=outcome.ending,
-            ended_at=exchange.sent_at + exchange.response.ended_at,
-            session_id=exchange.request["session_id"] or _UNNAMED,
-            error=error.kind if error else None,
-            complaint=str(error or ""),
-            declared=exchange.declared,
-        )
-
-
-def _sessions_kept_warm(exchanges: list[recordings.RecordedExchange]) -> set[str | None]:
-    """A recording does not hold `keep_warm=True`. It shows as a refresh in every long pause."""
-    latest: dict[str | None, recordings.RecordedExchange] = {}
-    refreshed, left_to_expire = set(), set()
-    for exchange in sorted(exchanges, key=lambda one: one.sent_at):
-        session = exchange.request["session_id"]
-        if exchange.refresh:
-            refreshed.add(session)
-        elif (last := latest.get(session)) and not last.refresh:
-            lifetime = last.vendor.cache.lifetime_for(last.cache)
-            if lifetime and exchange.sent_at - last.sent_at > lifetime:
-                left_to_expire.add(session)
-        latest[session] = exchange
-    return refreshed - left_to_expire
-
-
-RECORDING = formats.Format("warmwire recording", _read_recording)

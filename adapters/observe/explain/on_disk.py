@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 T = TypeVar("T")
 
 
-class Shelf(Generic[T]):
+class SortedOnDisk(Generic[T]):
     """Values kept on disk. Each has a rank to be sorted by, and may have a key and a group."""
 
     def __init__(self) -> None:
@@ -17,9 +17,9 @@ class Shelf(Generic[T]):
         self._database.executescript(
             """
             PRAGMA journal_mode = OFF;
-            CREATE TABLE shelf (rank REAL, key BLOB UNIQUE, grouped BLOB, value BLOB);
-            CREATE INDEX by_rank ON shelf (rank);
-            CREATE INDEX by_group ON shelf (grouped, rank) WHERE grouped IS NOT NULL;
+            CREATE TABLE items (rank REAL, key BLOB UNIQUE, grouped BLOB, value BLOB);
+            CREATE INDEX by_rank ON items (rank);
+            CREATE INDEX by_group ON items (grouped, rank) WHERE grouped IS NOT NULL;
             """
         )
 
@@ -28,7 +28,7 @@ class Shelf(Generic[T]):
     ) -> None:
         """A value replaces the one that has its key."""
         row = (rank, _raw(key), _raw(group), pickle.dumps(value))
-        self._database.execute("INSERT OR REPLACE INTO shelf VALUES (?, ?, ?, ?)", row)
+        self._database.execute("INSERT OR REPLACE INTO items VALUES (?, ?, ?, ?)", row)
 
     def get(self, key: str) -> T | None:
         return next(self._select("WHERE key = ?", _raw(key)), None)
@@ -44,7 +44,7 @@ class Shelf(Generic[T]):
         self._database.close()
 
     def _select(self, clause: str, *values: bytes | None) -> Iterator[T]:
-        rows = self._database.execute(f"SELECT value FROM shelf {clause}", values)
+        rows = self._database.execute(f"SELECT value FROM items {clause}", values)
         return (pickle.loads(value) for (value,) in rows)
 
 

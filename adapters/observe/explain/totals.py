@@ -1,0 +1,82 @@
+"""Adds up a whole log, in memory that does not grow with it."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+
+from warmwire.adapters.observe.logs.call import LoggedCall
+from warmwire.domain.bill import Bill, cost_fields
+from warmwire.domain.cache.advice import advise
+from warmwire.domain.cache.report import CacheReport
+from warmwire.domain.cache.state import Session, Totals
+from warmwire.domain.cache.summary import SessionSummary, summarize
+
+
+@dataclass(slots=True)
+class LogTotals:
+    """All the conversations as one, and what a reader should know of the calls behind them."""
+
+    sums: Totals = field(default_factory=Totals)
+    conversations: int = 0
+    calls: int = 0
+    refreshes: int = 0
+    # The estimated input bill, with each conversation cached in the way that it was.
+    bill_as_logged: Decimal = Decimal(0)
+    lost_tokens: Counter[str] = field(default_factory=Counter)
+    first_at: float = math.inf
+    last_at: float = 0
+    subscription: bool = False
+    # Counts of calls.
+    unpriced: Counter[str] = field(default_factory=Counter)
+    failures: Counter[str] = field(default_factory=Counter)
+    without_usage: int = 0
+    # Lines and entries that could not be read, and may have been calls.
+    unread: int = 0
+    never_cached: int = 0
+    # The short and the long lifetime of each priced model.
+    lifetimes: set[tuple[float, float | None]] = field(default_factory=set)
+
+    @property
+    def has_token_counts(self) -> bool:
+        return self.sums.usage.input_tokens is not None
+
+    @property
+    def summary(self) -> SessionSummary:
+        summary = summarize(Session(totals=self.sums))
+        return replace(summary, **cost_fields(summary.bill.at_least())) if self.unread else summary
+
+    @property
+    def loss(self) -> Bill:
+        return self.sums.loss.at_least() if self.without_usage or self.unread else self.sums.loss
+
+    def add_call(self, call: LoggedCall, report: CacheReport | None) -> None:
+        send, usage = call.send, call.ending.usage
+        self.first_at = min(self.first_at, send.sent_at)
+        self.last_at = max(self.last_at, send.sent_at)
+        self.subscription |= call.subscription
+        if send.refresh:
+            self.refreshes += 1
+        else:
+            self.calls += 1
+        if report and report.cause:
+            self.lost_tokens[report.cause] += report.lost_tokens or 0
+        if call.error:
+            self.failures[call.error] += 1
+        elif usage.input_tokens is None and not send.refresh:
+            self.without_usage += 1
+        elif send.prices is None:
+            self.unpriced[send.target] += 1
+        if send.prices and send.rules.lifetime:
+            self.lifetimes.add((send.rules.lifetime, send.rules.long_lifetime))
+
+    def add_conversation(self, totals: Totals, input_cost: Decimal) -> None:
+        self.sums += totals
+        self.conversations += 1
+        if (advice := advise(totals)) is None:
+            return
+        if totals.usage.cache_read_input_tokens or totals.usage.cache_write_input_tokens:
+            self.bill_as_logged += getattr(advice, advice.current or "short")
+        else:
+            self.bill_as_logged += input_cost
+            self.never_cached += totals.calls
