@@ -47,7 +47,7 @@ class _Point(NamedTuple):
     position: int = 0
 
 
-class _Entry(NamedTuple):
+class _Expiry(NamedTuple):
     expires: float
     lifetime: float
 
@@ -55,7 +55,7 @@ class _Entry(NamedTuple):
 class PrefixCache:
     def __init__(self, overrides: SimulatedCache) -> None:
         self._overrides = overrides
-        self._entries: dict[bytes, _Entry] = {}
+        self._entries: dict[bytes, _Expiry] = {}
         self._expiries: list[tuple[float, bytes]] = []
 
     def __len__(self) -> int:
@@ -129,7 +129,7 @@ class PrefixCache:
         if known is None:
             heapq.heappush(self._expiries, (now + lifetime, key))
         if known is None or known.expires < now + lifetime:
-            self._entries[key] = _Entry(now + lifetime, lifetime)
+            self._entries[key] = _Expiry(now + lifetime, lifetime)
 
     def _drop_expired(self, now: float) -> None:
         while self._expiries and self._expiries[0][0] < now:

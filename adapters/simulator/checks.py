@@ -7,7 +7,7 @@ from itertools import pairwise
 from warmwire.adapters.simulator.described import Choice
 from warmwire.adapters.simulator.models import Model
 from warmwire.adapters.simulator.prompt import HOUR, MINUTE, Prompt
-from warmwire.adapters.simulator.shapes import Json, Refusal, need, reject
+from warmwire.adapters.simulator.shapes import Json, Rejection, need, reject
 
 _IDENTIFIER = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 _MAX_MARKERS = 4
@@ -16,17 +16,17 @@ _MAX_MARKERS = 4
 def allow(model: Model, choice: Choice, param: str) -> None:
     """Let the request make this choice at `param`, unless the model is described to refuse it."""
     if model.refuses(choice):
-        raise Refusal("unsupported", param=param)
+        raise Rejection("unsupported", param=param)
 
 
-def check_size(prompt: Prompt, too_many_tokens: Callable[[Prompt, int], Refusal]) -> None:
+def check_size(prompt: Prompt, too_many_tokens: Callable[[Prompt, int], Rejection]) -> None:
     """Hold a request to the limits of a described model."""
     model, asked = prompt.model, prompt.limit or 0
     for each in model.described:
         if each.max_tokens and asked > each.max_tokens:
             raise too_many_tokens(prompt, each.max_tokens)
         if each.tokens_per_minute and (total := prompt.tokens + asked) > each.tokens_per_minute:
-            raise Refusal(
+            raise Rejection(
                 "over_token_rate" if model.at_openai else "over_plan",
                 f"Request too large for model `{model.name}` on tokens per minute (TPM): Limit "
                 f"{each.tokens_per_minute}, Requested {total}, please reduce your message size "

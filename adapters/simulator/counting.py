@@ -7,7 +7,7 @@ import msgspec
 from warmwire.adapters.simulator.messages import read as messages
 from warmwire.adapters.simulator.models import Endpoint
 from warmwire.adapters.simulator.responses import read as responses
-from warmwire.adapters.simulator.shapes import Json, Refusal
+from warmwire.adapters.simulator.shapes import Json, Rejection
 
 _MESSAGES_FIELDS = (
     *("model", "messages", "system", "tools", "tool_choice", "thinking", "output_config"),
@@ -34,5 +34,5 @@ def _only(fields: Collection[str], raw: bytes) -> Json:
     body = msgspec.json.decode(raw, type=Json)
     for name in body:
         if name not in fields:
-            raise Refusal("unknown_field", param=name)
+            raise Rejection("unknown_field", param=name)
     return body

@@ -12,27 +12,27 @@ from warmwire.adapters.simulator.models import Endpoint
 from warmwire.adapters.simulator.prompt import Prompt
 from warmwire.adapters.simulator.responses import read as responses_read
 from warmwire.adapters.simulator.responses import write as responses_write
-from warmwire.adapters.simulator.script import Turn
-from warmwire.adapters.simulator.shapes import Json, Refusal
+from warmwire.adapters.simulator.script import ServedTurn
+from warmwire.adapters.simulator.shapes import Json, Rejection
 
 
-class Dialect(NamedTuple):
+class WireFormat(NamedTuple):
     read: Callable[[bytes, Endpoint], Prompt]
-    whole: Callable[[Turn], Json]
-    events: Callable[[Turn], Iterable[Json | str]]
-    error: Callable[[Refusal, str], tuple[int, Json]] = errors.openai_error
-    over_limit: Callable[[Prompt, int], Refusal] = errors.openai_over_limit
+    whole: Callable[[ServedTurn], Json]
+    events: Callable[[ServedTurn], Iterable[Json | str]]
+    error: Callable[[Rejection, str], tuple[int, Json]] = errors.openai_error
+    over_limit: Callable[[Prompt, int], Rejection] = errors.openai_over_limit
     id_header: str = "x-request-id"
     counter: Callable[[bytes, Endpoint], Json] | None = None  # Set where the path only counts.
 
 
 def _unknown(raw: bytes, endpoint: Endpoint) -> Prompt:
-    raise Refusal("not_found", f"The simulated vendor only serves {', '.join(_BY_PATH)}.")
+    raise Rejection("not_found", f"The simulated vendor only serves {', '.join(_BY_PATH)}.")
 
 
-_CHAT = Dialect(chat_read.read, chat_write.whole, chat_write.events)
-_RESPONSES = Dialect(responses_read.read, responses_write.whole, responses_write.events)
-_MESSAGES = Dialect(
+_CHAT = WireFormat(chat_read.read, chat_write.whole, chat_write.events)
+_RESPONSES = WireFormat(responses_read.read, responses_write.whole, responses_write.events)
+_MESSAGES = WireFormat(
     messages_read.read,
     messages_write.whole,
     messages_write.events,
@@ -49,6 +49,6 @@ _BY_PATH = {
 }
 
 
-def dialect_at(path: str) -> Dialect:
+def dialect_at(path: str) -> WireFormat:
     served = (dialect for suffix, dialect in _BY_PATH.items() if path.endswith(suffix))
     return next(served, _CHAT._replace(read=_unknown))

@@ -1,7 +1,7 @@
 """Each kind of refusal as Anthropic and OpenAI word it: a status and a body."""
 
 from warmwire.adapters.simulator.prompt import Prompt
-from warmwire.adapters.simulator.shapes import Json, Refusal
+from warmwire.adapters.simulator.shapes import Json, Rejection
 
 _INVALID = "invalid_request_error"
 
@@ -51,7 +51,7 @@ _ANTHROPIC_CODES = ("tool_reference_unresolved",)
 REFUSAL_KINDS = frozenset(_OPENAI)
 
 
-def anthropic_error(refusal: Refusal, serial: str) -> tuple[int, Json]:
+def anthropic_error(refusal: Rejection, serial: str) -> tuple[int, Json]:
     status, kind, message = _ANTHROPIC[refusal.kind]
     error: Json = {"type": kind, "message": refusal.message or message.format(param=refusal.param)}
     if refusal.code in _ANTHROPIC_CODES:
@@ -59,7 +59,7 @@ def anthropic_error(refusal: Refusal, serial: str) -> tuple[int, Json]:
     return status, {"type": "error", "error": error, "request_id": f"req_{serial}"}
 
 
-def openai_error(refusal: Refusal, serial: str) -> tuple[int, Json]:
+def openai_error(refusal: Rejection, serial: str) -> tuple[int, Json]:
     status, kind, code, message = _OPENAI[refusal.kind]
     error = {
         "message": refusal.message or message.format(param=refusal.param),
@@ -70,16 +70,16 @@ def openai_error(refusal: Refusal, serial: str) -> tuple[int, Json]:
     return status, {"error": error}
 
 
-def anthropic_over_limit(prompt: Prompt, most: int) -> Refusal:
-    return Refusal(
+def anthropic_over_limit(prompt: Prompt, most: int) -> Rejection:
+    return Rejection(
         "invalid_request",
         f"max_tokens: {prompt.limit} > {most}, which is the maximum allowed number of output "
         f"tokens for {prompt.model.name}",
     )
 
 
-def openai_over_limit(prompt: Prompt, most: int) -> Refusal:
-    return Refusal(
+def openai_over_limit(prompt: Prompt, most: int) -> Rejection:
+    return Rejection(
         "invalid_request",
         f"{prompt.limit_field} is too large: {prompt.limit}. This model supports at most {most} "
         f"completion tokens, whereas you provided {prompt.limit}.",

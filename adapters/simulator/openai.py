@@ -10,7 +10,7 @@ from warmwire.adapters.simulator.checks import allow, forced_tool, identifier
 from warmwire.adapters.simulator.models import Model
 from warmwire.adapters.simulator.prompt import HOUR, MINUTE, Caching
 from warmwire.adapters.simulator.schemas import check_parameters, check_strict
-from warmwire.adapters.simulator.shapes import Json, Refusal, need, reject
+from warmwire.adapters.simulator.shapes import Json, Rejection, need, reject
 
 _TOOL_CHOICES = (None, "auto", "none", "required")
 _LIFETIMES = {"30m": 30 * MINUTE, "12h": 12 * HOUR}
@@ -55,7 +55,7 @@ def check_settings(body: OpenAIBody, model: Model, effort: str | None) -> None:
     if body.prompt_cache_key is not None:
         allow(model, "cache_key", "prompt_cache_key")
     if body.prompt_cache_options and model.at_openai and not model.since("gpt", 5, 6):
-        raise Refusal("unsupported", param="prompt_cache_options")
+        raise Rejection("unsupported", param="prompt_cache_options")
     if body.prompt_cache_retention == "in_memory" and model.since("gpt", 5, 5):
         reject(
             "Unsupported value: 'prompt_cache_retention' must be '24h' with this model.",
@@ -126,7 +126,7 @@ def breakpoint_on(part: Json, model: Model, caching: Caching, where: str) -> int
     if asked.get("mode") != "explicit":
         reject(f"{param}.mode: expected 'explicit'.", f"{param}.mode")
     if model.at_openai and caching.mode != "breakpoints":
-        raise Refusal("unsupported", param=param)
+        raise Rejection("unsupported", param=param)
     allow(model, "cache_marker", param)
     return _LIFETIMES.get(str(asked.get("ttl")), int(caching.lifetime))
 

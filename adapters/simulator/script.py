@@ -8,7 +8,7 @@ import msgspec
 
 from warmwire.adapters.simulator.cache import CacheUse
 from warmwire.adapters.simulator.prompt import BYTES_PER_TOKEN, Prompt, estimate
-from warmwire.adapters.simulator.shapes import Refusal
+from warmwire.adapters.simulator.shapes import Rejection
 from warmwire.domain.history.messages import Text, Thinking, ToolCall
 
 FaultKind = Literal[
@@ -63,7 +63,7 @@ class Piece:
 
 
 @dataclass(frozen=True, slots=True)
-class Turn:
+class ServedTurn:
     """Everything a dialect needs to write one reply."""
 
     serial: str
@@ -72,7 +72,7 @@ class Turn:
     cache: CacheUse
     pieces: Sequence[Piece]
     stop: Stop
-    refusal: Refusal | None = None  # What a broken stream reports, if it reports anything.
+    refusal: Rejection | None = None  # What a broken stream reports, if it reports anything.
 
     @property
     def output_tokens(self) -> int:

@@ -8,7 +8,7 @@ T = TypeVar("T")
 
 
 @dataclass
-class Refusal(Exception):
+class Rejection(Exception):
     """An error reply, before a dialect gives it a shape. Without a message it gets the usual."""
 
     kind: str
@@ -18,7 +18,7 @@ class Refusal(Exception):
 
 
 def reject(message: str, param: str | None = None, code: str | None = None) -> NoReturn:
-    raise Refusal("invalid_request", message, param, code)
+    raise Rejection("invalid_request", message, param, code)
 
 
 def need(owner: Json, name: str, kind: type[T], where: str) -> T:

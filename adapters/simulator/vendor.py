@@ -14,7 +14,7 @@ from warmwire.adapters.simulator.cache import PrefixCache, SimulatedCache
 from warmwire.adapters.simulator.checks import check_size
 from warmwire.adapters.simulator.delivery import go_dead, send_events, send_whole
 from warmwire.adapters.simulator.described import SimulatedModel
-from warmwire.adapters.simulator.dialects import Dialect, dialect_at
+from warmwire.adapters.simulator.dialects import WireFormat, dialect_at
 from warmwire.adapters.simulator.errors import REFUSAL_KINDS
 from warmwire.adapters.simulator.models import Endpoint
 from warmwire.adapters.simulator.prompt import Prompt
@@ -23,11 +23,11 @@ from warmwire.adapters.simulator.script import (
     Piece,
     ScriptedReply,
     Stop,
-    Turn,
+    ServedTurn,
     pieces_of,
     within,
 )
-from warmwire.adapters.simulator.shapes import Json, Refusal, T, reject
+from warmwire.adapters.simulator.shapes import Json, Rejection, T, reject
 from warmwire.ports.clock import Clock
 from warmwire.ports.transport import HttpRequest, HttpResponse
 
@@ -87,22 +87,22 @@ class SimulatedVendor:
                 return _whole(dialect, 200, _read(dialect.counter, request, endpoint), serial)
             prompt = _read(dialect.read, request, endpoint)
             check_size(prompt, dialect.over_limit)
-        except Refusal as refusal:
+        except Rejection as refusal:
             return _refuse(dialect, refusal, serial)
 
         reply = self._next_reply(prompt, serial)
         fault = reply.kind if isinstance(reply, Fault) else None
         if isinstance(reply, Fault) and (reply.after is None or not prompt.stream):
             if reply.kind in REFUSAL_KINDS:
-                return _refuse(dialect, Refusal(reply.kind), serial, reply.retry_after)
+                return _refuse(dialect, Rejection(reply.kind), serial, reply.retry_after)
             if reply.kind in ("connection", "stall"):
                 await go_dead(reply.kind, self.clock, request.timeouts, started=False)
 
         now = self.clock.now()
         use = self._cache.use(url.netloc + url.path, prompt, now)
         pieces, stop = _output(reply, prompt, serial)
-        reported = Refusal(fault) if fault in REFUSAL_KINDS else None
-        turn = Turn(serial, int(now), prompt, use, pieces, stop, reported)
+        reported = Rejection(fault) if fault in REFUSAL_KINDS else None
+        turn = ServedTurn(serial, int(now), prompt, use, pieces, stop, reported)
         if prompt.stream:
             body = send_events(dialect.events(turn), fault, self.clock, request.timeouts)
         else:
@@ -124,7 +124,7 @@ class SimulatedVendor:
 def _require_key(endpoint: Endpoint) -> None:
     names = _KEY_HEADERS.get(endpoint.host)
     if names and not any(map(endpoint.headers.get, names)):
-        raise Refusal("auth", "No API key was provided.")
+        raise Rejection("auth", "No API key was provided.")
 
 
 def _read(read: Callable[[bytes, Endpoint], T], request: HttpRequest, endpoint: Endpoint) -> T:
@@ -147,13 +147,13 @@ def _output(
 
 
 def _refuse(
-    dialect: Dialect, refusal: Refusal, serial: str, retry_after: float | None = None
+    dialect: WireFormat, refusal: Rejection, serial: str, retry_after: float | None = None
 ) -> HttpResponse:
     return _whole(dialect, *dialect.error(refusal, serial), serial, retry_after)
 
 
 def _whole(
-    dialect: Dialect, status: int, payload: Json, serial: str, retry_after: float | None = None
+    dialect: WireFormat, status: int, payload: Json, serial: str, retry_after: float | None = None
 ) -> HttpResponse:
     headers = {"content-type": "application/json", dialect.id_header: f"req_{serial}"}
     if retry_after is not None:

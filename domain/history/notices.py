@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from warmwire.domain.history.entries import Entry, HistoryRules
 from warmwire.domain.history.messages import Message, System, Text, ToolCall, ToolChange
-from warmwire.domain.history.toolset import Step
+from warmwire.domain.history.toolset import ToolNews
 
 SEARCH_TOOL = "search_tools"
 
@@ -29,7 +29,7 @@ def entry_for_instruction(index: int, text: str, rules: HistoryRules) -> Entry:
 
 
 def entries_for_change(
-    index: int, step: Step, rules: HistoryRules, new_id: Callable[[str, int], str]
+    index: int, step: ToolNews, rules: HistoryRules, new_id: Callable[[str, int], str]
 ) -> list[Entry]:
     if rules.tool_changes == "inline":
         change = ToolChange(step.shown, step.gone)

@@ -16,7 +16,7 @@ _LONGEST_STEM = _LONGEST_NAME - _DIGEST_LENGTH - 1
 
 
 @dataclass(slots=True)
-class Step:
+class ToolNews:
     """What the model has to be told at one `ToolChange`, by wire name."""
 
     shown: list[Tool] = field(default_factory=list)
@@ -52,8 +52,8 @@ class Toolset:
         self.prefix_changers: list[Tool] = []
         self.gone: set[str] = set()
 
-    def apply(self, change: ToolChange) -> Step:
-        step = Step()
+    def apply(self, change: ToolChange) -> ToolNews:
+        step = ToolNews()
         staying = {tool.name for tool in change.add}
         for name in change.remove:
             wire_name = self.wire_names.get(name)
@@ -64,7 +64,7 @@ class Toolset:
             self._add(tool, step)
         return step
 
-    def _add(self, given: Tool, step: Step) -> None:
+    def _add(self, given: Tool, step: ToolNews) -> None:
         is_new = self._given.get(given.name) != given
         self._given[given.name] = given
         tool = self._for_wire(given)

@@ -13,16 +13,16 @@ class Function(Struct):
     arguments: str
 
 
-class Call(Struct):
+class ChatToolCall(Struct):
     id: str
     function: Function
     cache_control: Json | None = None
 
 
-class Message(Struct):
+class ChatMessage(Struct):
     role: Literal["system", "developer", "user", "assistant", "tool"]
     content: str | list[Json] | None = None
-    tool_calls: list[Call] | None = None
+    tool_calls: list[ChatToolCall] | None = None
     tool_call_id: str | None = None
     reasoning: str | None = None
     reasoning_content: str | None = None
@@ -30,8 +30,8 @@ class Message(Struct):
     cache_control: Json | None = None
 
 
-class Body(openai.OpenAIBody, kw_only=True):
-    messages: Annotated[list[Message], Meta(min_length=1)]
+class ChatBody(openai.OpenAIBody, kw_only=True):
+    messages: Annotated[list[ChatMessage], Meta(min_length=1)]
     max_tokens: Annotated[int, Meta(ge=1)] | None = None
     max_completion_tokens: Annotated[int, Meta(ge=1)] | None = None
     stream_options: Json | None = None

@@ -3,14 +3,14 @@
 import re
 from itertools import pairwise
 
-from warmwire.adapters.simulator.chat.body import Body
+from warmwire.adapters.simulator.chat.body import ChatBody
 from warmwire.adapters.simulator.models import Model
 from warmwire.adapters.simulator.shapes import parts, reject
 
 _QWEN_THAT_THINKS = re.compile(r"qwen(?:3\.[5-9]|[4-9])")
 
 
-def check_for_host(body: Body, model: Model) -> None:
+def check_for_host(body: ChatBody, model: Model) -> None:
     if model.at_openai:
         _check_for_openai(body, model)
     if model.family == "deepseek":
@@ -25,7 +25,7 @@ def check_for_host(body: Body, model: Model) -> None:
         _refuse_files(body)
 
 
-def _check_for_openai(body: Body, model: Model) -> None:
+def _check_for_openai(body: ChatBody, model: Model) -> None:
     if body.max_tokens and model.can_reason:
         reject(
             "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.",
@@ -51,7 +51,7 @@ def _check_for_openai(body: Body, model: Model) -> None:
             reject(f"Invalid 'messages[{index}]': a message with role 'tool' can only hold text.")
 
 
-def _check_for_deepseek(body: Body) -> None:
+def _check_for_deepseek(body: ChatBody) -> None:
     if (body.response_format or {}).get("type") == "json_schema":
         reject("This response_format type is unavailable now")
     if (body.thinking or {}).get("type") == "disabled":
@@ -65,7 +65,7 @@ def _check_for_deepseek(body: Body) -> None:
             reject("The `reasoning_content` in the thinking mode must be passed back to the API.")
 
 
-def _check_for_qwen(body: Body, model: Model) -> None:
+def _check_for_qwen(body: ChatBody, model: Model) -> None:
     by_default = bool(_QWEN_THAT_THINKS.match(model.name))
     thinks = by_default if body.enable_thinking is None else body.enable_thinking
     if thinks and body.tool_choice not in (None, "auto", "none"):
@@ -76,12 +76,12 @@ def _check_for_qwen(body: Body, model: Model) -> None:
         )
 
 
-def _check_for_mistral(body: Body) -> None:
+def _check_for_mistral(body: ChatBody) -> None:
     if ("tool", "user") in pairwise(message.role for message in body.messages):
         reject("Unexpected role 'user' after role 'tool'")
 
 
-def _refuse_files(body: Body) -> None:
+def _refuse_files(body: ChatBody) -> None:
     for index, message in enumerate(body.messages):
         for number, part in enumerate(parts(message.content, f"messages[{index}]")):
             if part.get("type") == "file":

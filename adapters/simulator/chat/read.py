@@ -6,7 +6,7 @@ from dataclasses import replace
 import msgspec
 
 from warmwire.adapters.simulator import checks, openai
-from warmwire.adapters.simulator.chat.body import Body, Message
+from warmwire.adapters.simulator.chat.body import ChatBody, ChatMessage
 from warmwire.adapters.simulator.chat.rules import check
 from warmwire.adapters.simulator.models import Endpoint, Model
 from warmwire.adapters.simulator.prompt import MINUTE, Caching, Prompt, PromptBlock
@@ -14,7 +14,7 @@ from warmwire.adapters.simulator.shapes import Json, need, objects, parts, rejec
 
 
 def read(raw: bytes, endpoint: Endpoint) -> Prompt:
-    body = msgspec.json.decode(raw, type=Body)
+    body = msgspec.json.decode(raw, type=ChatBody)
     model = endpoint.model(body.model)
     check(body, model)
     caching = openai.caching_for(body, model)
@@ -71,7 +71,7 @@ def _forced_tool(choice: str | Json | None, tools: Sequence[str], model: Model) 
     return checks.forced_tool(named, False, tools, model)
 
 
-def _tools(body: Body, model: Model, caching: Caching) -> tuple[list[PromptBlock], list[str]]:
+def _tools(body: ChatBody, model: Model, caching: Caching) -> tuple[list[PromptBlock], list[str]]:
     blocks, names = [], []
     for index, tool in enumerate(body.tools or ()):
         where, definition = f"tools[{index}]", tool
@@ -84,7 +84,7 @@ def _tools(body: Body, model: Model, caching: Caching) -> tuple[list[PromptBlock
     return blocks, names
 
 
-def _blocks(message: Message, model: Model, caching: Caching, where: str) -> list[PromptBlock]:
+def _blocks(message: ChatMessage, model: Model, caching: Caching, where: str) -> list[PromptBlock]:
     blocks = []
     details = message.reasoning_details or ()
     thinking = "".join(str(detail.get("text") or "") for detail in details)
@@ -101,7 +101,7 @@ def _blocks(message: Message, model: Model, caching: Caching, where: str) -> lis
     return blocks
 
 
-def _content(message: Message, model: Model, caching: Caching, where: str) -> Iterator[PromptBlock]:
+def _content(message: ChatMessage, model: Model, caching: Caching, where: str) -> Iterator[PromptBlock]:
     for number, part in enumerate(parts(message.content, where)):
         at, label = f"{where}.content[{number}]", (message.role, message.tool_call_id, number)
         kind = need(part, "type", str, at)

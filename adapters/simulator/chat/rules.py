@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from warmwire.adapters.simulator import checks, openai
-from warmwire.adapters.simulator.chat.body import Body, Message
+from warmwire.adapters.simulator.chat.body import ChatBody, ChatMessage
 from warmwire.adapters.simulator.chat.hosts import check_for_host
 from warmwire.adapters.simulator.models import Model
 from warmwire.adapters.simulator.prompt import seal
 from warmwire.adapters.simulator.shapes import need, reject
 
 
-def check(body: Body, model: Model) -> None:
+def check(body: ChatBody, model: Model) -> None:
     _check_choices(body, model)
     openai.check_settings(body, model, body.reasoning_effort)
     options = body.prompt_cache_options
@@ -22,7 +22,7 @@ def check(body: Body, model: Model) -> None:
     check_for_host(body, model)
 
 
-def _check_choices(body: Body, model: Model) -> None:
+def _check_choices(body: ChatBody, model: Model) -> None:
     if body.switches_thinking_off and model.must_reason:
         reject("Reasoning is mandatory for this endpoint and cannot be disabled.")
     openai.check_effort(body.reasoning_effort, model, "reasoning_effort")
@@ -34,7 +34,7 @@ def _check_choices(body: Body, model: Model) -> None:
         openai.check_output_format(output, model, "response_format.json_schema")
 
 
-def _check_messages(messages: Sequence[Message], model: Model) -> None:
+def _check_messages(messages: Sequence[ChatMessage], model: Model) -> None:
     waiting: set[str | None] = set()
     for index, message in enumerate(messages):
         where = f"messages[{index}]"

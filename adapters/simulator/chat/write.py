@@ -6,13 +6,13 @@ from warmwire.adapters.simulator.errors import openai_error
 from warmwire.adapters.simulator.models import Model
 from warmwire.adapters.simulator.openai import cache_details
 from warmwire.adapters.simulator.prompt import seal
-from warmwire.adapters.simulator.script import Piece, Turn
+from warmwire.adapters.simulator.script import Piece, ServedTurn
 from warmwire.adapters.simulator.shapes import Json, deltas
 
 _STOPS = {"end": "stop", "tool": "tool_calls", "limit": "length"}
 
 
-def whole(turn: Turn) -> Json:
+def whole(turn: ServedTurn) -> Json:
     calls = [_call(piece, piece.text) for piece in turn.pieces if piece.kind == "call"]
     text = _joined(turn, "text")
     message: Json = {"role": "assistant", "content": text or (None if calls else "")}
@@ -26,7 +26,7 @@ def whole(turn: Turn) -> Json:
     return {**_envelope(turn, "chat.completion"), "choices": [choice], "usage": _usage(turn)}
 
 
-def events(turn: Turn) -> Iterator[Json | str]:
+def events(turn: ServedTurn) -> Iterator[Json | str]:
     envelope = _envelope(turn, "chat.completion.chunk")
     for delta in _deltas(turn):
         yield {**envelope, "choices": [{"index": 0, "delta": delta, "finish_reason": None}]}
@@ -40,7 +40,7 @@ def events(turn: Turn) -> Iterator[Json | str]:
         yield "[DONE]"
 
 
-def _deltas(turn: Turn) -> Iterator[Json]:
+def _deltas(turn: ServedTurn) -> Iterator[Json]:
     model, calls = turn.prompt.model, 0
     yield {"role": "assistant", "content": ""}
     for piece in turn.pieces:
@@ -66,7 +66,7 @@ def _thinking(model: Model, text: str, signature: str | None = None) -> Json:
     return {} if model.at_openai else {"reasoning_content": text}
 
 
-def _joined(turn: Turn, kind: str) -> str:
+def _joined(turn: ServedTurn, kind: str) -> str:
     return "".join(piece.text for piece in turn.pieces if piece.kind == kind)
 
 
@@ -75,7 +75,7 @@ def _call(piece: Piece, arguments: str) -> Json:
     return {"id": piece.id, "type": "function", "function": function}
 
 
-def _envelope(turn: Turn, kind: str) -> Json:
+def _envelope(turn: ServedTurn, kind: str) -> Json:
     return {
         "id": f"chatcmpl-{turn.serial}",
         "object": kind,
@@ -84,7 +84,7 @@ def _envelope(turn: Turn, kind: str) -> Json:
     }
 
 
-def _usage(turn: Turn) -> Json:
+def _usage(turn: ServedTurn) -> Json:
     tokens, family = turn.prompt.tokens, turn.prompt.model.family
     details = cache_details(turn.cache)
     if family == "qwen" and "cache_write_tokens" in details:

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from warmwire.adapters.simulator.checks import identifier
-from warmwire.adapters.simulator.messages.settings import Message
+from warmwire.adapters.simulator.messages.settings import InputMessage
 from warmwire.adapters.simulator.shapes import need, parts, reject
 
 
-def check_pairing(messages: Sequence[Message]) -> None:
+def check_pairing(messages: Sequence[InputMessage]) -> None:
     seen: set[str] = set()
     waiting: set[str] = set()
     # The API merges neighbours of one role before it looks.

@@ -5,9 +5,9 @@ import msgspec
 from warmwire.adapters.simulator import checks
 from warmwire.adapters.simulator.messages.images import check_image
 from warmwire.adapters.simulator.messages.pairing import check_pairing
-from warmwire.adapters.simulator.messages.settings import Body, ToolChoice, check_settings
-from warmwire.adapters.simulator.messages.signatures import Conversation, sign
-from warmwire.adapters.simulator.messages.tools import Toolbox
+from warmwire.adapters.simulator.messages.settings import MessagesBody, ToolChoice, check_settings
+from warmwire.adapters.simulator.messages.signatures import ConversationHash, sign
+from warmwire.adapters.simulator.messages.tools import MessagesTools
 from warmwire.adapters.simulator.messages.turns import check_turns
 from warmwire.adapters.simulator.models import Endpoint, Model
 from warmwire.adapters.simulator.prompt import Caching, Prompt, PromptBlock, seal
@@ -17,12 +17,12 @@ _UNMARKABLE = ("thinking", "redacted_thinking", "settings")
 
 
 def read(raw: bytes, endpoint: Endpoint) -> Prompt:
-    body = msgspec.json.decode(raw, type=Body)
+    body = msgspec.json.decode(raw, type=MessagesBody)
     model = endpoint.model(body.model)
     check_settings(body, model, endpoint.headers)
     check_pairing(body.messages)
     check_turns(body.messages, model, endpoint.betas)
-    toolbox = Toolbox(model, endpoint.betas)
+    toolbox = MessagesTools(model, endpoint.betas)
     reader = _Reader(body, model, toolbox)
     reader.read_all()
     tools = toolbox.offered
@@ -39,7 +39,7 @@ def read(raw: bytes, endpoint: Endpoint) -> Prompt:
 
 
 class _Reader:
-    def __init__(self, body: Body, model: Model, tools: Toolbox) -> None:
+    def __init__(self, body: MessagesBody, model: Model, tools: MessagesTools) -> None:
         self.blocks: list[PromptBlock] = []
         self._body = body
         self._model = model
@@ -81,7 +81,7 @@ class _Reader:
 
     def _messages(self) -> None:
         messages = self._body.messages
-        conversation, hashed, role = Conversation(), 0, ""
+        conversation, hashed, role = ConversationHash(), 0, ""
         for index, message in enumerate(messages):
             if self._model.binds_thinking and message.role != role:
                 conversation.extend(self.blocks[hashed:])

@@ -14,7 +14,7 @@ _BINDING_BETA = "thinking-binding-controls-2026-08-01"
 _VERSION_WITHOUT_SAMPLING = "2026-10-21"
 
 
-class Message(Struct):
+class InputMessage(Struct):
     role: Literal["user", "assistant", "system"]
     content: str | list[Json]
     clear_at: str | None = None
@@ -25,7 +25,7 @@ class Message(Struct):
         return self.role == "system" and not self.content and self.output_config is not None
 
 
-class Thinking(Struct):
+class ThinkingConfig(Struct):
     type: Literal["enabled", "adaptive", "disabled", "between_tools"]
     budget_tokens: int = 0
     display: str | None = None
@@ -43,15 +43,15 @@ class OutputConfig(Struct):
     format: Json | None = None
 
 
-class Body(Struct):
+class MessagesBody(Struct):
     model: str
     max_tokens: Annotated[int, Meta(ge=0)]
-    messages: Annotated[list[Message], Meta(min_length=1)]
+    messages: Annotated[list[InputMessage], Meta(min_length=1)]
     stream: bool | None = None
     system: str | list[Json] | None = None
     tools: list[Json] | None = None
     tool_choice: ToolChoice | None = None
-    thinking: Thinking | None = None
+    thinking: ThinkingConfig | None = None
     output_config: OutputConfig | None = None
     cache_control: Json | None = None
     speed: str | None = None
@@ -73,7 +73,7 @@ class Body(Struct):
         return (binding or {}).get("prefix_mismatch_behavior") == "drop_block"
 
 
-def check_settings(body: Body, model: Model, headers: Mapping[str, str]) -> None:
+def check_settings(body: MessagesBody, model: Model, headers: Mapping[str, str]) -> None:
     if "anthropic-version" not in headers:
         reject("anthropic-version: header is required")
     output_format = body.output_config.format if body.output_config else None
@@ -98,7 +98,7 @@ def check_settings(body: Body, model: Model, headers: Mapping[str, str]) -> None
         reject("tool_choice: forcing tool use is not supported for this model")
 
 
-def _check_choices(body: Body, model: Model) -> None:
+def _check_choices(body: MessagesBody, model: Model) -> None:
     output = body.output_config or OutputConfig()
     if output.effort and model.efforts is not None and output.effort not in model.efforts:
         levels = ", ".join(sorted(set(model.efforts) - {"none"}))
@@ -117,7 +117,7 @@ def _check_choices(body: Body, model: Model) -> None:
 
 
 def _check_thinking(
-    body: Body, thinking: Thinking, model: Model, headers: Mapping[str, str]
+    body: MessagesBody, thinking: ThinkingConfig, model: Model, headers: Mapping[str, str]
 ) -> None:
     supported = {
         "enabled": model.version < (4, 7),
@@ -137,7 +137,7 @@ def _check_thinking(
         reject("thinking.block_binding: Extra inputs are not permitted")
 
 
-def _check_sampling(body: Body, model: Model, api_version: str) -> None:
+def _check_sampling(body: MessagesBody, model: Model, api_version: str) -> None:
     given = [name for name in ("temperature", "top_p", "top_k") if getattr(body, name) is not None]
     if given and (model.version >= (4, 7) or api_version >= _VERSION_WITHOUT_SAMPLING):
         reject(f"`{given[0]}` is not supported for this model or API version.")

@@ -7,7 +7,7 @@ from warmwire.adapters.simulator.models import Model
 from warmwire.adapters.simulator.prompt import PromptBlock, seal
 
 
-class Conversation:
+class ConversationHash:
     """A running hash of the tools, the system prompt and the messages, thinking aside."""
 
     def __init__(self, blocks: Iterable[PromptBlock] = ()) -> None:

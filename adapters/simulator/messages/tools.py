@@ -18,7 +18,7 @@ _WITHDRAWN_BETA = "tool-search-tool-2025-11-19"
 _NEWER_SEARCHES = ("web_search_20260209", "web_search_20260318")
 
 
-class Toolbox:
+class MessagesTools:
     """Every tool that the request has defined so far, and which of them the model may call."""
 
     def __init__(self, model: Model, betas: Collection[str]) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from itertools import groupby
 
-from warmwire.adapters.simulator.messages.settings import Message
+from warmwire.adapters.simulator.messages.settings import InputMessage
 from warmwire.adapters.simulator.models import Model
 from warmwire.adapters.simulator.shapes import Json, parts, reject
 
@@ -12,7 +12,7 @@ _EFFORT_BETA = "mid-conversation-output-config-2026-07-01"
 _SYSTEM_BLOCKS = ("text", "tool_addition", "tool_removal")
 
 
-def check_turns(messages: Sequence[Message], model: Model, betas: Collection[str]) -> None:
+def check_turns(messages: Sequence[InputMessage], model: Model, betas: Collection[str]) -> None:
     if model.family != "claude":
         return
     for index, message in enumerate(messages):
@@ -36,7 +36,7 @@ def check_turns(messages: Sequence[Message], model: Model, betas: Collection[str
         _check_prefill(blocks[-1], model)
 
 
-def _check_system(message: Message, model: Model, betas: Collection[str], where: str) -> None:
+def _check_system(message: InputMessage, model: Model, betas: Collection[str], where: str) -> None:
     if not (model.honours_system_messages or model.ignores_system_messages):
         reject(f"{where}: role 'system' is not supported on this model")
     blocks = parts(message.content, f"{where}.content")

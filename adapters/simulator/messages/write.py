@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import msgspec
 
 from warmwire.adapters.simulator.errors import anthropic_error
-from warmwire.adapters.simulator.messages.signatures import Conversation, sign
+from warmwire.adapters.simulator.messages.signatures import ConversationHash, sign
 from warmwire.adapters.simulator.prompt import HOUR
-from warmwire.adapters.simulator.script import Piece, Turn
+from warmwire.adapters.simulator.script import Piece, ServedTurn
 from warmwire.adapters.simulator.shapes import Json, deltas
 
 _STOPS = {"end": "end_turn", "tool": "tool_use", "limit": "max_tokens"}
@@ -18,7 +18,7 @@ _DELTAS = {
 }
 
 
-def whole(turn: Turn) -> Json:
+def whole(turn: ServedTurn) -> Json:
     return {
         "id": f"msg_{turn.serial}",
         "type": "message",
@@ -31,7 +31,7 @@ def whole(turn: Turn) -> Json:
     }
 
 
-def events(turn: Turn) -> Iterator[Json]:
+def events(turn: ServedTurn) -> Iterator[Json]:
     message = whole(turn)
     usage = message["usage"]
     early_usage = {**usage, "output_tokens": 1, "output_tokens_details": None}
@@ -56,11 +56,11 @@ def events(turn: Turn) -> Iterator[Json]:
         yield {"type": "message_stop"}
 
 
-def _block(piece: Piece, turn: Turn) -> Json:
+def _block(piece: Piece, turn: ServedTurn) -> Json:
     if piece.kind == "text":
         return {"type": "text", "text": piece.text}
     if piece.kind == "thinking":
-        signature = sign(piece.text, Conversation(turn.prompt.blocks).name, turn.prompt.model)
+        signature = sign(piece.text, ConversationHash(turn.prompt.blocks).name, turn.prompt.model)
         return {"type": "thinking", "thinking": piece.text, "signature": signature}
     try:
         arguments = msgspec.json.decode(piece.text)
@@ -69,7 +69,7 @@ def _block(piece: Piece, turn: Turn) -> Json:
     return {"type": "tool_use", "id": piece.id, "name": piece.name, "input": arguments}
 
 
-def _usage(turn: Turn) -> Json:
+def _usage(turn: ServedTurn) -> Json:
     by_lifetime = turn.cache.written
     written, long = (by_lifetime.total(), by_lifetime[HOUR]) if by_lifetime else (0, 0)
     return {

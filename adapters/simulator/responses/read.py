@@ -9,14 +9,14 @@ from msgspec import Meta, Struct
 from warmwire.adapters.simulator import checks, openai
 from warmwire.adapters.simulator.models import Endpoint, Model
 from warmwire.adapters.simulator.prompt import Caching, Prompt, PromptBlock, seal
-from warmwire.adapters.simulator.responses.tools import Toolbox
-from warmwire.adapters.simulator.shapes import Json, Refusal, need, objects, parts, reject
+from warmwire.adapters.simulator.responses.tools import ResponsesTools
+from warmwire.adapters.simulator.shapes import Json, Rejection, need, objects, parts, reject
 
 _INPUT_PARTS = ("input_text", "input_image", "input_file")
 _OUTPUT_PARTS = ("output_text", "refusal")
 
 
-class Reasoning(Struct):
+class ReasoningConfig(Struct):
     effort: str | None = None
     summary: str | None = None
 
@@ -26,11 +26,11 @@ class TextOptions(Struct):
     verbosity: str | None = None
 
 
-class Body(openai.OpenAIBody, kw_only=True):
+class ResponsesBody(openai.OpenAIBody, kw_only=True):
     input: str | list[Json]
     instructions: str | None = None
     max_output_tokens: Annotated[int, Meta(ge=16)] | None = None
-    reasoning: Reasoning | None = None
+    reasoning: ReasoningConfig | None = None
     text: TextOptions | None = None
     stream_options: Json | None = None
     store: bool | None = None
@@ -39,7 +39,7 @@ class Body(openai.OpenAIBody, kw_only=True):
 
 
 def read(raw: bytes, endpoint: Endpoint) -> Prompt:
-    body = msgspec.json.decode(raw, type=Body)
+    body = msgspec.json.decode(raw, type=ResponsesBody)
     model = endpoint.model(body.model)
     effort = body.reasoning.effort if body.reasoning else None
     text = body.text or TextOptions()
@@ -51,7 +51,7 @@ def read(raw: bytes, endpoint: Endpoint) -> Prompt:
     blocks = [
         PromptBlock.settings(body.prompt_cache_key, body.service_tier, effort, text.verbosity)
     ]
-    tools = Toolbox(model)
+    tools = ResponsesTools(model)
     blocks += tools.declare(body.tools or [])
     if text.format and text.format.get("type") != "text":
         blocks.append(PromptBlock.from_json("format", "", text.format))
@@ -79,7 +79,7 @@ def read(raw: bytes, endpoint: Endpoint) -> Prompt:
     )
 
 
-def _check_settings(body: Body, model: Model, effort: str | None) -> None:
+def _check_settings(body: ResponsesBody, model: Model, effort: str | None) -> None:
     openai.check_effort(effort, model, "reasoning.effort")
     openai.check_settings(body, model, effort)
     if body.previous_response_id or body.conversation:
@@ -97,7 +97,7 @@ def _check_settings(body: Body, model: Model, effort: str | None) -> None:
 
 
 def _blocks(
-    item: Json, model: Model, caching: Caching, tools: Toolbox, where: str
+    item: Json, model: Model, caching: Caching, tools: ResponsesTools, where: str
 ) -> Iterator[PromptBlock]:
     def content(label: str, field: str, allowed: Sequence[str]) -> Iterator[PromptBlock]:
         if item.get(field) is None:
@@ -144,7 +144,7 @@ def _blocks(
 
 def _require_unmarked(owner: Json, where: str) -> None:
     if owner.get("prompt_cache_breakpoint") is not None:
-        raise Refusal("unknown_field", param=f"{where}.prompt_cache_breakpoint")
+        raise Rejection("unknown_field", param=f"{where}.prompt_cache_breakpoint")
 
 
 def _check_items(items: Sequence[Json], model: Model, *, stored: bool) -> None:

@@ -8,7 +8,7 @@ from warmwire.adapters.simulator.prompt import PromptBlock
 from warmwire.adapters.simulator.shapes import Json, need, objects, reject
 
 
-class Toolbox:
+class ResponsesTools:
     """The tools that the request has named so far, by the way that each came."""
 
     def __init__(self, model: Model) -> None:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from warmwire.adapters.simulator.errors import openai_error
 from warmwire.adapters.simulator.openai import cache_details
 from warmwire.adapters.simulator.prompt import HOUR, seal
-from warmwire.adapters.simulator.script import Piece, Turn
+from warmwire.adapters.simulator.script import Piece, ServedTurn
 from warmwire.adapters.simulator.shapes import Json, deltas
 
 
-def whole(turn: Turn) -> Json:
+def whole(turn: ServedTurn) -> Json:
     cut = turn.stop == "limit" and turn.prompt.limit != 0
     output = [_item(piece, index, turn) for index, piece in enumerate(turn.pieces)]
     if cut and output and "status" in output[-1]:
@@ -30,12 +30,12 @@ def whole(turn: Turn) -> Json:
     }
 
 
-def events(turn: Turn) -> Iterator[Json]:
+def events(turn: ServedTurn) -> Iterator[Json]:
     for number, event in enumerate(_events(turn)):
         yield {**event, "sequence_number": number}
 
 
-def _events(turn: Turn) -> Iterator[Json]:
+def _events(turn: ServedTurn) -> Iterator[Json]:
     response = whole(turn)
     unfinished: Json = {**response, "incomplete_details": None, "output": [], "usage": None}
     for kind in ("response.created", "response.in_progress"):
@@ -85,7 +85,7 @@ def _item_events(piece: Piece, item: Json) -> Iterator[tuple[str, Json]]:
     yield "output_item.done", {"item": item}
 
 
-def _item(piece: Piece, index: int, turn: Turn) -> Json:
+def _item(piece: Piece, index: int, turn: ServedTurn) -> Json:
     suffix = f"{turn.serial}_{index}"
     if piece.kind == "thinking":
         return {
@@ -114,7 +114,7 @@ def _item(piece: Piece, index: int, turn: Turn) -> Json:
     }
 
 
-def _usage(turn: Turn) -> Json:
+def _usage(turn: ServedTurn) -> Json:
     details = cache_details(turn.cache)
     if written := turn.cache.written:
         details["cache_write_tokens_details"] = {
