@@ -56,18 +56,6 @@ def secrets_in_url(url: str) -> list[str]:
     return list(dict.fromkeys(secrets))
 
 
-def masked_url(url: str) -> str:
-    """A URL that is safe to show: each value in its query is masked, but for the harmless ones."""
-
-    def masked(parameter: re.Match[str]) -> str:
-        if _is_harmless(parameter["name"] or ""):
-            return parameter[0]
-        return parameter[0].removesuffix(parameter["value"]) + "***"
-
-    base, mark, query = url.partition("?")
-    return base + mark + _PARAMETER.sub(masked, query)
-
-
 def redact(text: str, secrets: Iterable[str]) -> str:
     """Mask each secret, however it is escaped, at its own length, so that offsets still hold."""
     # Longest first, because one secret may be a part of another.

@@ -1,102 +1,109 @@
 """One provider port between an agent loop and the model vendors."""
 
-from importlib import import_module
+# Each public name has one line here. `X as X` tells a type checker that it is exported.
+from importlib import import_module as _import_module
+from types import ModuleType as _ModuleType
 from typing import TYPE_CHECKING
 
-from warmwire.adapters.calls.catalog import Catalog
-from warmwire.adapters.calls.client import Client, Sessions
-from warmwire.adapters.calls.keep_warm import KeepWarmStatus
-from warmwire.adapters.calls.provider import ManagedProvider
-from warmwire.adapters.codec.response import coerce_args
-from warmwire.adapters.recording.recorder import RecordingTransport
-from warmwire.adapters.recording.replay import ReplayMismatchError, ReplayTransport
-from warmwire.domain.bill import Bill
-from warmwire.domain.cache.advice import LifetimeAdvice
-from warmwire.domain.cache.report import CacheReport, Forecast, Prepared
-from warmwire.domain.cache.state import Invalidation
-from warmwire.domain.cache.summary import SessionSummary
-from warmwire.domain.cost import Prices
-from warmwire.domain.errors import (
-    AuthError,
-    ConfigError,
-    ContextOverflowError,
-    HeaderTimeoutError,
-    InvalidOutputError,
-    InvalidRequestError,
-    MalformedResponseError,
-    MalformedToolArgsError,
-    NotFoundError,
-    OverloadedError,
-    ProviderConnectionError,
-    ProviderError,
-    ProviderTimeoutError,
-    QuotaError,
-    RateLimitError,
-    ServerError,
-    StreamStallError,
-    TotalTimeoutError,
-    TruncatedError,
-)
-from warmwire.domain.events import (
-    CacheMiss,
-    CallFinished,
-    CatalogUnavailable,
-    ColdCache,
-    DefaultModelUsed,
-    Event,
-    FallingBack,
-    KeepWarmStopped,
-    KeptWarm,
-    Repaired,
-    Retrying,
-    StoreUnavailable,
-)
-from warmwire.domain.history.entries import Repair
-from warmwire.domain.history.messages import (
-    Assistant,
-    Document,
-    Image,
-    Message,
-    Opaque,
-    Part,
-    System,
-    Text,
-    Thinking,
-    ToolCall,
-    ToolChange,
-    ToolResult,
-    User,
-)
-from warmwire.domain.history.storage import dump_messages, load_messages
-from warmwire.domain.history.tools import Tool, WebSearch
-from warmwire.domain.models import ModelFacts
-from warmwire.domain.request import CacheMode, Reasoning, Request, SystemBlock
-from warmwire.domain.result import (
-    Chunk,
-    Citation,
-    Done,
-    Result,
-    StopReason,
-    TextDelta,
-    ThinkingDelta,
-    ToolCallDelta,
-)
-from warmwire.domain.usage import Usage
-from warmwire.ports.catalog import ModelCatalog
-from warmwire.ports.clock import Clock
-from warmwire.ports.events import EventSink
-from warmwire.ports.keys import KeyStore
-from warmwire.ports.provider import Provider, ProviderInfo, ProviderRegistry, StreamingProvider
-from warmwire.ports.sessions import StoreError
-from warmwire.ports.stream import Stream
-from warmwire.ports.transport import HttpRequest, HttpResponse, Timeouts, Transport
+from warmwire.adapters.calls.catalog import Catalog as Catalog
+from warmwire.adapters.calls.client import Client as Client
+from warmwire.adapters.calls.client import Sessions as Sessions
+from warmwire.adapters.calls.provider import ManagedProvider as ManagedProvider
+from warmwire.adapters.codec.response import coerce_args as coerce_args
+from warmwire.adapters.recording.recorder import RecordingTransport as RecordingTransport
+from warmwire.adapters.recording.replay import ReplayMismatchError as ReplayMismatchError
+from warmwire.adapters.recording.replay import ReplayTransport as ReplayTransport
+from warmwire.domain.bill import Bill as Bill
+from warmwire.domain.cache.advice import LifetimeAdvice as LifetimeAdvice
+from warmwire.domain.cache.report import CacheReport as CacheReport
+from warmwire.domain.cache.report import Forecast as Forecast
+from warmwire.domain.cache.report import Prepared as Prepared
+from warmwire.domain.cache.summary import SessionSummary as SessionSummary
+from warmwire.domain.cost import Prices as Prices
+from warmwire.domain.errors import AuthError as AuthError
+from warmwire.domain.errors import ConfigError as ConfigError
+from warmwire.domain.errors import ContextOverflowError as ContextOverflowError
+from warmwire.domain.errors import HeaderTimeoutError as HeaderTimeoutError
+from warmwire.domain.errors import InvalidOutputError as InvalidOutputError
+from warmwire.domain.errors import InvalidRequestError as InvalidRequestError
+from warmwire.domain.errors import MalformedResponseError as MalformedResponseError
+from warmwire.domain.errors import MalformedToolArgsError as MalformedToolArgsError
+from warmwire.domain.errors import NotFoundError as NotFoundError
+from warmwire.domain.errors import OverloadedError as OverloadedError
+from warmwire.domain.errors import ProviderConnectionError as ProviderConnectionError
+from warmwire.domain.errors import ProviderError as ProviderError
+from warmwire.domain.errors import ProviderTimeoutError as ProviderTimeoutError
+from warmwire.domain.errors import QuotaError as QuotaError
+from warmwire.domain.errors import RateLimitError as RateLimitError
+from warmwire.domain.errors import ServerError as ServerError
+from warmwire.domain.errors import StreamStallError as StreamStallError
+from warmwire.domain.errors import TotalTimeoutError as TotalTimeoutError
+from warmwire.domain.errors import TruncatedError as TruncatedError
+from warmwire.domain.events import CacheMiss as CacheMiss
+from warmwire.domain.events import CallFinished as CallFinished
+from warmwire.domain.events import CatalogUnavailable as CatalogUnavailable
+from warmwire.domain.events import ColdCache as ColdCache
+from warmwire.domain.events import DefaultModelUsed as DefaultModelUsed
+from warmwire.domain.events import Event as Event
+from warmwire.domain.events import FallingBack as FallingBack
+from warmwire.domain.events import KeepWarmStopped as KeepWarmStopped
+from warmwire.domain.events import KeptWarm as KeptWarm
+from warmwire.domain.events import Repaired as Repaired
+from warmwire.domain.events import Retrying as Retrying
+from warmwire.domain.events import StoreUnavailable as StoreUnavailable
+from warmwire.domain.history.entries import Repair as Repair
+from warmwire.domain.history.messages import Assistant as Assistant
+from warmwire.domain.history.messages import Document as Document
+from warmwire.domain.history.messages import Image as Image
+from warmwire.domain.history.messages import Message as Message
+from warmwire.domain.history.messages import Opaque as Opaque
+from warmwire.domain.history.messages import Part as Part
+from warmwire.domain.history.messages import System as System
+from warmwire.domain.history.messages import Text as Text
+from warmwire.domain.history.messages import Thinking as Thinking
+from warmwire.domain.history.messages import ToolCall as ToolCall
+from warmwire.domain.history.messages import ToolChange as ToolChange
+from warmwire.domain.history.messages import ToolResult as ToolResult
+from warmwire.domain.history.messages import User as User
+from warmwire.domain.history.storage import dump_messages as dump_messages
+from warmwire.domain.history.storage import load_messages as load_messages
+from warmwire.domain.history.tools import Tool as Tool
+from warmwire.domain.history.tools import WebSearch as WebSearch
+from warmwire.domain.models import ModelFacts as ModelFacts
+from warmwire.domain.request import CacheMode as CacheMode
+from warmwire.domain.request import Reasoning as Reasoning
+from warmwire.domain.request import Request as Request
+from warmwire.domain.request import SystemBlock as SystemBlock
+from warmwire.domain.result import Chunk as Chunk
+from warmwire.domain.result import Citation as Citation
+from warmwire.domain.result import Done as Done
+from warmwire.domain.result import Result as Result
+from warmwire.domain.result import StopReason as StopReason
+from warmwire.domain.result import TextDelta as TextDelta
+from warmwire.domain.result import ThinkingDelta as ThinkingDelta
+from warmwire.domain.result import ToolCallDelta as ToolCallDelta
+from warmwire.domain.usage import Usage as Usage
+from warmwire.ports.catalog import ModelCatalog as ModelCatalog
+from warmwire.ports.clock import Clock as Clock
+from warmwire.ports.events import EventSink as EventSink
+from warmwire.ports.keys import KeyStore as KeyStore
+from warmwire.ports.provider import Provider as Provider
+from warmwire.ports.provider import ProviderInfo as ProviderInfo
+from warmwire.ports.provider import ProviderRegistry as ProviderRegistry
+from warmwire.ports.provider import StreamingProvider as StreamingProvider
+from warmwire.ports.sessions import StoreError as StoreError
+from warmwire.ports.stream import Stream as Stream
+from warmwire.ports.transport import HttpRequest as HttpRequest
+from warmwire.ports.transport import HttpResponse as HttpResponse
+from warmwire.ports.transport import Timeouts as Timeouts
+from warmwire.ports.transport import Transport as Transport
 
 if TYPE_CHECKING:
-    from warmwire.adapters.functions import tool
-    from warmwire.adapters.transport.live import HttpxTransport
-    from warmwire.containers.connect import connect
-    from warmwire.containers.live import Container
-    from warmwire.containers.settings import Settings
+    from warmwire.adapters.functions import tool as tool
+    from warmwire.adapters.transport.live import HttpxTransport as HttpxTransport
+    from warmwire.containers.connect import connect as connect
+    from warmwire.containers.live import Container as Container
+    from warmwire.containers.settings import Settings as Settings
 else:
     # Loaded on first use: httpx pulls in Rich, and dependency-injector pulls in FastAPI, wherever
     # those are installed, and code that only builds requests should not wait for them.
@@ -111,110 +118,11 @@ else:
     def __getattr__(name: str) -> object:
         if name not in _LAZY:
             raise AttributeError(f"module 'warmwire' has no attribute {name!r}")
-        return getattr(import_module(f"warmwire.{_LAZY[name]}"), name)
+        return getattr(_import_module(f"warmwire.{_LAZY[name]}"), name)
 
     def __dir__() -> list[str]:
         return __all__
 
-
-__all__ = [
-    "Assistant",
-    "AuthError",
-    "Bill",
-    "CacheMiss",
-    "CacheMode",
-    "CacheReport",
-    "CallFinished",
-    "Catalog",
-    "CatalogUnavailable",
-    "Chunk",
-    "Citation",
-    "Client",
-    "Clock",
-    "ColdCache",
-    "ConfigError",
-    "Container",
-    "ContextOverflowError",
-    "DefaultModelUsed",
-    "Document",
-    "Done",
-    "Event",
-    "EventSink",
-    "FallingBack",
-    "Forecast",
-    "HeaderTimeoutError",
-    "HttpRequest",
-    "HttpResponse",
-    "HttpxTransport",
-    "Image",
-    "InvalidOutputError",
-    "InvalidRequestError",
-    "Invalidation",
-    "KeepWarmStatus",
-    "KeepWarmStopped",
-    "KeptWarm",
-    "KeyStore",
-    "LifetimeAdvice",
-    "MalformedResponseError",
-    "MalformedToolArgsError",
-    "ManagedProvider",
-    "Message",
-    "ModelCatalog",
-    "ModelFacts",
-    "NotFoundError",
-    "Opaque",
-    "OverloadedError",
-    "Part",
-    "Prepared",
-    "Prices",
-    "Provider",
-    "ProviderConnectionError",
-    "ProviderError",
-    "ProviderInfo",
-    "ProviderRegistry",
-    "ProviderTimeoutError",
-    "QuotaError",
-    "RateLimitError",
-    "Reasoning",
-    "RecordingTransport",
-    "Repair",
-    "Repaired",
-    "ReplayMismatchError",
-    "ReplayTransport",
-    "Request",
-    "Result",
-    "Retrying",
-    "ServerError",
-    "SessionSummary",
-    "Sessions",
-    "Settings",
-    "StopReason",
-    "StoreError",
-    "StoreUnavailable",
-    "Stream",
-    "StreamStallError",
-    "StreamingProvider",
-    "System",
-    "SystemBlock",
-    "Text",
-    "TextDelta",
-    "Thinking",
-    "ThinkingDelta",
-    "Timeouts",
-    "Tool",
-    "ToolCall",
-    "ToolCallDelta",
-    "ToolChange",
-    "ToolResult",
-    "TotalTimeoutError",
-    "Transport",
-    "TruncatedError",
-    "Usage",
-    "User",
-    "WebSearch",
-    "coerce_args",
-    "connect",
-    "dump_messages",
-    "load_messages",
-    "tool",
-]
+    del TYPE_CHECKING
+    _loaded = [name for name in dir() if not isinstance(globals()[name], _ModuleType)]
+    __all__ = sorted(name for name in (*_loaded, *_LAZY) if not name.startswith("_"))

@@ -11,10 +11,11 @@ from typing import Any, Self, TypeVar, Unpack
 
 import warmwire as ww
 from warmwire._bridge import Bridge, BridgeClosed, PerProcess
+from warmwire.adapters.calls.keep_warm import KeepWarmStatus
 from warmwire.adapters.calls.runtime import CLOSED
 from warmwire.containers.connect import Overrides
 
-__all__ = ["Catalog", "Client", "ManagedProvider", "Registry", "Sessions", "Stream", "connect"]
+__all__ = ["Catalog", "Client", "ManagedProvider", "Sessions", "Stream", "connect"]
 
 T = TypeVar("T")
 
@@ -110,7 +111,7 @@ class ManagedProvider:
 
     def keep_warm(
         self, request: ww.Request, *, budget: float | Decimal
-    ) -> AbstractContextManager[ww.KeepWarmStatus]:
+    ) -> AbstractContextManager[KeepWarmStatus]:
         """A block that keeps the last request's cache alive, for at most `budget` dollars."""
         bridge, provider = self._provider.here()
         return bridge.entered(provider.keep_warm(request, budget=budget))
@@ -137,7 +138,7 @@ class Catalog:
         self.supports_images = catalog.blocking(ww.Catalog.supports_images)
 
 
-class Registry:
+class BlockingRegistry:
     """The blocking form of the registry. It gives out blocking providers, and takes async ones."""
 
     def __init__(self, client: "Client") -> None:
@@ -157,7 +158,7 @@ class Client:
         self._providers: dict[ww.ManagedProvider, ManagedProvider] = {}
         self._client = opened.derived(self._with_registered)
         self._close = close
-        self.registry = Registry(self)
+        self.registry = BlockingRegistry(self)
         self.sessions = Sessions(opened.derived(lambda client: client.sessions))
         self.catalog = Catalog(opened.derived(lambda client: client.catalog))
 

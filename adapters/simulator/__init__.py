@@ -1,11 +1,16 @@
 """A vendor that runs in the process, with the real wire formats, rejections and prefix cache.
 
+1. `vendor` takes a request, and `dialects` picks `chat/`, `messages/` or `responses/` by its path.
+2. That folder reads the body into a `prompt`, or rejects it as the `models` and `checks` demand.
+3. The `cache` is read and written, and the `script` gives the reply or the fault.
+4. The folder writes the reply, or `errors` words the rejection, and `delivery` sends it.
+
 It judges each request from its bytes and shares no code with the encoders or the fingerprint:
 otherwise a hit here would prove nothing about a hit there.
 """
 
 from warmwire.adapters.simulator.cache import SimulatedCache
-from warmwire.adapters.simulator.described import SimulatedModel
+from warmwire.adapters.simulator.models import SimulatedModel
 from warmwire.adapters.simulator.script import Fault, ScriptedReply
 from warmwire.adapters.simulator.vendor import SimulatedVendor
 

@@ -4,8 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
-from warmwire.adapters.simulator.described import Choice
-from warmwire.adapters.simulator.models import Model
+from warmwire.adapters.simulator.models import Choice, Model
 from warmwire.adapters.simulator.prompt import HOUR, MINUTE, Prompt
 from warmwire.adapters.simulator.shapes import Json, Rejection, need, reject
 

@@ -75,11 +75,12 @@ def check_effort(effort: object, model: Model, param: str) -> None:
     )
 
 
-def check_output_format(output: Json, model: Model, where: str) -> None:
-    if output.get("strict"):
+def check_strictness(owner: Json, schema_field: str, model: Model, where: str) -> None:
+    """For an output format or a function, if it asks to be strict."""
+    if owner.get("strict"):
         allow(model, "strict", f"{where}.strict")
         if model.at_openai:
-            check_strict(output.get("schema"), model, f"{where}.schema")
+            check_strict(owner.get(schema_field), model, f"{where}.{schema_field}")
 
 
 def forced_among(
@@ -95,10 +96,7 @@ def forced_among(
 
 
 def function_name(function: Json, model: Model, where: str) -> str:
-    if function.get("strict"):
-        allow(model, "strict", f"{where}.strict")
-    if function.get("strict") and model.at_openai:
-        check_strict(function.get("parameters"), model, f"{where}.parameters")
+    check_strictness(function, "parameters", model, where)
     check_parameters(function.get("parameters"), model, f"{where}.parameters")
     return identifier(function, "name", where)
 

@@ -48,8 +48,7 @@ class PromptBlock:
         kept = {k: v for k, v in sorted(fields.items()) if v is not None and k not in _NOT_PREFIX}
         if kind in _MEDIA:
             return cls(kind, msgspec.json.encode([label, kept]), tokens=MEDIA_TOKENS)
-        content = msgspec.json.encode(kept)
-        return cls(kind, msgspec.json.encode([kind, label]), content, estimate(content))
+        return cls.of(kind, label, msgspec.json.encode(kept).decode())
 
     @classmethod
     def settings(cls, *values: object) -> "PromptBlock":

@@ -13,17 +13,16 @@ from warmwire.adapters.clock import FakeClock
 from warmwire.adapters.simulator.cache import PrefixCache, SimulatedCache
 from warmwire.adapters.simulator.checks import check_size
 from warmwire.adapters.simulator.delivery import go_dead, send_events, send_whole
-from warmwire.adapters.simulator.described import SimulatedModel
 from warmwire.adapters.simulator.dialects import WireFormat, dialect_at
 from warmwire.adapters.simulator.errors import REFUSAL_KINDS
-from warmwire.adapters.simulator.models import Endpoint
+from warmwire.adapters.simulator.models import Endpoint, SimulatedModel
 from warmwire.adapters.simulator.prompt import Prompt
 from warmwire.adapters.simulator.script import (
     Fault,
     Piece,
     ScriptedReply,
-    Stop,
     ServedTurn,
+    Stop,
     pieces_of,
     within,
 )
@@ -88,13 +87,14 @@ class SimulatedVendor:
             prompt = _read(dialect.read, request, endpoint)
             check_size(prompt, dialect.over_limit)
         except Rejection as refusal:
-            return _refuse(dialect, refusal, serial)
+            return _whole(dialect, *dialect.error(refusal, serial), serial)
 
         reply = self._next_reply(prompt, serial)
         fault = reply.kind if isinstance(reply, Fault) else None
         if isinstance(reply, Fault) and (reply.after is None or not prompt.stream):
             if reply.kind in REFUSAL_KINDS:
-                return _refuse(dialect, Rejection(reply.kind), serial, reply.retry_after)
+                status, error = dialect.error(Rejection(reply.kind), serial)
+                return _whole(dialect, status, error, serial, reply.retry_after)
             if reply.kind in ("connection", "stall"):
                 await go_dead(reply.kind, self.clock, request.timeouts, started=False)
 
@@ -144,12 +144,6 @@ def _output(
         name = prompt.forced_tool or next(iter(prompt.tools), "tool")
         return [*pieces, Piece("call", '{"path": oops}', f"call_{serial}", name)], "tool"
     return pieces, "broken" if prompt.stream else "end"
-
-
-def _refuse(
-    dialect: WireFormat, refusal: Rejection, serial: str, retry_after: float | None = None
-) -> HttpResponse:
-    return _whole(dialect, *dialect.error(refusal, serial), serial, retry_after)
 
 
 def _whole(

@@ -1,4 +1,8 @@
-"""Where cache state lives between calls, and what all the stores agree on."""
+"""Where cache state lives between calls, and what all the stores agree on.
+
+`memory` is the default. Work for `sqlite` or `redis` first joins a `backlog`, which `background`
+carries out, so that a slow store holds up no call.
+"""
 
 import hashlib
 from collections.abc import Callable

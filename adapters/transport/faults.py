@@ -1,11 +1,6 @@
 """Network faults as typed errors, in the same words whichever HTTP library met them."""
 
-from warmwire.domain.errors import (
-    ConnectionLostError,
-    InvalidRequestError,
-    ProviderConnectionError,
-    TruncatedError,
-)
+from warmwire.domain.errors import InvalidRequestError, ProviderConnectionError, TruncatedError
 
 
 def closed() -> RuntimeError:
@@ -18,18 +13,6 @@ def bad_url(reason: object) -> InvalidRequestError:
 
 def bad_request(host: str) -> InvalidRequestError:
     return InvalidRequestError(f"the request to {host} is not valid HTTP; check its headers")
-
-
-def stale(host: str) -> ProviderConnectionError:
-    return ProviderConnectionError(f"{host} had closed a pooled connection", retry_after=0.0)
-
-
-def unreachable(route: str, reason: str) -> ProviderConnectionError:
-    return ProviderConnectionError(f"could not reach {route}: {reason}")
-
-
-def lost(route: str, reason: str) -> ConnectionLostError:
-    return ConnectionLostError(f"the connection to {route} broke before any response: {reason}")
 
 
 def cut(reason: str) -> TruncatedError:

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Mapping
-from contextlib import AbstractAsyncContextManager
 from typing import Any, Self
 
 import anyio
@@ -21,12 +20,12 @@ from warmwire.adapters.transport.pooled import PooledTransport
 from warmwire.adapters.transport.round_trip import RoundTrip
 from warmwire.adapters.transport.watchdog import NEVER
 from warmwire.domain.errors import HeaderTimeoutError, ProviderError, StreamStallError
-from warmwire.ports.transport import HttpRequest, HttpResponse
+from warmwire.ports.transport import HttpRequest
 
 _READ_AHEAD = 1 << 16
 
 
-class HttpxTransport:
+class HttpxTransport(PooledTransport[HttpxConnection]):
     """The live transport, on httpx.
 
     It manages its own connections, or uses the caller's `client`, which the caller then closes.
@@ -35,17 +34,9 @@ class HttpxTransport:
 
     def __init__(self, client: httpx.AsyncClient | None = None) -> None:
         borrowed = None if client is None else BorrowedClient(client)
-        self._pooled = PooledTransport[HttpxConnection](
+        super().__init__(
             lambda: BorrowedPool(borrowed) if borrowed else Pool(OwnConnection), _HttpxRoundTrip
         )
-
-    def send(self, request: HttpRequest) -> AbstractAsyncContextManager[HttpResponse]:
-        """Make one attempt. Leaving the block frees the connection."""
-        return self._pooled.send(request)
-
-    async def aclose(self) -> None:
-        """Close the connections that this transport opened. Calls then raise `RuntimeError`."""
-        await self._pooled.aclose()
 
     async def __aenter__(self) -> Self:
         return self

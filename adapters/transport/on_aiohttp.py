@@ -99,7 +99,7 @@ class _AiohttpRoundTrip(RoundTrip["_AiohttpConnection"]):
             return faults.bad_url(f"{host} is no host")
         if not isinstance(error, _FAULTS):
             return faults.bad_request(host)
-        reused = self._session.was_reused()
+        reused = self._session.connector.reused
         return self._no_response(_describe(error), proxy and host_of(proxy), reused=reused)
 
 
@@ -113,9 +113,9 @@ class _AiohttpConnection:
             self.proxy, self._proxy_url = proxy, URL(proxy) if proxy else None
         except ValueError:
             raise bad_proxy() from None
-        self._connector = _SingleConnector(ssl=context, keepalive_timeout=IDLE_LIMIT)
+        self.connector = _SingleConnector(ssl=context, keepalive_timeout=IDLE_LIMIT)
         self._http = aiohttp.ClientSession(
-            connector=self._connector,
+            connector=self.connector,
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(total=None),
             skip_auto_headers=("accept", "accept-encoding", "content-type"),
@@ -126,7 +126,7 @@ class _AiohttpConnection:
         )
 
     async def send(self, request: HttpRequest, body: "_SlicedBody") -> aiohttp.ClientResponse:
-        self._connector.reused = self._connector.lent = False
+        self.connector.reused = self.connector.lent = False
         return await self._http.request(
             request.method,
             _as_written(request.url),
@@ -137,20 +137,17 @@ class _AiohttpConnection:
         )
 
     def is_open(self) -> bool:
-        return bool(self._connector.stream and not self._connector.stream.is_closing())
-
-    def was_reused(self) -> bool:
-        return self._connector.reused
+        return bool(self.connector.stream and not self.connector.stream.is_closing())
 
     def mid_body(self) -> ProviderError:
         """Why a body ended early. aiohttp tells a reset from a close only on the protocol."""
-        error = self._connector.protocol.exception()
+        error = self.connector.protocol.exception()
         if isinstance(error, OSError):
             return faults.broken(_describe(error))
         return faults.cut("the body ended before it was complete")
 
     async def aclose(self) -> None:
-        self._connector.abort()
+        self.connector.abort()
         await self._http.close()
 
 

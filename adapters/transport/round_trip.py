@@ -10,7 +10,7 @@ from warmwire.adapters.transport.compression import decompressed
 from warmwire.adapters.transport.environment import host_of
 from warmwire.adapters.transport.pool import C, Pool
 from warmwire.adapters.transport.watchdog import Watchdog
-from warmwire.domain.errors import ProviderError
+from warmwire.domain.errors import ConnectionLostError, ProviderConnectionError, ProviderError
 from warmwire.ports.transport import HttpRequest, HttpResponse
 
 HEADERS = {"user-agent": "warmwire"}
@@ -97,9 +97,13 @@ class RoundTrip(ABC, Generic[C]):
         host, written_at = host_of(self._request.url), self._written_at
         if reused and (written_at is None or self._now() - written_at < _STALE_WITHIN):
             self._was_stale = True
-            return faults.stale(host)
+            return ProviderConnectionError(
+                f"{host} had closed a pooled connection", retry_after=0.0
+            )
         route = f"{host} through the proxy {proxy}" if proxy else host
-        return (faults.unreachable if written_at is None else faults.lost)(route, reason)
+        if written_at is None:
+            return ProviderConnectionError(f"could not reach {route}: {reason}")
+        return ConnectionLostError(f"the connection to {route} broke before any response: {reason}")
 
     async def _run(self) -> None:
         url, reusable = self._request.url, False

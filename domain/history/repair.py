@@ -54,21 +54,9 @@ _CONTAINERS = (dict, list, tuple)
 _ALWAYS_FINITE = frozenset({str, int, bool})
 
 
-def repair_history(
-    messages: Sequence[Message],
-    rules: HistoryRules,
-    origin: Origin,
-    tools: Toolset,
-    bookmark: Bookmark | None = None,
-) -> tuple[list[Entry], list[Repair]]:
-    """`tools` starts as the opening set, and is left as the history's changes made it.
+class HistoryRepair:
+    """One pass over a history. `tools` starts as the opening set, and follows its changes."""
 
-    From a `bookmark`, only the entries after its start are given, but all the repairs.
-    """
-    return _Pass(rules, origin, tools).run(messages, bookmark or Bookmark(start=None, wanted=0))
-
-
-class _Pass:
     def __init__(self, rules: HistoryRules, origin: Origin, tools: Toolset) -> None:
         self._rules = rules
         self._origin = origin
@@ -88,6 +76,7 @@ class _Pass:
     def run(
         self, messages: Sequence[Message], bookmark: Bookmark
     ) -> tuple[list[Entry], list[Repair]]:
+        """The entries after the bookmark's start, and all the repairs."""
         opening, first, known = len(opening_notices(messages)), 0, 0
         if bookmark.start:
             self._resume(bookmark.start, messages)

@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 import msgspec
 
-from warmwire.domain.history.messages import Message, Part, System, ToolChange
+from warmwire.domain.history.messages import Message, Part
 
 FORMAT = "warmwire.messages"
 VERSION = 2
@@ -20,10 +20,7 @@ _TYPES = {kind.__name__: kind for kind in (*get_args(Message), *get_args(Part))}
 
 def dump_messages(messages: Iterable[Message]) -> str:
     """A history as JSON text, which `load_messages` reads back with nothing lost."""
-    messages = list(messages)
-    # A history is given the oldest version that can hold it, so that older releases can read it.
-    version = 2 if any(isinstance(message, System | ToolChange) for message in messages) else 1
-    document = {"format": FORMAT, "version": version, "messages": to_plain(messages)}
+    document = {"format": FORMAT, "version": VERSION, "messages": to_plain(messages)}
     # The standard library escapes lone surrogates, which msgspec refuses.
     return json.dumps(document)
 

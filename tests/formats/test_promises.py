@@ -11,16 +11,20 @@ import pytest
 import warmwire as ww
 from tests.command import python, warmwire
 from tests.formats import samples
-from tests.formats.surface import surface, undocumented
+from tests.formats.surface import Manual, pinned, surface, undocumented
 from warmwire import testing
 
 HERE = Path(__file__).parent
 
 
-def test_the_public_names_and_signatures_are_the_pinned_ones():
-    pinned, current = set((HERE / "surface.txt").read_text().splitlines()), set(surface())
-    assert not pinned - current, "these were promised"
-    assert not current - pinned, "these are new: pin them, or make them private"
+def test_what_a_manual_has_shown_still_holds():
+    assert not pinned() - surface()
+
+
+def test_only_what_the_manual_shows_is_promised():
+    shown = surface(Manual("Call `ww.Request(messages, top_secret=1, model=…)`."))
+    assert {"warmwire.Request", "warmwire.Request(model=None) keyword_only"} <= shown
+    assert not any("temperature" in line or "Usage" in line for line in shown)
 
 
 async def test_importing_does_no_io_and_loads_no_command_line_or_optional_package():
@@ -58,9 +62,8 @@ async def test_changes_in_mid_conversation_have_the_bytes_that_users_caches_hold
     assert prepared.body == pinned.read_bytes()
 
 
-def test_a_history_without_new_messages_is_still_stored_as_version_1():
-    written_by_first_release = (HERE / "history-v1-as-written.json").read_text(encoding="utf-8")
-    assert ww.dump_messages(samples.HISTORY) == written_by_first_release.strip()
+def test_a_history_as_the_first_release_wrote_it_opens_whole():
+    assert ww.load_messages((HERE / "history-v1-as-written.json").read_bytes()) == samples.HISTORY
 
 
 def test_a_version_2_history_opens_whole():

@@ -18,6 +18,10 @@ _LARGEST_INPUT = 32 << 20
 # Each continuation is billed.
 _MOST_PAUSES = 5
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+_JSON_FIELDS = (
+    *("text", "thinking", "stop_reason", "provider", "model"),
+    *("usage", "cache", "cost", "cost_is_partial"),
+)
 
 
 def chat(
@@ -107,17 +111,7 @@ def _turn(provider: sync.ManagedProvider, request: ww.Request, as_json: bool) ->
             print(flush=True)
     result = stream.result
     if as_json:
-        names: tuple[str, ...] = (
-            "text",
-            "thinking",
-            "stop_reason",
-            "provider",
-            "model",
-            "usage",
-            "cache",
-        )
-        names += ("cost", "cost_is_partial")
-        print_json({name: getattr(result, name) for name in names})
+        print_json({name: getattr(result, name) for name in _JSON_FIELDS})
     else:
         note(_footer(result))
     return result

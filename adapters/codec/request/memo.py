@@ -144,7 +144,7 @@ class TenantMemo:
         self._prefixes.pop((self._tenant, session_id), None)
 
     def fit_schema(self, tool: Tool, quirks: Quirks, repairs: list[Repair]) -> Tool:
-        """`tooling.fit_schema`, which for some models walks the whole schema, done once."""
+        """`tools.fit_schema`, which for some models walks the whole schema, done once."""
         try:
             packed = pack([tool])
         except CANNOT_PACK:

@@ -14,7 +14,7 @@ from warmwire.domain.errors import InvalidRequestError
 from warmwire.domain.history.entries import Bookmark, Entry, HistoryRules, Origin, Repair
 from warmwire.domain.history.messages import System, ToolChange
 from warmwire.domain.history.notices import opening_notices, tool_changes_in
-from warmwire.domain.history.repair import repair_history
+from warmwire.domain.history.repair import HistoryRepair
 from warmwire.domain.history.tools import Tool, WebSearch
 from warmwire.domain.history.toolset import Toolset
 from warmwire.domain.models import ModelFacts, max_output_tokens
@@ -138,17 +138,14 @@ class _Planner:
         request, quirks = self._request, self._quirks
         if request.output_schema is None:
             return OutputPlan()
-        if OUTPUT_TOOL in self._tool_names():
+        arrivals = (tool for change in self._changes for tool in change.add)
+        if any(tool.name == OUTPUT_TOOL for tool in (*request.tools, *arrivals)):
             raise InvalidRequestError(f"with output_schema, no tool may be named {OUTPUT_TOOL}")
         forced = request.tool_choice not in ("auto", "none")
         clashes = {"always": False, "unforced": forced, "never": self._has_tools}
         if clashes[quirks.output_beside_tools]:
             return plan_output(request.output_schema, "tool")
         return plan_output(request.output_schema, quirks.output or self._target.dialect.output)
-
-    def _tool_names(self) -> list[str]:
-        arrivals = (tool for change in self._changes for tool in change.add)
-        return [tool.name for tool in (*self._request.tools, *arrivals)]
 
     def _tool_choice(self, output_tool: Tool | None, thought: Thought) -> str | Tool:
         choice = self._request.tool_choice
@@ -186,7 +183,9 @@ class _Planner:
         origin = Origin(
             target.vendor.id, target.dialect.name if quirks.replays_thinking else "", model
         )
-        entries, repairs = repair_history(request.history, rules, origin, toolset, self._bookmark)
+        entries, repairs = HistoryRepair(rules, origin, toolset).run(
+            request.history, self._bookmark
+        )
         if not (entries or self._bookmark.start):
             raise InvalidRequestError("there is nothing to send: the messages are empty")
         self._repairs += repairs

@@ -30,9 +30,7 @@ class OutputPlan:
     tool: Tool | None = None
 
 
-def plan_output(wanted: Schema | None, mechanism: OutputMechanism) -> OutputPlan:
-    if wanted is None:
-        return OutputPlan()
+def plan_output(wanted: Schema, mechanism: OutputMechanism) -> OutputPlan:
     if isinstance(wanted, Mapping):
         _check_schema(wanted)
     schema = as_object(wanted)

@@ -17,11 +17,9 @@ _UNCLOSABLE = {"oneOf", "allOf", "not", "patternProperties", "prefixItems"}
 _TYPED = {"type", "$ref", "anyOf", "enum", "const"}
 _FORMATS = ("date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid")
 _NEVER_ENFORCED = frozenset({"uniqueItems"})
-_BOUNDS = frozenset(
-    {
-        *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
-        *("minLength", "maxLength", "minItems", "maxItems", "uniqueItems"),
-    }
+_BOUNDS = _NEVER_ENFORCED.union(
+    ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
+    ("minLength", "maxLength", "minItems", "maxItems"),
 )
 _LOOKAROUND_OR_BACKREFERENCE = re.compile(r"\(\?<?[=!]|\(\?P=|\\[1-9]")
 # References that fan out can grow a schema exponentially when they are inlined.

@@ -1,1 +1,1 @@
-"""Chat Completions, as OpenAI, DeepSeek, OpenRouter and DashScope serve it."""
+"""Chat Completions: `rules` checks a request, `read` makes it a prompt, and `write` replies."""

@@ -6,8 +6,7 @@ from dataclasses import replace
 import msgspec
 
 from warmwire.adapters.simulator import checks, openai
-from warmwire.adapters.simulator.chat.body import ChatBody, ChatMessage
-from warmwire.adapters.simulator.chat.rules import check
+from warmwire.adapters.simulator.chat.rules import ChatBody, ChatMessage, check
 from warmwire.adapters.simulator.models import Endpoint, Model
 from warmwire.adapters.simulator.prompt import MINUTE, Caching, Prompt, PromptBlock
 from warmwire.adapters.simulator.shapes import Json, need, objects, parts, reject
@@ -101,7 +100,9 @@ def _blocks(message: ChatMessage, model: Model, caching: Caching, where: str) ->
     return blocks
 
 
-def _content(message: ChatMessage, model: Model, caching: Caching, where: str) -> Iterator[PromptBlock]:
+def _content(
+    message: ChatMessage, model: Model, caching: Caching, where: str
+) -> Iterator[PromptBlock]:
     for number, part in enumerate(parts(message.content, where)):
         at, label = f"{where}.content[{number}]", (message.role, message.tool_call_id, number)
         kind = need(part, "type", str, at)

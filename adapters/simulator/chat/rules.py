@@ -1,13 +1,68 @@
-"""The rules that every host of Chat Completions enforces."""
+"""The body of a Chat Completions request, and the rules for it: every host's, then one host's."""
 
+import re
 from collections.abc import Sequence
+from itertools import pairwise
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
 
 from warmwire.adapters.simulator import checks, openai
-from warmwire.adapters.simulator.chat.body import ChatBody, ChatMessage
-from warmwire.adapters.simulator.chat.hosts import check_for_host
 from warmwire.adapters.simulator.models import Model
 from warmwire.adapters.simulator.prompt import seal
-from warmwire.adapters.simulator.shapes import need, reject
+from warmwire.adapters.simulator.shapes import Json, need, parts, reject
+
+_QWEN_THAT_THINKS = re.compile(r"qwen(?:3\.[5-9]|[4-9])")
+
+
+class Function(Struct):
+    name: str
+    arguments: str
+
+
+class ChatToolCall(Struct):
+    id: str
+    function: Function
+    cache_control: Json | None = None
+
+
+class ChatMessage(Struct):
+    role: Literal["system", "developer", "user", "assistant", "tool"]
+    content: str | list[Json] | None = None
+    tool_calls: list[ChatToolCall] | None = None
+    tool_call_id: str | None = None
+    reasoning: str | None = None
+    reasoning_content: str | None = None
+    reasoning_details: list[Json] | None = None
+    cache_control: Json | None = None
+
+
+class ChatBody(openai.OpenAIBody, kw_only=True):
+    messages: Annotated[list[ChatMessage], Meta(min_length=1)]
+    max_tokens: Annotated[int, Meta(ge=1)] | None = None
+    max_completion_tokens: Annotated[int, Meta(ge=1)] | None = None
+    stream_options: Json | None = None
+    response_format: Json | None = None
+    reasoning_effort: str | None = None
+    reasoning: Json | None = None
+    thinking: Json | None = None
+    enable_thinking: bool | None = None
+    verbosity: str | None = None
+    cache_control: Json | None = None
+
+    @property
+    def switches_thinking_off(self) -> bool:
+        reasoning = self.reasoning or {}
+        return (
+            reasoning.get("enabled") is False
+            or reasoning.get("effort") == "none"
+            or (self.thinking or {}).get("type") == "disabled"
+            or self.enable_thinking is False
+        )
+
+    @property
+    def asks_for_json(self) -> bool:
+        return (self.response_format or {}).get("type") in ("json_object", "json_schema")
 
 
 def check(body: ChatBody, model: Model) -> None:
@@ -19,7 +74,7 @@ def check(body: ChatBody, model: Model) -> None:
     if body.reasoning and body.reasoning.get("effort") and body.reasoning.get("max_tokens"):
         reject("Only one of 'reasoning.effort' and 'reasoning.max_tokens' can be specified.")
     _check_messages(body.messages, model)
-    check_for_host(body, model)
+    _check_for_host(body, model)
 
 
 def _check_choices(body: ChatBody, model: Model) -> None:
@@ -31,7 +86,7 @@ def _check_choices(body: ChatBody, model: Model) -> None:
         checks.allow(model, "stream_options", "stream_options")
     if body.response_format and body.response_format.get("type") == "json_schema":
         output = need(body.response_format, "json_schema", dict, "response_format")
-        openai.check_output_format(output, model, "response_format.json_schema")
+        openai.check_strictness(output, "schema", model, "response_format.json_schema")
 
 
 def _check_messages(messages: Sequence[ChatMessage], model: Model) -> None:
@@ -60,3 +115,82 @@ def _require_answered(waiting: set[str | None]) -> None:
             "An assistant message with 'tool_calls' must be followed by tool messages responding "
             f"to each 'tool_call_id'. Unanswered: {', '.join(sorted(map(str, waiting)))}"
         )
+
+
+def _check_for_host(body: ChatBody, model: Model) -> None:
+    if model.at_openai:
+        _check_for_openai(body, model)
+    if model.family == "deepseek":
+        _check_for_deepseek(body)
+    if model.family == "qwen":
+        _check_for_qwen(body, model)
+    if model.host in ("api.groq.com", "api.mistral.ai") and body.tools and body.asks_for_json:
+        reject("json mode cannot be combined with tool/function calling", "response_format")
+    if model.host == "api.mistral.ai":
+        _check_for_mistral(body)
+    if model.family == "qwen" or model.host == "api.x.ai":
+        _refuse_files(body)
+
+
+def _check_for_openai(body: ChatBody, model: Model) -> None:
+    if body.max_tokens and model.can_reason:
+        reject(
+            "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.",
+            "max_tokens",
+            "unsupported_parameter",
+        )
+    if body.stream_options and not body.stream:
+        reject(
+            "The 'stream_options' parameter is only allowed when 'stream' is enabled.",
+            "stream_options",
+        )
+    effort = body.reasoning_effort
+    exempt = model.version == (5, 5) and effort is None
+    if body.tools and model.since("gpt", 5, 4) and model.reasons(effort) and not exempt:
+        reject("Function tools with reasoning are not supported here. Use /v1/responses instead.")
+    for index, message in enumerate(body.messages):
+        if message.content == [] or message.tool_calls == []:
+            reject(f"Invalid 'messages[{index}]': empty array. Expected at least one element.")
+        if any(len(call.id) > 40 for call in message.tool_calls or ()):
+            reject(f"Invalid 'messages[{index}].tool_calls': an id may have at most 40 characters.")
+        content = parts(message.content, f"messages[{index}]")
+        if message.role == "tool" and any(part.get("type") != "text" for part in content):
+            reject(f"Invalid 'messages[{index}]': a message with role 'tool' can only hold text.")
+
+
+def _check_for_deepseek(body: ChatBody) -> None:
+    if (body.response_format or {}).get("type") == "json_schema":
+        reject("This response_format type is unavailable now")
+    if (body.thinking or {}).get("type") == "disabled":
+        return
+    if body.tool_choice not in (None, "auto", "none"):
+        reject("Thinking mode does not support this tool_choice")
+    for message in reversed(body.messages):
+        if message.role == "user":
+            break
+        if message.tool_calls and message.reasoning_content is None:
+            reject("The `reasoning_content` in the thinking mode must be passed back to the API.")
+
+
+def _check_for_qwen(body: ChatBody, model: Model) -> None:
+    by_default = bool(_QWEN_THAT_THINKS.match(model.name))
+    thinks = by_default if body.enable_thinking is None else body.enable_thinking
+    if thinks and body.tool_choice not in (None, "auto", "none"):
+        reject(
+            "The tool_choice parameter does not support being set to required or object in "
+            "thinking mode",
+            code="invalid_parameter_error",
+        )
+
+
+def _check_for_mistral(body: ChatBody) -> None:
+    if ("tool", "user") in pairwise(message.role for message in body.messages):
+        reject("Unexpected role 'user' after role 'tool'")
+
+
+def _refuse_files(body: ChatBody) -> None:
+    for index, message in enumerate(body.messages):
+        for number, part in enumerate(parts(message.content, f"messages[{index}]")):
+            if part.get("type") == "file":
+                where = f"messages[{index}].content[{number}]"
+                reject(f"{where}: Invalid value: 'file'.", where, "invalid_value")

@@ -4,7 +4,6 @@ import msgspec
 
 from warmwire.adapters.simulator import checks
 from warmwire.adapters.simulator.messages.images import check_image
-from warmwire.adapters.simulator.messages.pairing import check_pairing
 from warmwire.adapters.simulator.messages.settings import MessagesBody, ToolChoice, check_settings
 from warmwire.adapters.simulator.messages.signatures import ConversationHash, sign
 from warmwire.adapters.simulator.messages.tools import MessagesTools
@@ -20,16 +19,14 @@ def read(raw: bytes, endpoint: Endpoint) -> Prompt:
     body = msgspec.json.decode(raw, type=MessagesBody)
     model = endpoint.model(body.model)
     check_settings(body, model, endpoint.headers)
-    check_pairing(body.messages)
     check_turns(body.messages, model, endpoint.betas)
     toolbox = MessagesTools(model, endpoint.betas)
-    reader = _Reader(body, model, toolbox)
-    reader.read_all()
+    blocks = _Reader(body, model, toolbox).read_all()
     tools = toolbox.offered
     choice = body.tool_choice or ToolChoice()
     return Prompt(
         model,
-        reader.blocks,
+        blocks,
         Caching("markers", model.cache_minimum, joins_runs=True),
         stream=bool(body.stream),
         limit=body.max_tokens,
@@ -48,8 +45,7 @@ class _Reader:
         self._has_images = False
         self._conversation = ""
 
-    def read_all(self) -> None:
-        """Fill `blocks`."""
+    def read_all(self) -> list[PromptBlock]:
         body = self._body
         self._declare_tools()
         self.blocks.append(PromptBlock.settings(body.speed or "standard"))
@@ -70,7 +66,7 @@ class _Reader:
                 self._has_images,
             ),
         )
-        self.blocks.insert(0, self._tools.preamble)
+        return [self._tools.preamble, *self.blocks]
 
     def _declare_tools(self) -> None:
         for index, tool in enumerate(self._body.tools or ()):

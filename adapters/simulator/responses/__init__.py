@@ -1,1 +1,1 @@
-"""OpenAI Responses."""
+"""OpenAI Responses: `read` checks a request and its `tools` into a prompt; `write` replies."""

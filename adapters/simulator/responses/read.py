@@ -85,7 +85,7 @@ def _check_settings(body: ResponsesBody, model: Model, effort: str | None) -> No
     if body.previous_response_id or body.conversation:
         reject("The simulated vendor stores no responses: send the whole conversation as input.")
     if body.text and body.text.format:
-        openai.check_output_format(body.text.format, model, "text.format")
+        openai.check_strictness(body.text.format, "schema", model, "text.format")
     if body.stream_options is not None:
         checks.allow(model, "stream_options", "stream_options")
     if body.reasoning and body.reasoning.summary and model.refuses("summary"):

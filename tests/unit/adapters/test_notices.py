@@ -225,10 +225,10 @@ def test_a_malformed_notice_is_refused(build):
         build()
 
 
-def test_only_a_history_with_notices_needs_the_newer_format():
+def test_every_history_is_saved_in_the_newest_format():
     history = [NOON, HI, ww.ToolChange([GREP], ["read"])]
     assert ww.load_messages(ww.dump_messages(history)) == history
-    assert [json.loads(ww.dump_messages(h))["version"] for h in ([HI], history)] == [1, 2]
+    assert [json.loads(ww.dump_messages(h))["version"] for h in ([HI], history)] == [2, 2]
 
 
 def test_dicts_are_pointed_to_the_converters():

@@ -1,6 +1,6 @@
 import pytest
 
-from warmwire.domain.secrets import masked_url, redact, secrets_in, secrets_in_url
+from warmwire.domain.secrets import redact, secrets_in, secrets_in_url
 
 
 @pytest.mark.parametrize(
@@ -25,19 +25,19 @@ def test_a_header_is_a_secret_by_its_name_and_in_doubt_by_its_value(name, value,
 
 
 @pytest.mark.parametrize(
-    ("query", "shown", "secrets"),
+    ("query", "secrets"),
     [
-        ("", "", []),
-        ("?api-version=2024-10-21&alt=sse", "?api-version=2024-10-21&alt=sse", []),
-        ("?sig=a%2Fb%3D&alt=sse", "?sig=***&alt=sse", ["a%2Fb%3D", "a/b="]),
-        ("?code=a1+b2==", "?code=***", ["a1+b2==", "a1 b2=="]),
-        ("?c2VjcmV0MQ==", "?***", ["c2VjcmV0MQ=="]),
-        ("?key=hunter&tier=standard", "?key=***&tier=***", ["hunter", "tier=standard"]),
+        ("", []),
+        ("?api-version=2024-10-21&alt=sse", []),
+        ("?sig=a%2Fb%3D&alt=sse", ["a%2Fb%3D", "a/b="]),
+        ("?code=a1+b2==", ["a1+b2==", "a1 b2=="]),
+        ("?c2VjcmV0MQ==", ["c2VjcmV0MQ=="]),
+        ("?key=hunter&tier=standard", ["hunter", "tier=standard"]),
     ],
 )
-def test_a_query_is_secret_but_for_its_harmless_parameters(query, shown, secrets):
+def test_a_query_is_secret_but_for_its_harmless_parameters(query, secrets):
     url = "https://host.example/v1"
-    assert (masked_url(url + query), secrets_in_url(url + query)) == (url + shown, secrets)
+    assert secrets_in_url(url + query) == secrets
 
 
 @pytest.mark.parametrize(
