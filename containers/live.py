@@ -113,7 +113,9 @@ class Container(containers.DeclarativeContainer):
         _records,
     )
     _facts_for_tap = Singleton(Catalog, _catalog_for_tap, _records, _declared, vendors)
-    _default_cache: Provider[CacheMode] = Callable(lambda s: "long" if s.cache_ttl == "1h" else "short", settings)
+    _default_cache: Provider[CacheMode] = Callable(
+        lambda s: "long" if s.cache_ttl == "1h" else "short", settings
+    )
     _targets = Singleton(
         PinnedTargets,
         vendors=vendors,

@@ -47,6 +47,8 @@ class Expectation:
     tool_names: Mapping[str, str] = field(default_factory=dict)
     # `None` if another client wrote it.
     request: Request | None = None
+    # What that other client sent.
+    foreign_body: Mapping[str, Any] | None = None
 
     @property
     def output_schema(self) -> Schema | None:
@@ -54,4 +56,5 @@ class Expectation:
 
     @property
     def extra_body(self) -> Mapping[str, Any]:
-        return (self.request and self.request.extra_body) or {}
+        """The fields that warmwire did not write, some of which change the price."""
+        return (self.request.extra_body if self.request else self.foreign_body) or {}

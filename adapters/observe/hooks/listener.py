@@ -86,6 +86,7 @@ class CallListener:
                 _, expected = foreign_request(url, body, target)
                 share = 1 if sighting.to_mark is None else sighting.repeated
                 send = replace(send, mode=expected.cache, marked=True, marked_share=share)
+        expected = replace(expected, foreign_body=body)
         return Outgoing(expected, marked, conversation_in(body), send, sighting)
 
     def begin(self, outgoing: Outgoing, session_id: str | None) -> "TappedCall":

@@ -96,7 +96,7 @@ def _call(
     except errors.InvalidRequestError:
         return MALFORMED
     send = replace(histories.whole(send, body), id=id, sent_at=exchange.sent_at)
-    result, failure = outcome = _outcome(expected, exchange)
+    result, failure = outcome = _outcome(replace(expected, foreign_body=body), exchange)
     if result and not failure:
         histories.keep(send.segments, result, conversation_in(body))
     error = failure.kind if failure else None

@@ -1,0 +1,53 @@
+"""What `explain` and the tap add up, call by call."""
+
+import asyncio
+import re
+from decimal import Decimal
+
+import httpx
+import pytest
+
+import warmwire as ww
+from tests.logs import exchange, report, save_lines, shown, verdicts
+from warmwire import testing
+from warmwire.tap import Tap
+
+CHAT = "https://api.openai.com/v1/chat/completions"
+QUESTION = {"model": "gpt-5.5", "messages": [{"role": "user", "content": "Hi"}]}
+ANSWER = {
+    "choices": [{"message": {"role": "assistant", "content": "Hi"}, "finish_reason": "stop"}],
+    "usage": {"prompt_tokens": 100, "completion_tokens": 10},
+}
+
+
+def explained_bill(body, folder):
+    line = exchange(0, 1, 0, 0)
+    line["request"] |= {"url": CHAT, "body": body}
+    line["response"]["body"] = ANSWER
+    (turn,) = report(save_lines(folder / "log", [line]))["turns"]
+    return Decimal(turn["cost"]), turn["cost_is_partial"]
+
+
+def tapped_bill(body, _folder):
+    tap = Tap(events=(events := testing.EventLog()))
+    answers = httpx.MockTransport(lambda _: httpx.Response(200, json=ANSWER))
+    tap.attach(httpx.Client(transport=answers)).post(CHAT, json=body)
+    (call,) = events.of(ww.CallFinished)
+    return call.cost, call.cost_is_partial
+
+
+@pytest.mark.parametrize("bill_of", [explained_bill, tapped_bill])
+@pytest.mark.parametrize(
+    ("fields", "share", "is_partial"),
+    [
+        ({"service_tier": "flex"}, "0.5", False),
+        ({"service_tier": "auto"}, "1", False),
+        ({"web_search_options": {}}, "1", True),
+        ({"tools": [{"type": "function", "function": {"name": "read"}}]}, "1", False),
+    ],
+)
+def test_a_foreign_requests_own_fields_count_in_its_price(
+    bill_of, fields, share, is_partial, tmp_path
+):
+    usual, _ = bill_of(QUESTION, tmp_path)
+    assert bill_of(QUESTION | fields, tmp_path) == (usual * Decimal(share), is_partial)
