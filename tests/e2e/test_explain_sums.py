@@ -51,3 +51,26 @@ def test_a_foreign_requests_own_fields_count_in_its_price(
 ):
     usual, _ = bill_of(QUESTION, tmp_path)
     assert bill_of(QUESTION | fields, tmp_path) == (usual * Decimal(share), is_partial)
+
+
+@pytest.fixture
+async def broken_off(tmp_path):
+    """A recording of a whole reply, and of one that fails halfway."""
+    vendor = testing.SimulatedVendor(replies=["Hi", testing.Fault("overloaded", after="Half")])
+    request = ww.Request("Go on", system="Take care. " * 2000, session_id="s")
+    async with testing.connect(transport=vendor, record=tmp_path / "r.json") as client:
+        await client.provider("anthropic").stream(request).collect()
+        with pytest.raises(ww.ProviderError):
+            await client.provider("anthropic").stream(request).collect()
+    return tmp_path / "r.json"
+
+
+async def test_the_turns_add_up_to_the_total_though_one_failed(broken_off):
+    found = await asyncio.to_thread(report, broken_off)
+    turns, total = found["turns"], found["sessions"]["s"]
+    assert turns[1]["error"] == "overloaded" and turns[1]["cost_is_partial"]
+    assert sum(Decimal(turn["cost"]) for turn in turns) == Decimal(total["cost"])
+    assert sum(turn["usage"]["input_tokens"] for turn in turns) == total["usage"]["input_tokens"]
+    assert re.search(
+        r"\$[\d.]+\+ .* failed: overloaded", await asyncio.to_thread(shown, broken_off)
+    )

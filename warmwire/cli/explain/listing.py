@@ -57,9 +57,7 @@ def _print_tables(turns: Iterable[JudgedCall]) -> None:
 
 
 def _row(turn: JudgedCall) -> list[str | Text]:
-    if turn.error:
-        return [str(turn.number), *"----", "", f"failed: {turn.error}"]
-    label = "keep-warm" if turn.refresh else None
+    label = f"failed: {turn.error}" if turn.error else "keep-warm" if turn.refresh else None
     return display.usage_row(
         turn.number, turn.usage, turn.bill, turn.report or CacheReport(), label
     )
@@ -68,9 +66,8 @@ def _row(turn: JudgedCall) -> list[str | Text]:
 def _fields(turn: JudgedCall) -> dict[str, Any]:
     provider, _, model = turn.target.partition("/")
     head = {"session_id": turn.session_id, "provider": provider, "model": model}
-    if turn.error:
-        return head | {"error": turn.error}
-    return head | {"usage": turn.usage, **cost_fields(turn.bill), "cache": turn.report}
+    outcome = {"error": turn.error} if turn.error else {"cache": turn.report}
+    return head | {"usage": turn.usage, **cost_fields(turn.bill)} | outcome
 
 
 def _write_joined(opening: str, items: Iterable[str]) -> None:
