@@ -74,3 +74,8 @@ async def test_the_turns_add_up_to_the_total_though_one_failed(broken_off):
     assert re.search(
         r"\$[\d.]+\+ .* failed: overloaded", await asyncio.to_thread(shown, broken_off)
     )
+
+
+async def test_both_token_counts_are_marked_as_lower_bounds(broken_off):
+    text = await asyncio.to_thread(shown, broken_off)
+    assert re.search(r"Tokens +at least [\d,]+ in .*, at least \d+ out", text)

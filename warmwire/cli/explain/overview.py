@@ -74,9 +74,12 @@ def _print_headline(totals: LogTotals) -> None:
         if summary.unpriced_calls:
             spent += f", with {counted(summary.unpriced_calls, 'call')} not fully priced"
     share = "" if summary.hit_ratio is None else f" ({summary.hit_ratio:.0%} from the cache)"
-    counts = f"{tokens(usage.input_tokens)} in{share}, {tokens(usage.output_tokens)} out"
-    if summary.uncounted_calls or totals.unread:
-        counts = f"at least {counts}" if totals.has_token_counts else "unknown"
+    bound = "at least " if summary.uncounted_calls or totals.unread else ""
+    counts = (
+        f"{bound}{tokens(usage.input_tokens)} in{share}, {bound}{tokens(usage.output_tokens)} out"
+    )
+    if bound and not totals.has_token_counts:
+        counts = "unknown"
     say("")
     page.columns([("Spent", spent), ("Lost", _loss(totals)), ("Tokens", counts)], "<<")
 
