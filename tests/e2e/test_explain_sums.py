@@ -79,3 +79,15 @@ async def test_the_turns_add_up_to_the_total_though_one_failed(broken_off):
 async def test_both_token_counts_are_marked_as_lower_bounds(broken_off):
     text = await asyncio.to_thread(shown, broken_off)
     assert re.search(r"Tokens +at least [\d,]+ in .*, at least \d+ out", text)
+
+
+async def test_recorded_requests_with_no_session_are_sorted_into_conversations(tmp_path):
+    path, histories = tmp_path / "r.json", {"Take care. ": [], "Be quick. ": []}
+    async with testing.connect(record=path) as client:
+        for _ in range(2):
+            for rule, history in histories.items():
+                history.append(ww.User(f"{rule}Go on"))
+                request = ww.Request(history, system=rule * 2000)
+                history.append((await client.provider("anthropic").execute(request)).message)
+    assert await asyncio.to_thread(verdicts, path) == ["first", "first", "hit", "hit"]
+    assert len((await asyncio.to_thread(report, path))["sessions"]) == 2
