@@ -91,3 +91,11 @@ async def test_recorded_requests_with_no_session_are_sorted_into_conversations(t
                 history.append((await client.provider("anthropic").execute(request)).message)
     assert await asyncio.to_thread(verdicts, path) == ["first", "first", "hit", "hit"]
     assert len((await asyncio.to_thread(report, path))["sessions"]) == 2
+
+
+def test_a_conversation_that_stops_sending_markers_is_still_explained(tmp_path):
+    unmarked = exchange(9, 3, 0, 0, system="Be brief.")
+    unmarked["response"]["body"]["usage"]["input_tokens"] = 5100
+    assert "2 calls in 1 conversation" in shown(
+        save_lines(tmp_path / "log", [exchange(0, 1, 0, 5000), unmarked])
+    )

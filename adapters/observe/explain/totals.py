@@ -75,8 +75,8 @@ class LogTotals:
         self.conversations += 1
         if (advice := advise(totals)) is None:
             return
-        if totals.usage.cache_read_input_tokens or totals.usage.cache_write_input_tokens:
-            self.bill_as_logged += getattr(advice, advice.current or "short")
-        else:
-            self.bill_as_logged += input_cost
+        cached = totals.usage.cache_read_input_tokens or totals.usage.cache_write_input_tokens
+        if not cached:
             self.never_cached += totals.calls
+        way = (advice.current or "short") if cached else "none"
+        self.bill_as_logged += input_cost if way == "none" else getattr(advice, way)
