@@ -1,3 +1,4 @@
+import asyncio
 import json
 import os
 import re
@@ -7,6 +8,7 @@ from dataclasses import replace
 import pytest
 
 import warmwire as ww
+from tests import logs
 from tests.command import finish, start, warmwire
 from tests.marks import quick_first
 from tests.server import relay_to, serving
@@ -164,7 +166,6 @@ async def recording(tmp_path):
         return path, await client.sessions.summary("s")
 
 
-@pytest.mark.long
 async def test_a_refresh_that_ends_in_a_cut_call_counts_live_and_in_explain(tmp_path):
     def reply(block, stop, **cached):
         usage = {"input_tokens": 1, "output_tokens": 1, **cached}
@@ -183,20 +184,20 @@ async def test_a_refresh_that_ends_in_a_cut_call_counts_live_and_in_explain(tmp_
             await clock.sleep(400)
         live = await client.sessions.summary("s")
     assert (warm.refreshes, warm.stopped) == (1, None)
-    report = json.loads((await warmwire("explain", path, "--json")).stdout)
+    report = await asyncio.to_thread(logs.report, path)
     assert [turn.get("error") for turn in report["turns"]] == [None, None]
-    assert str(live) in (await warmwire("explain", path)).stdout
+    assert str(live) in await asyncio.to_thread(logs.shown, path)
 
 
 async def test_explain_reaches_the_verdicts_and_the_advice_of_the_live_run(recording):
     path, live = recording
-    report = json.loads((await warmwire("explain", path, "--json")).stdout)
+    report = await asyncio.to_thread(logs.report, path)
     verdicts = [
         t.get("error") or (t["cache"] and (t["cache"]["cause"] or t["cache"]["status"]))
         for t in report["turns"]
     ]
     assert verdicts == ["overloaded", "first", None, "hit", "changed", "declared", "expired"]
-    shown = (await warmwire("explain", path)).stdout
+    shown = await asyncio.to_thread(logs.shown, path)
     assert all(
         text in shown for text in (str(live), str(live.advice), "system[0] changed at offset 0")
     )
