@@ -5,18 +5,13 @@ from contextlib import contextmanager
 from typing import Any
 
 from warmwire.adapters.codec.dialects import given
+from warmwire.adapters.codec.vendors import VENDORS
 from warmwire.domain.errors import ProviderError
 from warmwire.domain.request import Request
 from warmwire.domain.result import Result
 from warmwire.ports.provider import ProviderInfo
 
-_CONVENTIONAL_NAMES = {
-    "gemini": "gcp.gemini",
-    "bedrock": "aws.bedrock",
-    "azure": "azure.ai.openai",
-    "mistral": "mistral_ai",
-    "xai": "x_ai",
-}
+_CONVENTIONAL_NAMES = {vendor.id: vendor.otel_name for vendor in VENDORS}
 
 
 class NoTracer:
@@ -60,7 +55,7 @@ class OtelTracer:
 def _asked(provider: ProviderInfo, model: str | None, request: Request) -> dict[str, Any]:
     attributes: dict[str, Any] = {
         "gen_ai.operation.name": "chat",
-        "gen_ai.provider.name": _CONVENTIONAL_NAMES.get(provider.id, provider.id),
+        "gen_ai.provider.name": _CONVENTIONAL_NAMES.get(provider.id) or provider.id,
         "gen_ai.request.model": model,
         "gen_ai.request.max_tokens": request.max_tokens,
         "gen_ai.request.temperature": request.temperature,

@@ -112,6 +112,8 @@ def _with_settings(
     # Applied last for every model, so that the user's word beats a built-in generation's.
     own = {"cache": merged(cache, given.cache), "quirks": given.quirks}
     changes = given.model_dump(exclude_none=True, exclude=_NOT_IN_THE_RECORD)
+    if given.catalog_id:
+        changes["tariff"] = None  # It is billed as the vendor that it now stands for.
     if given.token_provider and not changes.get("key_variables", record.key_variables):
         # A vendor that names no variable for its key would be called without credentials.
         changes["key_variables"] = (f"{PREFIX}VENDORS__{record.id.upper()}__API_KEY",)

@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from typing import Any
 
 from warmwire.adapters.codec.foreign import anthropic, openai
-from warmwire.adapters.codec.vendors import ANTHROPIC
 from warmwire.domain.history.messages import Message
 
 __all__ = ["from_anthropic", "from_openai", "to_anthropic", "to_openai"]
@@ -27,7 +26,7 @@ def from_anthropic(dicts: Iterable[Any], *, model: str | None = None) -> list[Me
     vendor, slash, name = (model or "").partition("/")
     if slash:
         return anthropic.read_history(dicts, vendor, name)
-    return anthropic.read_history(dicts, ANTHROPIC.id, model)
+    return anthropic.read_history(dicts, "anthropic", model)
 
 
 def to_openai(messages: Iterable[Message], *, drop_foreign: bool = False) -> list[dict[str, Any]]:

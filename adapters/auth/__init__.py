@@ -31,7 +31,7 @@ class Signers:
         self._clock = clock
 
     def __call__(self, vendor: Vendor) -> Signer | None:
-        scheme = vendor.auth_scheme
+        scheme = vendor.auth
         if scheme and scheme not in _SIGNERS:
             raise ConfigError(f"vendors.{vendor.id}.auth must be one of {', '.join(_SIGNERS)}")
         if scheme and not self.has_token(vendor):

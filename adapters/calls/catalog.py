@@ -2,8 +2,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from warmwire.adapters.codec.response import profile_prices
-from warmwire.adapters.codec.vendors import Quirks, Vendor, bare_model, serves
+from warmwire.adapters.codec.vendors import Quirks, Vendor, bare_model, profile_prices, serves
 from warmwire.domain import models
 from warmwire.domain.models import ModelFacts
 from warmwire.ports.catalog import ModelCatalog

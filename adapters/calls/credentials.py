@@ -94,7 +94,7 @@ class Credentials:
     async def check(self) -> None:
         """Raise `AuthError` if it is plain, without asking any server, that there is no way in."""
         # A cloud may know the machine itself, which only its servers can tell.
-        may_sign = self._signer and (self._vendor.auth_scheme or self._signer.source())
+        may_sign = self._signer and (self._vendor.auth or self._signer.source())
         if not (may_sign or await self._keyed(refresh=False)):
             raise self._missing()
 

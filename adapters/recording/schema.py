@@ -17,7 +17,10 @@ T = TypeVar("T")
 Table = dict[str, Any]
 
 # What encoding, decoding and pricing read. The rest says how to connect, and may hold secrets.
-VENDOR_FIELDS = ("id", "dialect", "base_url", "catalog_id", "region", "route", "cache", "quirks")
+VENDOR_FIELDS = (
+    *("id", "dialect", "base_url", "catalog_id", "region", "route"),
+    *("cache", "quirks", "tariff"),
+)
 # When a stored field is renamed, add `"Class.old_name": "new_name"`, or old files lose its value.
 RENAMED: dict[str, str] = {}
 

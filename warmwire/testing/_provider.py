@@ -13,7 +13,7 @@ from warmwire.adapters.codec.ask import Ask
 from warmwire.adapters.codec.dialects import DIALECTS
 from warmwire.adapters.codec.request import encode
 from warmwire.adapters.codec.target import model_for, target_for
-from warmwire.adapters.codec.vendors import ANTHROPIC
+from warmwire.adapters.codec.vendors import BUILT_IN
 from warmwire.domain.cache.report import Forecast, Prepared
 from warmwire.domain.history.messages import Assistant, Part, ToolCall
 from warmwire.domain.models import ModelFacts
@@ -65,7 +65,8 @@ class FakeProvider:
 
     async def prepare(self, request: Request, *, stream: bool = False) -> Prepared:
         """The request as Claude would get it, with a window of 200,000 tokens. It uses no reply."""
-        target = target_for(ANTHROPIC, DIALECTS, model_for(ANTHROPIC), _FACTS)
+        vendor = BUILT_IN["anthropic"]
+        target = target_for(vendor, DIALECTS, model_for(vendor), _FACTS)
         forecast = Forecast(reason="a fake provider has no cache")
         as_for_claude = prepared(encode(Ask(request, target, stream)), forecast, None)
         model = request.model or "fake-model"

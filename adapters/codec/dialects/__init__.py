@@ -11,7 +11,7 @@ from warmwire.adapters.codec.dialects import (
     openai_chat,
     openai_responses,
 )
-from warmwire.adapters.codec.dialects.dialect import Dialect, Draft, Plan, Thought, Tooling
+from warmwire.adapters.codec.dialects.dialect import Dialect, Draft, Plan, Thought, Tooling, marker
 from warmwire.adapters.codec.dialects.reading import (
     MarkerSlot,
     Reading,
@@ -55,6 +55,7 @@ __all__ = [
     "arguments_text",
     "as_blocks",
     "given",
+    "marker",
     "markers_in",
     "plain",
     "session_key",

@@ -4,10 +4,12 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
+from warmwire.adapters.codec.dialects.reading import Reading
 from warmwire.adapters.codec.dialects.reply import Reply
 from warmwire.adapters.codec.dialects.shared.fields import Json, given
 from warmwire.adapters.codec.dialects.shared.sse import EventSplitter
 from warmwire.adapters.codec.vendors import OutputMechanism, Vendor
+from warmwire.domain.cache.rules import CacheRules
 from warmwire.domain.history.entries import Entry, HistoryRules, ToolForm
 from warmwire.domain.history.tools import Tool, WebSearch
 from warmwire.domain.request import CacheMode, SystemBlock
@@ -131,11 +133,16 @@ class ReplyDecoder(Protocol):
     def body(self, body: Json) -> None: ...
 
 
+def marker(rules: CacheRules, mode: CacheMode) -> Json:
+    """The field that marks a block, in our own requests and in other clients'."""
+    if rules.markers == "breakpoint":
+        return {"prompt_cache_breakpoint": {"mode": "explicit"}}
+    ttl = (rules.long_ttl or None) if mode == "long" else None
+    return {"cache_control": given(type="ephemeral", ttl=ttl)}
+
+
 def mark_part(part: Json, plan: Plan) -> None:
-    if plan.vendor.cache.markers == "breakpoint":
-        part["prompt_cache_breakpoint"] = {"mode": "explicit"}
-    else:
-        part["cache_control"] = {"type": "ephemeral", **given(ttl=plan.ttl)}
+    part.update(marker(plan.vendor.cache, plan.cache))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -170,3 +177,14 @@ class Dialect:
     cached_fields: Collection[str] = CACHED_FIELDS
     # The body's list of messages, if a history may be written in pieces that each start at a reply.
     history_field: str | None = None
+    # Gives the path and body that count a body's tokens, for a vendor and model.
+    count_request: Callable[[Json, Vendor, str], tuple[str, Json]] | None = None
+    count_field: str = "input_tokens"
+    # For other clients' requests: their reader, and patterns for how a call's path ends. The one
+    # group of `model_in_path` is the model.
+    reader: Callable[[Json], Reading] | None = None
+    path_end: str | None = None
+    model_in_path: str | None = None
+    # Whether replies show each run of a vendor's tool, or else at least count its searches.
+    shows_tool_runs: bool = False
+    counts_searches: bool = False

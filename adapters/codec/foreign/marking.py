@@ -2,11 +2,10 @@
 
 from collections.abc import Collection
 
-from warmwire.adapters.codec.dialects import Json, MarkerSlot, given
-from warmwire.adapters.codec.foreign.requests import READERS
+from warmwire.adapters.codec.dialects import Json, MarkerSlot, marker
+from warmwire.adapters.codec.foreign.requests import reading_of
 from warmwire.adapters.codec.target import Target
 from warmwire.domain.cache.anchors import choose_markers
-from warmwire.domain.cache.rules import CacheRules
 from warmwire.domain.history.entries import Entry
 from warmwire.domain.request import CacheMode
 
@@ -20,7 +19,7 @@ def add_markers(body: Json, target: Target, mode: CacheMode, only: Collection[st
     def wanted(path: str) -> bool:
         return only is None or path in only
 
-    rules, reading = target.vendor.cache, READERS[target.dialect.name](body)
+    rules, reading = target.vendor.cache, reading_of(body, target.dialect)
     loaded = [tool for tool in reading.tools if not tool.wire.get("defer_loading")]
     tools = [tool.wire for tool in loaded if wanted(f"tools[{tool.name}].parameters")]
     turns = [turn for turn in reading.turns if wanted(f"messages[{turn.index}]")]
@@ -45,12 +44,5 @@ def add_markers(body: Json, target: Target, mode: CacheMode, only: Collection[st
     slots += [system_slot for _ in chosen.system]
     blocks = [tools[i] for i in chosen.tools] + [slot.block() for slot in slots if slot]
     for block in blocks:
-        block.update(_marker(rules, mode))
+        block.update(marker(rules, mode))
     return bool(blocks)
-
-
-def _marker(rules: CacheRules, mode: CacheMode) -> Json:
-    if rules.markers == "breakpoint":
-        return {"prompt_cache_breakpoint": {"mode": "explicit"}}
-    ttl = rules.long_ttl if mode == "long" else None
-    return {"cache_control": given(type="ephemeral", ttl=ttl)}

@@ -5,7 +5,7 @@ decoding serve a log and a tapped SDK.
 """
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -13,44 +13,13 @@ import msgspec
 
 from warmwire.adapters.codec.ask import Expectation
 from warmwire.adapters.codec.dialects import DIALECTS, Dialect, Json, Reading, markers_in, plain
-from warmwire.adapters.codec.dialects.anthropic_messages import read as messages
-from warmwire.adapters.codec.dialects.openai_chat import read as chat
-from warmwire.adapters.codec.dialects.openai_responses import read as responses
 from warmwire.adapters.codec.request import Outline, segments_of
 from warmwire.adapters.codec.target import Target
-from warmwire.adapters.codec.vendors import Vendor, compatible_host, serves
+from warmwire.adapters.codec.vendors import VENDORS, Vendor, compatible_host, serves
 from warmwire.domain.cache.send import Send
 from warmwire.domain.errors import InvalidRequestError
 from warmwire.domain.request import CacheMode
 from warmwire.domain.text import mend_surrogates
-
-READERS: Mapping[str, Callable[[Json], Reading]] = {
-    "anthropic-messages": messages.read,
-    "openai-responses": responses.read,
-    "openai-chat": chat.read,
-}
-_MODEL_IN_PATH = r"/publishers/anthropic/models/(?!count-tokens)([^/:]+):(?:streamR|r)awPredict"
-# How the path of a model call ends. Other services have messages too, under a thread or a channel.
-_PATH_ENDS = {
-    "anthropic-messages": rf"(?:^|/v\d[^/]*|/anthropic)/messages|{_MODEL_IN_PATH}",
-    "openai-responses": "/responses",
-    "openai-chat": "/chat/completions",
-}
-# Clouds that have a host for each customer or region.
-_HOSTS = {
-    "azure": r".+\.(?:openai|cognitiveservices)\.azure\.com",
-    "vertex": r"(?:.+-)?aiplatform\.(?:.+\.)?googleapis\.com",
-}
-# The makers whom an unknown gateway must be passing these models on to.
-_MAKERS = {
-    "anthropic": "claude",
-    "openai": r"(?:^|/)(?:(?:chat)?gpt-(?!oss)|o\d|codex)",
-    "gemini": "gemini",
-    "xai": "grok",
-    "deepseek": r"^deepseek-(?:chat|reasoner|v\d+-[a-z]+)$",
-}
-# System blocks, by how they start, that the servers of these models take out of the prompt.
-_UNSEEN_BLOCKS = {"claude": "x-anthropic-billing-header:"}
 
 
 def dialect_at(url: str) -> Dialect | None:
@@ -59,8 +28,8 @@ def dialect_at(url: str) -> Dialect | None:
         path = unquote(urlsplit(url).path).rstrip("/")
     except ValueError:
         return None
-    names = (name for name, end in _PATH_ENDS.items() if re.search(f"(?:{end})$", path))
-    return next((DIALECTS[name] for name in names), None)
+    ends = ((d, end) for d in DIALECTS.values() for end in (d.path_end, d.model_in_path) if end)
+    return next((dialect for dialect, end in ends if re.search(f"(?:{end})$", path)), None)
 
 
 def model_in(body: Any, url: str = "") -> str | None:
@@ -68,7 +37,8 @@ def model_in(body: Any, url: str = "") -> str | None:
     model = body.get("model") if isinstance(body, dict) else None
     if isinstance(model, str) and model:
         return model
-    return found[1] if (found := re.search(_MODEL_IN_PATH, unquote(url))) else None
+    patterns = (d.model_in_path for d in DIALECTS.values() if d.model_in_path)
+    return next((found[1] for p in patterns if (found := re.search(p, unquote(url)))), None)
 
 
 def vendor_at(
@@ -80,7 +50,7 @@ def vendor_at(
     hosts = [vendor for vendor in known if _is_at(vendor, host) and serves(vendor, model)]
     # Several vendors can share a gateway, each under its own path.
     hosts.sort(key=lambda vendor: -_shared_path(vendor.base_url, url))
-    makers = [v for v in known if v.id in _MAKERS and re.search(_MAKERS[v.id], model, re.I)]
+    makers = [v for v in known if _makes(v, model)]
     vendor = next(iter([v for v in hosts if v in makers] or hosts or makers), None)
     if vendor is None:
         return compatible_host(host, dialect.name, f"{urlsplit(url).scheme}://{host}")
@@ -106,7 +76,7 @@ def foreign_request(url: str, body: Json, target: Target) -> tuple[Send, Expecta
 
 
 def _read(url: str, body: Json, target: Target) -> tuple[Send, Expectation]:
-    reading = READERS[target.dialect.name](body)
+    reading = reading_of(body, target.dialect)
     markers = list(markers_of(reading, body).values())
     mode, marked = _cache_mode(body, markers, target), bool(markers)
     fewest = 0 if target.vendor.cache.prewarm else target.dialect.min_output_tokens
@@ -115,6 +85,12 @@ def _read(url: str, body: Json, target: Target) -> tuple[Send, Expectation]:
         target.send_of(segments, mode, marked=marked, refresh_tokens=fewest),
         Expectation(target=target, url=url, stream=stream, cache=mode, marked=marked),
     )
+
+
+def reading_of(body: Json, dialect: Dialect) -> Reading:
+    if dialect.reader is None:
+        raise InvalidRequestError(f"other clients' {dialect.name} requests cannot be read")
+    return dialect.reader(body)
 
 
 def markers_of(reading: Reading, body: Json) -> dict[str, Json]:
@@ -141,7 +117,7 @@ def _cache_mode(body: Json, markers: list[Json], target: Target) -> CacheMode:
 
 
 def _outline(reading: Reading, target: Target) -> Outline:
-    unseen = tuple(start for name, start in _UNSEEN_BLOCKS.items() if name in target.model.lower())
+    unseen = tuple(v.unseen_system for v in VENDORS if v.unseen_system and _makes(v, target.model))
     texts = [block.get("text") or "" for block in reading.system]
     settings = dict(reading.settings)
     if not target.vendor.quirks.thinks_by_default:
@@ -166,8 +142,12 @@ def _host(url: str) -> str:
     return re.sub("^localhost(?=:|$)", "127.0.0.1", host.removesuffix(":443"))
 
 
+def _makes(vendor: Vendor, model: str) -> bool:
+    return bool(vendor.own_models and re.search(vendor.own_models, model, re.IGNORECASE))
+
+
 def _is_at(vendor: Vendor, host: str) -> bool:
-    pattern = _HOSTS.get(vendor.id)
+    pattern = vendor.host_pattern
     return _host(vendor.base_url) == host or bool(pattern and re.fullmatch(pattern, host))
 
 

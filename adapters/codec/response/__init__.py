@@ -6,6 +6,5 @@ each call's `arguments` read, and `price` works out the bill.
 
 from warmwire.adapters.codec.response.coercion import coerce_args
 from warmwire.adapters.codec.response.decoding import Decoding, Outcome, decode
-from warmwire.adapters.codec.response.tariffs import profile_prices
 
-__all__ = ["Decoding", "Outcome", "coerce_args", "decode", "profile_prices"]
+__all__ = ["Decoding", "Outcome", "coerce_args", "decode"]

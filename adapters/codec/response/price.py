@@ -4,7 +4,6 @@ Tokens or a rate of no known price make the bill unknown. A fee of no known pric
 bound.
 """
 
-import re
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from typing import Any
@@ -13,6 +12,7 @@ from warmwire.adapters.codec.ask import Expectation
 from warmwire.adapters.codec.dialects import BilledRun, Reply
 from warmwire.adapters.codec.response import tariffs
 from warmwire.adapters.codec.response.tool_fees import may_have_tool_fees
+from warmwire.adapters.codec.vendors import tariff_of
 from warmwire.domain.bill import UNKNOWN, Bill
 from warmwire.domain.cost import cost_of, lacks_cache_price, with_reads_from
 from warmwire.domain.usage import Usage
@@ -23,9 +23,6 @@ _RATE_FIELDS = {
     "speed": ("speed", "performanceConfig"),
     "inference_geo": ("inference_geo",),
 }
-_REGION_IN_URL = (
-    r"/locations/([^/]+)/publishers/|//(\w+)\.api\.openai\.com|//api\.(\w+)\.mistral\.ai"
-)
 
 
 def cost_of_reply(reply: Reply, usage: Usage, expected: Expectation) -> Bill:
@@ -36,14 +33,13 @@ def cost_of_reply(reply: Reply, usage: Usage, expected: Expectation) -> Bill:
     if cost is None:
         return UNKNOWN
     bill = sum((Bill.of(_token_cost(step, expected)) for step in reply.extra_steps), Bill(cost))
-    vendor = expected.target.vendor
-    model = f"{vendor.catalog_id or vendor.id}/{expected.target.model}"
+    model, tariff = expected.target.model, tariff_of(expected.target.vendor)
     for kind, name in _special_rates(reply.envelope, expected):
-        if (multiple := tariffs.rate_multiple(kind, name, model)) is None:
+        if (multiple := tariffs.rate_multiple(kind, name, model, tariff)) is None:
             return UNKNOWN
         bill = Bill(bill.known * multiple.numerator / multiple.denominator, bill.is_whole)
     if reply.searches:
-        bill += Bill.of(tariffs.search_fees(reply.searches, model))
+        bill += Bill.of(tariffs.search_fees(reply.searches, model, tariff))
     return bill.at_least() if may_have_tool_fees(reply, expected) else bill
 
 
@@ -54,7 +50,7 @@ def _token_cost(step: BilledRun, expected: Expectation) -> Decimal | None:
     long_writes = step.long_writes
     if long_writes is None and expected.cache == "long" and rules.long_ttl:
         long_writes = step.usage.cache_write_input_tokens
-    if not expected.marked and (multiple := tariffs.UNMARKED_READS.get(target.vendor.id)):
+    if not expected.marked and (multiple := tariff_of(target.vendor).unmarked_reads):
         prices = with_reads_from(prices, multiple)
     # A cache that promises hits charges for that, and so does Claude's on a host with no record.
     has_surcharge = rules.promises_hits or "claude" in target.model.lower()
@@ -75,10 +71,9 @@ def _special_rates(envelope: Mapping[str, Any], expected: Expectation) -> Iterat
         if (name := next(filter(None, names), "")) not in tariffs.STANDARD:
             yield kind, name
     # Declared prices are those of the user's own region.
-    if not (prices and prices.declared) and (found := re.search(_REGION_IN_URL, expected.url)):
-        region = next(filter(None, found.groups()))
-        if region not in tariffs.STANDARD:
-            yield "region", region
+    region = "" if prices and prices.declared else tariffs.region_in(expected.url)
+    if region not in tariffs.STANDARD:
+        yield "region", region
 
 
 def _name_in(value: object) -> str:

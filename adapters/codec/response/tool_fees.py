@@ -12,8 +12,6 @@ _WITHOUT_FEE = (
     *("mcp", "tool_search", "advisor", "web_fetch", "urlcontext", "codeexecution", "cachepoint"),
 )
 _COUNTED = ("web_search", "googlesearch")
-# Replies in these dialects show each run of a tool. In the others, asking for one is all we see.
-_SHOWS_RUNS = ("anthropic-messages", "openai-responses")
 _SEARCH_SWITCHES = ("web_search_options", "enable_search", "search_parameters")
 
 
@@ -23,12 +21,12 @@ def may_have_tool_fees(reply: Reply, expected: Expectation) -> bool:
     runs = (_tool_run(b.state) for b in reply.blocks if b.kind == "opaque" and b.state)
     if any(name and not name.startswith(_WITHOUT_FEE + _COUNTED) for name in runs):
         return True
-    asked, dialect = expected.extra_body, expected.target.dialect.name
-    if not asked or dialect in _SHOWS_RUNS:
+    asked, dialect = expected.extra_body, expected.target.dialect
+    if not asked or dialect.shows_tool_runs:
         return False
     if any(asked.get(switch) not in (None, False) for switch in _SEARCH_SWITCHES):
         return True
-    free = _WITHOUT_FEE + (_COUNTED if dialect == "gemini" else ())
+    free = _WITHOUT_FEE + (_COUNTED if dialect.counts_searches else ())
     tools = asked.get("tools")
     return isinstance(tools, list | tuple) and any(
         not name.startswith(free) for tool in tools for name in _kinds_of(tool)

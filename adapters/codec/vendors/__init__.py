@@ -1,30 +1,45 @@
-"""What is known about each vendor, as data."""
+"""What is known about each vendor, as data: one file each, which sets `VENDOR` and is in `_FILES`.
 
-from msgspec.structs import replace
+`record`, `quirks` and `route` give a record its shape. `families` has the facts about models that
+several vendors serve.
+"""
 
-from warmwire.adapters.codec.vendors import hosts, makers, vertex
-from warmwire.adapters.codec.vendors.hosts import compatible_host
-from warmwire.adapters.codec.vendors.makers import ANTHROPIC
+from importlib import import_module
+
+from warmwire.adapters.codec.vendors.bedrock import profile_prices
+from warmwire.adapters.codec.vendors.compatible import compatible_host
 from warmwire.adapters.codec.vendors.quirks import OutputMechanism, Quirks, bare_model
-from warmwire.adapters.codec.vendors.record import Vendor, serves
+from warmwire.adapters.codec.vendors.record import Tariff, Vendor, serves
 from warmwire.adapters.codec.vendors.route import Route, joined_url, path_segment
-from warmwire.adapters.codec.vendors.variables import SDK_VARIABLES
 
-VENDORS = tuple(
-    replace(record, **SDK_VARIABLES.get(record.id, {}))
-    for record in (*makers.VENDORS, *hosts.VENDORS, vertex.VERTEX)
+# Each is named for its vendor's id.
+_FILES = (
+    *("anthropic", "openai", "gemini", "deepseek", "minimax", "zai", "alibaba", "mistral", "xai"),
+    *("openrouter", "bedrock", "azure", "groq", "ollama", "llamacpp", "vertex"),
 )
+BUILT_IN: dict[str, Vendor] = {id: import_module(f"{__name__}.{id}").VENDOR for id in _FILES}
+VENDORS = tuple(BUILT_IN.values())
+
+
+def tariff_of(vendor: Vendor) -> Tariff:
+    """The vendor's tariff. A gateway or an old recording takes that of the vendor it stands for."""
+    listed = (v for v in VENDORS if (v.catalog_id or v.id) == (vendor.catalog_id or vendor.id))
+    return vendor.tariff or next(listed, BUILT_IN.get(vendor.id, vendor)).tariff or Tariff()
+
 
 __all__ = [
-    "ANTHROPIC",
+    "BUILT_IN",
     "VENDORS",
     "OutputMechanism",
     "Quirks",
     "Route",
+    "Tariff",
     "Vendor",
     "bare_model",
     "compatible_host",
     "joined_url",
     "path_segment",
+    "profile_prices",
     "serves",
+    "tariff_of",
 ]

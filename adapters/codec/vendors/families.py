@@ -92,6 +92,9 @@ CLAUDE_LIMITS: Generations = (
     ),
 )
 
+# Clouds charge more for Claude 4.5 and later anywhere but at their global endpoint.
+CLAUDE_DEARER_IN_A_REGION = r"claude-[a-z]+-(4[-.][5-9]|[5-9])(?!\d)"
+
 CLAUDE_ALWAYS_THINKS = (
     f"{_claude_from(5, 5, 'opus')}|{_claude_from(5, 6, 'sonnet')}|claude-(?:fable|mythos)"
 )

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping
-from typing import Any
+from decimal import Decimal
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -15,6 +16,30 @@ from warmwire.domain.models import ModelFacts
 from warmwire.domain.text import one_line, suggestion
 
 
+class Rate(NamedTuple):
+    """A multiple of the price of every token. `names` is a pattern for `kind=name`."""
+
+    names: str
+    models: str
+    multiple: str
+
+
+class Tariff(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What a vendor charges beyond list prices. A pattern for models matches a name's start."""
+
+    # The vendor's id in genai-prices, which is asked first. The rest is what that does not say.
+    listed_as: str | None = None
+    rates: tuple[Rate, ...] = ()
+    # A pattern whose one group is the region that a URL is for.
+    region_in_url: str | None = None
+    search_fee: Decimal | None = None
+    search_fee_models: str = ""
+    # The models that pay for one search, however many a reply took.
+    one_fee_a_reply: str | None = None
+    # A read of a prefix that was not marked, as a multiple of the input price, if that is dearer.
+    unmarked_reads: Decimal | None = None
+
+
 class Vendor(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """All that is known about one vendor: its dialect, route, way of signing, cache and quirks."""
 
@@ -24,11 +49,18 @@ class Vendor(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     # Variables that replace `base_url` when the settings leave it out. The first that is set wins.
     url_variables: tuple[UrlVariable, ...] = ()
     name: str | None = None
+    # Its `gen_ai.provider.name` in OpenTelemetry, where that is not its id.
+    otel_name: str | None = None
+    # For other clients' traffic: patterns for its hosts besides `base_url`'s and for the models
+    # that it makes, and the start of a system block that their servers take out of the prompt.
+    host_pattern: str | None = None
+    own_models: str | None = None
+    unseen_system: str | None = None
     key_variables: tuple[str, ...] = ()
     key_header: str | None = None
     # Variables that hold a bearer token, which is sent instead of a key.
     token_variables: tuple[str, ...] = ()
-    # The scheme that signs a request when there is no key; `aws_service` implies "aws".
+    # The scheme that signs a request when there is no key.
     auth: str | None = None
     aws_service: str | None = None
     route: Route = Route()
@@ -46,6 +78,7 @@ class Vendor(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     fallback: tuple[str, ...] | None = None
     cache: CacheRules = CacheRules()
     quirks: Quirks = Quirks()
+    tariff: Tariff | None = None
     # Changes to this record for the models whose name a pattern is found in, applied in order.
     generations: tuple[tuple[str, dict[str, Any]], ...] = ()
 
@@ -61,11 +94,6 @@ class Vendor(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
             return msgspec.convert(merged(current, changes), Vendor, strict=False)
         except msgspec.ValidationError as error:
             raise ConfigError(f"vendors.{self.id}: {error}") from None
-
-    @property
-    def auth_scheme(self) -> str | None:
-        """The scheme that signs when there is no key, whether named in `auth` or implied."""
-        return self.auth or ("aws" if self.aws_service else None)
 
     @property
     def urls_by_model(self) -> list[str]:

@@ -4,14 +4,16 @@ The model's name picks the dialect and the route. Cache rules and quirks are the
 by what differs on Vertex.
 """
 
+from decimal import Decimal
 from typing import Any
 
 import msgspec
 
-from warmwire.adapters.codec.vendors.families import Generations
-from warmwire.adapters.codec.vendors.makers import ANTHROPIC, GEMINI
-from warmwire.adapters.codec.vendors.record import Vendor
-from warmwire.adapters.codec.vendors.route import Route
+from warmwire.adapters.codec.vendors.anthropic import VENDOR as ANTHROPIC
+from warmwire.adapters.codec.vendors.families import CLAUDE_DEARER_IN_A_REGION, Generations
+from warmwire.adapters.codec.vendors.gemini import VENDOR as GEMINI
+from warmwire.adapters.codec.vendors.record import Rate, Tariff, Vendor
+from warmwire.adapters.codec.vendors.route import Route, UrlVariable
 
 _PUBLISHERS = "projects/{project}/locations/{region}/publishers"
 _GEMINI_MODELS = f"/v1beta1/{_PUBLISHERS}/google/models"
@@ -47,11 +49,15 @@ def _as_at(maker: Vendor, family: str, route: Route) -> Generations:
     )
 
 
-VERTEX = Vendor(
+VENDOR = Vendor(
     id="vertex",
     name="Google Vertex AI",
     dialect=GEMINI.dialect,
     base_url="https://{region}-aiplatform.googleapis.com",
+    url_variables=(
+        UrlVariable("ANTHROPIC_VERTEX_BASE_URL", drops="/v1", models="claude"),
+        UrlVariable("GOOGLE_VERTEX_BASE_URL", models="gemini"),
+    ),
     # Here a key is an OAuth access token, and this is gcloud's own variable for one.
     key_variables=("CLOUDSDK_AUTH_ACCESS_TOKEN",),
     key_header="authorization",
@@ -72,5 +78,18 @@ VERTEX = Vendor(
         ("gemini", {"quirks": {"shows_searches": False}}),
         # A request for no output is documented for Anthropic's own API only.
         ("claude", {"cache": {"prewarm": False}}),
+    ),
+    host_pattern=r"(?:.+-)?aiplatform\.(?:.+\.)?googleapis\.com",
+    tariff=Tariff(
+        listed_as="google",
+        region_in_url="/locations/([^/]+)/publishers/",
+        rates=(
+            *(GEMINI.tariff or Tariff()).rates,
+            Rate("region=.+", CLAUDE_DEARER_IN_A_REGION, "1.1"),
+            Rate("region=.+", r"claude|gemini-[12]\.", "1"),
+        ),
+        search_fee=Decimal("0.01"),
+        search_fee_models="claude",
+        one_fee_a_reply=r"gemini-[12]\.",
     ),
 )

@@ -9,8 +9,8 @@ import pytest
 
 import warmwire as ww
 from warmwire import testing
+from warmwire.adapters.codec.dialects import DIALECTS
 from warmwire.adapters.codec.dialects.reading import plain
-from warmwire.adapters.codec.foreign.requests import READERS
 from warmwire.convert import from_anthropic, from_openai, to_anthropic, to_openai
 
 PNG, PDF = ww.Image(b"\x89PNG", "image/png"), ww.Document(b"%PDF", name="a.pdf")
@@ -243,7 +243,7 @@ def recorded_histories(shared, dialect):
 
 def meaning(dialect, history):
     """Each block with its speaker, whichever way it was spelt and grouped."""
-    turns = READERS[dialect]({"messages": [said("Start."), *history]}).turns
+    turns = DIALECTS[dialect].reader({"messages": [said("Start."), *history]}).turns
     blocks = []
     for wire in (plain(turn.wire) for turn in turns):
         role = wire["role"].replace("developer", "system")

@@ -1,7 +1,13 @@
 """Anthropic's Messages API."""
 
 from warmwire.adapters.codec.dialects.anthropic_messages.decode import MessagesDecoder
-from warmwire.adapters.codec.dialects.anthropic_messages.encode import encode, prewarm, run_edge
+from warmwire.adapters.codec.dialects.anthropic_messages.encode import (
+    count_request,
+    encode,
+    prewarm,
+    run_edge,
+)
+from warmwire.adapters.codec.dialects.anthropic_messages.read import read
 from warmwire.adapters.codec.dialects.dialect import CACHED_FIELDS, Dialect
 from warmwire.domain.history.entries import HistoryRules
 
@@ -26,4 +32,10 @@ DIALECT = Dialect(
     tool_changes=("deferred", "inline"),
     web_search="limited",
     cached_fields=CACHED_FIELDS | {"messages", "mcp_servers"},
+    count_request=count_request,
+    reader=read,
+    # Other services have messages too, under a thread or a channel.
+    path_end=r"(?:^|/v\d[^/]*|/anthropic)/messages",
+    model_in_path=r"/publishers/anthropic/models/(?!count-tokens)([^/:]+):(?:streamR|r)awPredict",
+    shows_tool_runs=True,
 )

@@ -4,7 +4,8 @@ from warmwire.adapters.codec.dialects.shared.claude import (
     drops_stale_thinking,
     thinking_fields,
 )
-from warmwire.adapters.codec.dialects.shared.fields import Json, given, written_once
+from warmwire.adapters.codec.dialects.shared.fields import Json, given, only, written_once
+from warmwire.adapters.codec.vendors import Vendor
 from warmwire.domain.history.entries import Entry, RunEdge
 from warmwire.domain.history.messages import (
     Document,
@@ -21,6 +22,10 @@ from warmwire.domain.history.tools import Tool
 _MARKABLE = frozenset({"text", "image", "document", "tool_use", "tool_result", "tool_addition"})
 _INLINE_TOOLS_BETA = "inline-tools-2026-09-15"
 _END_OF_RESULTS = "That was the last tool result. The next message is from the application."
+_COUNTED = (
+    *("messages", "system", "tools", "tool_choice", "thinking", "output_config"),
+    *("cache_control", "speed", "context_management", "mcp_servers"),
+)
 
 
 def encode(plan: Plan) -> Draft:
@@ -155,3 +160,9 @@ def block_of(part: Part) -> Json:
     else:
         return dict(part.state or ())
     return block | part.state if part.state else block
+
+
+def count_request(body: Json, vendor: Vendor, model: str) -> tuple[str, Json]:
+    # A host that takes the model from the path of a call still wants it in the body of a count.
+    head = vendor.route.fields | {"model": body.get("model", model)}
+    return "/messages/count_tokens", head | only(body, _COUNTED)

@@ -1,7 +1,11 @@
 """Amazon Bedrock's Converse API."""
 
 from warmwire.adapters.codec.dialects.bedrock_converse.decode import ConverseDecoder
-from warmwire.adapters.codec.dialects.bedrock_converse.encode import add_cache_point, encode
+from warmwire.adapters.codec.dialects.bedrock_converse.encode import (
+    add_cache_point,
+    count_request,
+    encode,
+)
 from warmwire.adapters.codec.dialects.bedrock_converse.frames import FrameSplitter
 from warmwire.adapters.codec.dialects.dialect import CACHED_FIELDS, Dialect
 from warmwire.domain.history.entries import HistoryRules
@@ -22,4 +26,6 @@ DIALECT = Dialect(
     budgets_thinking=True,
     cached_fields=CACHED_FIELDS
     | {"messages", "toolConfig", "additionalModelRequestFields", "outputConfig"},
+    count_request=count_request,
+    count_field="inputTokens",
 )

@@ -12,14 +12,16 @@ from warmwire.adapters.codec.dialects.shared.fields import (
     arguments_text,
     given,
     joined_text,
+    only,
 )
-from warmwire.adapters.codec.vendors import path_segment
+from warmwire.adapters.codec.vendors import Vendor, bare_model, path_segment
 from warmwire.domain.history.entries import Entry
 from warmwire.domain.history.messages import Document, Image, Opaque, Part, Text, Thinking, ToolCall
 from warmwire.domain.history.tools import Tool
 
 # A cache point is a block of its own, so a slot is a list and the block to put it after.
 Slot = tuple[list[Json], Json]
+_COUNTED = ("messages", "system", "toolConfig", "additionalModelRequestFields")
 
 
 def encode(plan: Plan) -> Draft:
@@ -142,3 +144,8 @@ def _document_name(document: Document, place: str) -> str:
     """Names take few characters, and must differ within a request."""
     words = re.sub(r"[^a-zA-Z0-9()\[\]-]+", " ", document.name or "").strip()[:100].strip()
     return f"{words or 'document'} ({place})"
+
+
+def count_request(body: Json, vendor: Vendor, model: str) -> tuple[str, Json]:
+    model = path_segment(bare_model(model, vendor.quirks))
+    return f"/model/{model}/count-tokens", {"input": {"converse": only(body, _COUNTED)}}

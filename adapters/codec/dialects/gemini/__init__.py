@@ -2,7 +2,7 @@
 
 from warmwire.adapters.codec.dialects.dialect import CACHED_FIELDS, Dialect
 from warmwire.adapters.codec.dialects.gemini.decode import GeminiDecoder
-from warmwire.adapters.codec.dialects.gemini.encode import encode
+from warmwire.adapters.codec.dialects.gemini.encode import count_request, encode
 from warmwire.domain.history.entries import HistoryRules
 
 DIALECT = Dialect(
@@ -28,4 +28,7 @@ DIALECT = Dialect(
         *("system_instruction", "tool_config", "cached_content"),
         *("generationConfig.thinkingConfig", "generation_config.thinking_config"),
     },
+    count_request=count_request,
+    count_field="totalTokens",
+    counts_searches=True,
 )

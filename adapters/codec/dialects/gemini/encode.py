@@ -1,6 +1,12 @@
 from warmwire.adapters.codec.dialects.dialect import Draft, Plan
-from warmwire.adapters.codec.dialects.shared.fields import Json, given, joined_text, written_once
-from warmwire.adapters.codec.vendors import path_segment
+from warmwire.adapters.codec.dialects.shared.fields import (
+    Json,
+    given,
+    joined_text,
+    only,
+    written_once,
+)
+from warmwire.adapters.codec.vendors import Vendor, path_segment
 from warmwire.domain.history.entries import Entry
 from warmwire.domain.history.messages import Document, Image, Opaque, Part, Text, Thinking, ToolCall
 from warmwire.domain.history.tools import Tool
@@ -9,6 +15,7 @@ SIGNATURE = "thoughtSignature"
 # Marks a call whose id is ours, which must not be shown to the vendor.
 MINTED = "minted"
 _FOREIGN_SIGNATURE = "skip_thought_signature_validator"
+_COUNTED = ("contents", "systemInstruction", "tools", "generationConfig")
 
 
 def encode(plan: Plan) -> Draft:
@@ -108,3 +115,14 @@ def _part(part: Part) -> Json:
     if part.state and SIGNATURE in part.state:
         written[SIGNATURE] = part.state[SIGNATURE]
     return written
+
+
+def count_request(body: Json, vendor: Vendor, model: str) -> tuple[str, Json]:
+    model = model.removeprefix("models/")
+    path = f"/models/{path_segment(model)}:countTokens"
+    if vendor.route.count_path:
+        return path, only(body, _COUNTED)
+    # At its own path, Gemini counts the system prompt and the tools only in a wrapped request.
+    if body.keys() <= {"contents", "generationConfig"}:
+        return path, only(body, ["contents"])
+    return path, {"generateContentRequest": {"model": f"models/{model}"} | body}

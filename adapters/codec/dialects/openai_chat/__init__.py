@@ -3,6 +3,7 @@
 from warmwire.adapters.codec.dialects.dialect import CACHED_FIELDS, Dialect
 from warmwire.adapters.codec.dialects.openai_chat.decode import ChatDecoder
 from warmwire.adapters.codec.dialects.openai_chat.encode import encode
+from warmwire.adapters.codec.dialects.openai_chat.read import read
 from warmwire.domain.history.entries import HistoryRules
 
 DIALECT = Dialect(
@@ -19,4 +20,6 @@ DIALECT = Dialect(
     takes_long_ttl=lambda vendor: vendor.cache.markers != "breakpoint",
     takes_pdfs=lambda vendor: vendor.quirks.file_parts,
     cached_fields=CACHED_FIELDS | {"messages", "enable_thinking", "chat_template_kwargs"},
+    reader=read,
+    path_end="/chat/completions",
 )

@@ -2,7 +2,8 @@
 
 from warmwire.adapters.codec.dialects.dialect import CACHED_FIELDS, Dialect
 from warmwire.adapters.codec.dialects.openai_responses.decode import ResponsesDecoder
-from warmwire.adapters.codec.dialects.openai_responses.encode import encode
+from warmwire.adapters.codec.dialects.openai_responses.encode import count_request, encode
+from warmwire.adapters.codec.dialects.openai_responses.read import read
 from warmwire.domain.history.entries import HistoryRules
 
 DIALECT = Dialect(
@@ -20,4 +21,8 @@ DIALECT = Dialect(
     tool_changes=("appended",),
     web_search="limited",
     cached_fields=CACHED_FIELDS | {"input"},
+    count_request=count_request,
+    reader=read,
+    path_end="/responses",
+    shows_tool_runs=True,
 )

@@ -9,13 +9,16 @@ from warmwire.adapters.codec.dialects.shared.fields import (
     arguments_text,
     data_url,
     given,
+    only,
     written_once,
 )
+from warmwire.adapters.codec.vendors import Vendor
 from warmwire.domain.history.entries import Entry
 from warmwire.domain.history.messages import Document, Image, Part, Text, ToolCall
 from warmwire.domain.history.tools import Tool
 
 _WEB_SEARCH: Json = {"type": "web_search"}
+_COUNTED = ("model", "input", "instructions", "tools", "tool_choice", "reasoning", "text")
 
 
 def encode(plan: Plan) -> Draft:
@@ -179,3 +182,7 @@ def _output(part: Part) -> Json:
     else:
         item = {}
     return item | part.state if part.state and ITEM not in part.state else item
+
+
+def count_request(body: Json, vendor: Vendor, model: str) -> tuple[str, Json]:
+    return "/responses/input_tokens", only(body, _COUNTED)

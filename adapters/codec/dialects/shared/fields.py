@@ -2,7 +2,7 @@
 
 import base64
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import msgspec
@@ -21,6 +21,11 @@ to_json = msgspec.json.Encoder().encode
 def given(**fields: Any) -> Json:
     """The fields that have a value, as vendors refuse nulls."""
     return {name: value for name, value in fields.items() if value is not None}
+
+
+def only(body: Json, fields: Collection[str]) -> Json:
+    """For counting endpoints, which refuse any field that they do not know."""
+    return {name: value for name, value in body.items() if name in fields}
 
 
 def session_key(session_id: str, *, verbatim: bool = True) -> str:

@@ -1,0 +1,58 @@
+"""OpenAI's own API."""
+
+from decimal import Decimal
+
+from warmwire.adapters.codec.vendors.families import GPT, GPT_5_6_ON, GPT_BREAKPOINTS, HOUR, prices
+from warmwire.adapters.codec.vendors.quirks import Quirks
+from warmwire.adapters.codec.vendors.record import Tariff, Vendor
+from warmwire.adapters.codec.vendors.route import UrlVariable
+from warmwire.domain.cache.rules import CacheRules
+from warmwire.domain.models import ModelFacts
+
+VENDOR = Vendor(
+    id="openai",
+    name="OpenAI",
+    dialect="openai-responses",
+    base_url="https://api.openai.com/v1",
+    url_variables=(UrlVariable("OPENAI_BASE_URL"), UrlVariable("OPENAI_API_BASE")),
+    key_variables=("OPENAI_API_KEY",),
+    default_model="gpt-5.5",
+    default_facts=ModelFacts(
+        context_window=1_050_000,
+        input_limit=922_000,
+        output_limit=128_000,
+        supports_images=True,
+        supports_pdfs=True,
+        supports_reasoning=True,
+        supports_temperature=False,
+        efforts=("none", "low", "medium", "high", "xhigh"),
+        prices=prices("5", "30", "0.5", tiers=(prices("10", "45", "1", above=272_000),)),
+    ),
+    cache=CacheRules(
+        lifetime=24 * HOUR,
+        lifetime_is_ceiling=True,
+        minimum_tokens=1024,
+        step=128,
+        depends_on=("reasoning", "output_schema"),
+    ),
+    quirks=Quirks(
+        temperature="without_thinking",
+        max_tokens_field="max_completion_tokens",
+        session_field="prompt_cache_key",
+        max_temperature=2.0,
+        system_messages=True,
+        tool_schemas="spelt_out",
+        tool_changes="appended",
+        web_search="always",
+        counts_tokens=True,
+    ),
+    generations=(
+        *GPT,
+        *GPT_BREAKPOINTS,
+        (GPT_5_6_ON, {"cache": {"prewarm": True}, "quirks": {"chooses_added_tools": True}}),
+    ),
+    own_models=r"(?:^|/)(?:(?:chat)?gpt-(?!oss)|o\d|codex)",
+    tariff=Tariff(
+        listed_as="openai", region_in_url=r"//(\w+)\.api\.openai\.com", search_fee=Decimal("0.01")
+    ),
+)
