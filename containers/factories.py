@@ -45,34 +45,18 @@ def recorded(
 def live_catalog(
     settings: Settings,
     vendors: Mapping[str, Vendor],
-    transport: Transport,
+    transport: Transport | None,
     clock: Clock,
     events: EventSink,
     records: Iterable[Vendor],
-) -> ModelsDevCatalog:
-    return ModelsDevCatalog(
-        download=None if settings.offline else lambda: download(settings.catalog_url, transport),
-        path=files.catalog_path(),
-        vendors=vendors,
-        records=records,
-        clock=clock,
-        events=events,
-    )
-
-
-def threaded_catalog(
-    settings: Settings,
-    vendors: Mapping[str, Vendor],
     new_transport: Callable[[], Transport],
-    clock: Clock,
-    events: EventSink,
-    records: Iterable[Vendor],
 ) -> ModelsDevCatalog:
-    """A catalogue that never waits. Each download has a thread and a transport of its own."""
+    """With no `transport` it never waits: each download gets a thread and a `new_transport`."""
 
     async def fetch() -> bytes:
         async with AsyncExitStack() as closer:
-            return await download(settings.catalog_url, closed_with(closer, new_transport()))
+            used = closed_with(closer, new_transport()) if transport is None else transport
+            return await download(settings.catalog_url, used)
 
     return ModelsDevCatalog(
         download=None if settings.offline else fetch,
@@ -81,7 +65,7 @@ def threaded_catalog(
         records=records,
         clock=clock,
         events=events,
-        in_thread=True,
+        in_thread=transport is None,
     )
 
 

@@ -28,7 +28,6 @@ class FakeContainer(Container):
             transport=Singleton(SimulatedVendor, clock=container.clock),
             keys=Singleton(FakeKeyStore),
             catalog=Singleton(FakeCatalog),
-            _catalog_for_tap=container.catalog,
             events=Singleton(EventLog),
         )
         container.override_providers(**overrides)

@@ -83,10 +83,12 @@ class Container(containers.DeclarativeContainer):
     keys: Provider[KeyStore] = Singleton(
         credentials.live_key_store, settings, vendors, environment, _signers
     )
+    _catalog_transport = Callable(lambda transport: transport, transport)
+    _catalog_parts = (settings, vendors, _catalog_transport, clock, _sink, _records)
     catalog: Provider[ModelCatalog] = Singleton(
         closed_with,
         _closer,
-        Callable(factories.live_catalog, settings, vendors, transport, clock, _sink, _records),
+        Callable(factories.live_catalog, *_catalog_parts, _new_transport.provider),
     )
 
     _store_settings = Callable(lambda settings: settings, settings)
@@ -101,18 +103,7 @@ class Container(containers.DeclarativeContainer):
         debug=settings.provided.debug_cache,
         patience=settings.provided.session_store_timeout,
     )
-    _declared = Callable(declared_models, settings)
-    _facts = Singleton(Catalog, catalog, _records, _declared, vendors)
-    _catalog_for_tap = Singleton(
-        factories.threaded_catalog,
-        settings,
-        vendors,
-        _new_transport.provider,
-        clock,
-        _sink,
-        _records,
-    )
-    _facts_for_tap = Singleton(Catalog, _catalog_for_tap, _records, _declared, vendors)
+    _facts = Singleton(Catalog, catalog, _records, Callable(declared_models, settings), vendors)
     _default_cache: Provider[CacheMode] = Callable(
         lambda s: "long" if s.cache_ttl == "1h" else "short", settings
     )

@@ -5,7 +5,7 @@ from collections.abc import Coroutine, Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from warmwire.adapters.catalog.models_dev import ModelsDevCatalog
 from warmwire.adapters.codec.dialects import Dialect
@@ -21,12 +21,11 @@ if TYPE_CHECKING:
     from warmwire.adapters.observe.explain.files import ShowProgress
     from warmwire.adapters.observe.explain.findings import Findings
 
-T = TypeVar("T")
-
 
 def tap_hooks(container: Container, *, mark: bool = False) -> ClientHooks:
-    """A tap's working parts. They open nothing that needs closing."""
-    guard, facts = HostGuard(), container._facts_for_tap()
+    """A tap's working parts, on a container that is theirs alone and needs no closing."""
+    container._catalog_transport.override(None)
+    guard, facts = HostGuard(), container._facts()
     targets = ForeignTargets(container.vendors(), lambda *model: _at_once(facts.model(*model)))
     events = guard.around(container.events())
     listener = CallListener(targets, container.clock(), events, container._default_cache())
@@ -63,13 +62,12 @@ def explained(
         yield findings
 
 
-def _at_once(work: Coroutine[Any, Any, T]) -> T:
+def _at_once(work: Coroutine[Any, Any, ModelFacts | None]) -> ModelFacts | None:
     """The value of a coroutine that waits for nothing, with or without an event loop running."""
     try:
         work.send(None)
     except StopIteration as done:
-        value: T = done.value
-        return value
+        return done.value  # type: ignore[no-any-return]
     work.close()
     raise RuntimeError("the catalogue tried to wait")
 

@@ -82,20 +82,16 @@ class _Copied:
         """Ends the call in the way that the loop inside ends."""
         try:
             yield
-            self._ran_out()
+            self._end("failed")
         except Exception:
-            self._ran_out()
+            self._end("failed")
             raise
         finally:
-            self._left()
+            self._end("left")
 
-    def _ran_out(self) -> None:
-        """The body has ended or broken off. The call is done if its reply is whole."""
-        self._guard.run(self._body.finish, otherwise="failed")
-
-    def _left(self) -> None:
-        """The host has stopped reading. This changes nothing for a call that is over."""
-        self._guard.run(self._body.finish, otherwise="left")
+    def _end(self, otherwise: Status) -> None:
+        """The call is done if its reply is whole. This changes nothing for one that is over."""
+        self._guard.run(self._body.finish, otherwise)
 
 
 class _SyncCopied(_Copied):
@@ -106,7 +102,7 @@ class _SyncCopied(_Copied):
                 yield raw
 
     def close(self) -> None:
-        self._left()
+        self._end("left")
         self._stream.close()
 
 
@@ -123,7 +119,7 @@ class _AsyncCopied(_Copied):
                 await pieces.aclose()
 
     async def aclose(self) -> None:
-        self._left()
+        self._end("left")
         await self._stream.aclose()
 
 

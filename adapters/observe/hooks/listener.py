@@ -154,12 +154,6 @@ class CallListener:
 _End = Callable[[Status | None, Result | None, ProviderError | None], None]
 
 
-@dataclass(frozen=True, slots=True)
-class _OpenCall:
-    expected: Expectation
-    end: _End
-
-
 class TappedCall:
     """One call in flight. It ends once, and whatever it is told after that is ignored."""
 
@@ -167,7 +161,7 @@ class TappedCall:
         self._clock = clock
         self._decoding: Decoding | None = None
         # Dropped at the end, so that no prompt stays held.
-        self._call: _OpenCall | None = _OpenCall(expected, end)
+        self._call: tuple[Expectation, _End] | None = expected, end
         self._ending = threading.Lock()
         # What the reply can be known by so far.
         self._opening_words = ""
@@ -189,7 +183,8 @@ class TappedCall:
 
     def answered(self, status: int, headers: Mapping[str, str]) -> None:
         if call := self._call:
-            self._decoding = Decoding(call.expected, status, headers, self._clock.now())
+            expected, _ = call
+            self._decoding = Decoding(expected, status, headers, self._clock.now())
 
     def feed(self, data: bytes) -> None:
         """Take the next piece of the body, uncompressed. A stream's closing event ends the call."""
@@ -231,4 +226,5 @@ class TappedCall:
         with self._ending:
             call, self._call, self._decoding = self._call, None, None
         if call:
-            call.end(status, result, error)
+            _, end = call
+            end(status, result, error)

@@ -1,8 +1,8 @@
 """claude-trace's JSON Lines: one whole exchange a line, in the order in which they ended."""
 
 import json
-from collections.abc import Iterator
-from typing import Any, BinaryIO
+from functools import partial
+from typing import Any
 
 import msgspec
 
@@ -11,9 +11,7 @@ from warmwire.adapters.observe.logs.call import (
     UNKNOWN,
     UNRELATED,
     Clue,
-    FindTarget,
     LogFormat,
-    LoggedCall,
     Seconds,
     Skipped,
 )
@@ -45,10 +43,6 @@ def _recognises(line: Clue) -> bool:
     return isinstance(request, dict) and "url" in request and "timestamp" in request
 
 
-def _read(file: BinaryIO, name: str, find_target: FindTarget) -> Iterator[LoggedCall | Skipped]:
-    return exchange.calls_in(objects_by_line(file), _exchange_in, name, find_target)
-
-
 def _exchange_in(fields: dict[str, Any]) -> exchange.LoggedExchange | Skipped:
     if "request" not in fields:
         return UNKNOWN
@@ -70,4 +64,5 @@ def _exchange_in(fields: dict[str, Any]) -> exchange.LoggedExchange | Skipped:
     )
 
 
+_read = partial(exchange.calls_in, objects_by_line, _exchange_in)
 FORMAT = LogFormat("claude-trace log", _recognises, _read)

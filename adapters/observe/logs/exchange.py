@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, BinaryIO
 
 from cachetools import LRUCache
 
@@ -50,12 +50,13 @@ def is_model_call(method: str, url: str) -> bool:
 
 
 def calls_in(
-    entries: Iterable[Any],
+    entries_in: Callable[[BinaryIO], Iterable[Any]],
     exchange_in: Callable[[Any], LoggedExchange | Skipped],
+    file: BinaryIO,
     name: str,
     find_target: FindTarget,
 ) -> Iterator[LoggedCall | Skipped]:
-    """`exchange_in` reads one entry of a format, and raises `ValueError` for a malformed one."""
+    """A format's `read`, given its first two. `exchange_in` raises `ValueError` for a bad entry."""
     twins: LRUCache[str, int] = LRUCache(_TWIN_REACH)
     histories = KeptHistories()
 
@@ -80,7 +81,7 @@ def calls_in(
         return call if isinstance(call, Skipped) else identified(call)
 
     # Unlike a loop, `map` lets go of a large entry before it parses the next.
-    return map(read, itertools.count(), entries)
+    return map(read, itertools.count(), entries_in(file))
 
 
 def _call(

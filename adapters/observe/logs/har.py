@@ -1,21 +1,14 @@
 """HTTP archives, as browsers and mitmproxy save them. Most of their entries are no model calls."""
 
 import base64
-from collections.abc import Iterator
 from datetime import datetime
-from typing import Annotated, Any, BinaryIO
+from functools import partial
+from typing import Annotated, Any
 
 import msgspec
 
 from warmwire.adapters.observe.logs import exchange
-from warmwire.adapters.observe.logs.call import (
-    UNRELATED,
-    FindTarget,
-    LogFormat,
-    LoggedCall,
-    Skipped,
-    seconds_of,
-)
+from warmwire.adapters.observe.logs.call import UNRELATED, LogFormat, Skipped, seconds_of
 from warmwire.adapters.observe.logs.nesting import parse_shallow
 from warmwire.adapters.observe.logs.streaming import items_at
 
@@ -74,10 +67,6 @@ class _HarEntry(msgspec.Struct, rename="camel"):
         return max(0, (self.time or 0) - max(receiving, 0)) / 1000
 
 
-def _read(file: BinaryIO, name: str, find_target: FindTarget) -> Iterator[LoggedCall | Skipped]:
-    return exchange.calls_in(items_at(".".join(_ENTRIES), file), _exchange_in, name, find_target)
-
-
 def _exchange_in(fields: Any) -> exchange.LoggedExchange | Skipped:
     entry = msgspec.convert(fields, _HarEntry, strict=False)
     request, response = entry.request, entry.response or _HarResponse()
@@ -104,4 +93,5 @@ def _by_name(headers: list[_HarHeader] | None) -> dict[str, str]:
     return {header.name.lower(): str(header.value) for header in headers or ()}
 
 
+_read = partial(exchange.calls_in, partial(items_at, ".".join(_ENTRIES)), _exchange_in)
 FORMAT = LogFormat("HAR file", lambda clue: clue == _ENTRIES, _read, is_by_line=False)

@@ -7,7 +7,6 @@ from typing import Any
 from warmwire.domain.history.storage import MAX_DEPTH
 
 _NO_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
-_CONTAINERS = frozenset((dict, list))
 _STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 
 
@@ -48,17 +47,7 @@ def parse_shallow(text: str | bytes) -> Any:
         value = json.loads(text)
     except RecursionError:
         raise TooDeepError from None
-    openings: Any = "[{" if isinstance(text, str) else b"[{"
-    if sum(map(text.count, openings)) <= MAX_DEPTH:
-        return value
-    level: list[Any] = [[value]]
-    for _ in range(MAX_DEPTH + 1):
-        level = [
-            item
-            for holder in level
-            for item in (holder.values() if isinstance(holder, dict) else holder)
-            if type(item) in _CONTAINERS
-        ]
-        if not level:
-            return value
-    raise TooDeepError
+    raw = text.encode() if isinstance(text, str) else text
+    if raw.count(b"[") + raw.count(b"{") > MAX_DEPTH and not Nesting().allows(raw):
+        raise TooDeepError
+    return value
