@@ -12,7 +12,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from warmwire.domain.errors import InvalidRequestError
-from warmwire.domain.history.documents import as_shown
 from warmwire.domain.history.entries import (
     Bookmark,
     Checkpoint,
@@ -21,7 +20,7 @@ from warmwire.domain.history.entries import (
     Origin,
     Repair,
 )
-from warmwire.domain.history.images import true_type
+from warmwire.domain.history.media import as_shown, true_type
 from warmwire.domain.history.messages import (
     Assistant,
     Document,

@@ -11,7 +11,7 @@ from warmwire.adapters.codec.request.markers import add_markers, holds_both_anch
 from warmwire.adapters.codec.request.memo import Prefix, TenantMemo
 from warmwire.adapters.codec.request.plan import make_plan
 from warmwire.adapters.codec.request.segments import outline_of, segments_of
-from warmwire.adapters.codec.request.tools import fit_schema
+from warmwire.adapters.codec.schema import fit_schema
 from warmwire.adapters.codec.target import Target
 from warmwire.adapters.codec.vendors import joined_url
 from warmwire.domain.cache.fingerprint import fingerprint

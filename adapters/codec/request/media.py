@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from warmwire.adapters.codec.target import Target
 from warmwire.domain.errors import InvalidRequestError
 from warmwire.domain.history.entries import Entry, Repair
-from warmwire.domain.history.images import longest_side
+from warmwire.domain.history.media import longest_side
 from warmwire.domain.history.messages import Document, Image, Text
 from warmwire.domain.models import ModelFacts
 

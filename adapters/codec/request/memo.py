@@ -17,7 +17,7 @@ from xxhash import xxh3_128_digest
 from warmwire.adapters.codec.dialects import Json, Plan, to_json
 from warmwire.adapters.codec.request.history_check import CANNOT_PACK, HistoryCheck, pack
 from warmwire.adapters.codec.request.segments import message_segments, messages_of
-from warmwire.adapters.codec.request.tools import fit_schema
+from warmwire.adapters.codec.schema import fit_schema
 from warmwire.adapters.codec.target import Target
 from warmwire.adapters.codec.vendors import Quirks
 from warmwire.domain.cache.fingerprint import Fingerprint, Segment, fingerprint
@@ -144,7 +144,7 @@ class TenantMemo:
         self._prefixes.pop((self._tenant, session_id), None)
 
     def fit_schema(self, tool: Tool, quirks: Quirks, repairs: list[Repair]) -> Tool:
-        """`tools.fit_schema`, which for some models walks the whole schema, done once."""
+        """`schema.fit_schema`, which for some models walks the whole schema, done once."""
         try:
             packed = pack([tool])
         except CANNOT_PACK:

@@ -1,5 +1,6 @@
 """Fits a request to one model. Whatever has to give way is reported as a repair."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -7,9 +8,10 @@ from warmwire.adapters.codec.ask import Ask
 from warmwire.adapters.codec.dialects import Plan, Thought, Tooling
 from warmwire.adapters.codec.request.media import fit_media
 from warmwire.adapters.codec.request.reasoning import can_turn_off, fit_thought
-from warmwire.adapters.codec.request.tools import FitSchema, fit_schema, lay_out
-from warmwire.adapters.codec.schema import OUTPUT_TOOL, OutputPlan, plan_output
+from warmwire.adapters.codec.request.tools import lay_out
+from warmwire.adapters.codec.schema import OUTPUT_TOOL, OutputPlan, fit_schema, plan_output
 from warmwire.adapters.codec.target import Target
+from warmwire.adapters.codec.vendors import Quirks
 from warmwire.domain.errors import InvalidRequestError
 from warmwire.domain.history.entries import Bookmark, Entry, HistoryRules, Origin, Repair
 from warmwire.domain.history.messages import System, ToolChange
@@ -19,6 +21,8 @@ from warmwire.domain.history.tools import Tool, WebSearch
 from warmwire.domain.history.toolset import Toolset
 from warmwire.domain.models import ModelFacts, max_output_tokens
 from warmwire.domain.request import CacheMode, Request, SystemBlock
+
+FitSchema = Callable[[Tool, Quirks, list[Repair]], Tool]
 
 
 def make_plan(
@@ -175,7 +179,7 @@ class _Planner:
         toolset = Toolset(
             sorted(opening, key=lambda tool: tool.name),
             rules,
-            partial(self._fit, quirks=quirks, repairs=self._repairs),
+            lambda tool: self._fit(tool, quirks, self._repairs),
             always_listed=[choice.name] if must_list and isinstance(choice, Tool) else (),
         )
         model = target.model if quirks.state_per_model else None

@@ -1,12 +1,10 @@
-"""Fits a request's tools to one model: their schemas, where each is declared, and web search."""
+"""Fits a request's tools to one model: where each is declared, and web search."""
 
 from collections.abc import Sequence
-from typing import Protocol
 
 from warmwire.adapters.codec.dialects import Tooling
-from warmwire.adapters.codec.schema import as_plain_object, inline_references, resolve, spelt_out
 from warmwire.adapters.codec.vendors import Quirks
-from warmwire.domain.history.entries import Entry, Repair, ToolForm
+from warmwire.domain.history.entries import Entry, ToolForm
 from warmwire.domain.history.tools import Tool, WebSearch
 from warmwire.domain.history.toolset import Toolset
 
@@ -50,25 +48,3 @@ def lay_out(
 def _allowed(tools: Toolset, quirks: Quirks) -> list[str] | None:
     names = sorted(set(tools.wire_names.values()) - tools.gone)
     return names if quirks.chooses_added_tools or tools.listed.keys() >= set(names) else None
-
-
-class FitSchema(Protocol):
-    def __call__(self, tool: Tool, quirks: Quirks, repairs: list[Repair]) -> Tool:
-        """`tool` with a schema that the model takes. What had to give way joins `repairs`."""
-
-
-def fit_schema(tool: Tool, quirks: Quirks, repairs: list[Repair]) -> Tool:
-    schema = resolve(tool.parameters, tool.parameters)
-    if "type" not in schema and schema.keys() <= {"properties", "required"}:
-        schema = {"type": "object", "properties": {}} | schema
-    if quirks.tool_schemas == "inlined":
-        schema = inline_references(schema) or schema
-    if quirks.tool_schemas != "any" and (plain := as_plain_object(schema)) is not schema:
-        path = f"tools[{tool.name}].parameters"
-        repairs.append(
-            Repair(kind="tool_schema", path=path, detail="its root became a plain object")
-        )
-        schema = plain
-    if quirks.tool_schemas == "spelt_out":
-        schema = spelt_out(schema)
-    return tool if schema is tool.parameters else Tool(tool.name, tool.description, schema)

@@ -7,23 +7,15 @@ from warmwire.adapters.codec.schema.output import (
     plan_output,
     with_output,
 )
-from warmwire.adapters.codec.schema.rewrites import (
-    Node,
-    as_plain_object,
-    inline_references,
-    resolve,
-    spelt_out,
-)
+from warmwire.adapters.codec.schema.rewrites import Node, fit_schema, resolve
 
 __all__ = [
     "OUTPUT_TOOL",
     "Node",
     "OutputPlan",
     "as_object",
-    "as_plain_object",
-    "inline_references",
+    "fit_schema",
     "plan_output",
     "resolve",
-    "spelt_out",
     "with_output",
 ]

@@ -17,8 +17,6 @@ from warmwire.domain.text import one_line
 OUTPUT_TOOL = "final_output"
 # Vendors want an object at the root, so any other value travels under this key.
 BOX = "value"
-_MOST_UNIONS = 16
-_MOST_OPTIONAL = 24
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,21 +39,11 @@ def plan_output(wanted: Schema, mechanism: OutputMechanism) -> OutputPlan:
         return OutputPlan(rewrites.spelt_out(schema))
     if mechanism == "native":
         return OutputPlan(schema)
-    if mechanism == "closed" and _within_claudes_limits(schema):
+    if mechanism == "closed" and rewrites.within_claudes_limits(schema):
         closed = rewrites.closed(schema, keep_bounds=False)
         if closed:
             return OutputPlan(closed)
     return OutputPlan(tool=Tool(OUTPUT_TOOL, "Give your final answer by calling this.", schema))
-
-
-def _within_claudes_limits(schema: dict[str, Any]) -> bool:
-    # Claude refuses a recursive schema, which is one whose references cannot be inlined.
-    whole = rewrites.inline_references(schema)
-    return (
-        whole is not None
-        and rewrites.count_unions(whole) <= _MOST_UNIONS
-        and rewrites.count_optional(whole) <= _MOST_OPTIONAL
-    )
 
 
 def as_object(wanted: Schema) -> dict[str, Any]:

@@ -7,6 +7,10 @@ from typing import Any
 
 import msgspec
 
+from warmwire.adapters.codec.vendors import Quirks
+from warmwire.domain.history.entries import Repair
+from warmwire.domain.history.tools import Tool
+
 Node = dict[str, Any]
 
 _HOLD_BY_NAME = ("properties", "patternProperties", "$defs", "definitions")
@@ -24,10 +28,29 @@ _BOUNDS = _NEVER_ENFORCED.union(
 _LOOKAROUND_OR_BACKREFERENCE = re.compile(r"\(\?<?[=!]|\(\?P=|\\[1-9]")
 # References that fan out can grow a schema exponentially when they are inlined.
 _MOST_INLINED = 10_000
+_MOST_UNIONS, _MOST_OPTIONAL = 16, 24
 
 
 class _CannotInline(Exception):
     pass
+
+
+def fit_schema(tool: Tool, quirks: Quirks, repairs: list[Repair]) -> Tool:
+    """`tool` with a schema that the model takes. What had to give way joins `repairs`."""
+    schema = resolve(tool.parameters, tool.parameters)
+    if "type" not in schema and schema.keys() <= {"properties", "required"}:
+        schema = {"type": "object", "properties": {}} | schema
+    if quirks.tool_schemas == "inlined":
+        schema = inline_references(schema) or schema
+    if quirks.tool_schemas != "any" and (plain := as_plain_object(schema)) is not schema:
+        path = f"tools[{tool.name}].parameters"
+        repairs.append(
+            Repair(kind="tool_schema", path=path, detail="its root became a plain object")
+        )
+        schema = plain
+    if quirks.tool_schemas == "spelt_out":
+        schema = spelt_out(schema)
+    return tool if schema is tool.parameters else Tool(tool.name, tool.description, schema)
 
 
 def resolve(node: Node, root: Node) -> Node:
@@ -136,12 +159,13 @@ def suits_strict_mode(schema: Node) -> bool:
     )
 
 
-def count_unions(schema: Node) -> int:
-    return len([n for n in _walk(schema) if "anyOf" in n or isinstance(n.get("type"), list)])
-
-
-def count_optional(schema: Node) -> int:
-    return sum(len(_optional(node)) for node in _walk(schema))
+def within_claudes_limits(schema: Node) -> bool:
+    # Claude refuses a recursive schema, which is one whose references cannot be inlined.
+    if (whole := inline_references(schema)) is None:
+        return False
+    unions = sum("anyOf" in node or isinstance(node.get("type"), list) for node in _walk(whole))
+    optional = sum(len(_optional(node)) for node in _walk(whole))
+    return unions <= _MOST_UNIONS and optional <= _MOST_OPTIONAL
 
 
 def _optional(node: Node) -> set[str]:

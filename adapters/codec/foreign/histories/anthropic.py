@@ -27,7 +27,7 @@ from warmwire.adapters.codec.foreign.histories.values import (
     text_in,
     without_foreign,
 )
-from warmwire.domain.history.documents import text_of
+from warmwire.domain.history.media import text_of
 from warmwire.domain.history.messages import (
     PDF,
     Assistant,

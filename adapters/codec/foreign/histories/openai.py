@@ -29,7 +29,7 @@ from warmwire.adapters.codec.foreign.histories.values import (
     text_in,
     without_foreign,
 )
-from warmwire.domain.history.documents import as_shown
+from warmwire.domain.history.media import as_shown
 from warmwire.domain.history.messages import (
     Assistant,
     Message,

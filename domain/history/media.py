@@ -1,11 +1,36 @@
-"""What an image's own bytes say about it."""
+"""What a file's own bytes say: a text file's text, and an image's type and size."""
 
-from warmwire.domain.history.messages import Image
+import json
+
+from warmwire.domain.history.messages import PDF, Document, Image, Part, Text
 
 _OPENINGS = {b"\x89PNG\r\n\x1a\n": "image/png", b"\xff\xd8\xff": "image/jpeg", b"GIF8": "image/gif"}
 # The JPEG markers that start a frame, whose header holds the size.
 _FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _FOURTEEN_BITS = 0x3FFF
+
+
+def text_of(document: Document) -> str:
+    """A text file's content, in the charset that its media type states, or else in UTF-8."""
+    charset = document.media_type.partition("; charset=")[2] or "utf-8"
+    try:
+        return document.data.decode(charset).removeprefix("\ufeff")
+    except (ValueError, LookupError):
+        which = f"the document {document.name!r}" if document.name else "a document"
+        raise ValueError(
+            f"{which} cannot be read as {charset}; state its charset in the media type, "
+            'as in "text/csv; charset=windows-1252"'
+        ) from None
+
+
+def as_shown(part: Part) -> Part:
+    """A text file as its text, under its name if it has one. Any other part stays as it is."""
+    if not isinstance(part, Document) or part.media_type == PDF:
+        return part
+    if not part.name:
+        return Text(text_of(part))
+    name = json.dumps(part.name, ensure_ascii=False)
+    return Text(f"<document name={name}>\n{text_of(part)}\n</document>")
 
 
 def true_type(image: Image) -> str:
