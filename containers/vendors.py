@@ -65,7 +65,10 @@ def _with_url_variables(
 ) -> Vendor:
     """They become generations, so that other clients' traffic is still known by `base_url`."""
     if given and given.base_url:
-        return record
+        # A token that is set beside a URL variable is for that URL alone.
+        urls = [url for v in record.url_variables if (url := v.url_in(environment))]
+        is_elsewhere = urls and urls[0] != given.base_url.rstrip("/")
+        return msgspec.structs.replace(record, token_variables=()) if is_elsewhere else record
     moves = []
     for variable in reversed(record.url_variables):
         if url := variable.url_in(environment):
