@@ -5,7 +5,7 @@ from contextlib import suppress
 from ipaddress import IPv4Address, ip_address, ip_network
 from urllib.parse import urlsplit
 
-_PRIVATE_NAMES = (".localhost", ".localdomain", ".local", ".internal", ".lan", ".home.arpa")
+_PRIVATE_NAMES = (".localhost", ".localdomain", ".local", ".internal", ".lan", ".svc", ".home.arpa")
 _PRIVATE_NETWORKS = (
     *("0.0.0.0/8", "127.0.0.0/8", "::/127"),
     *("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7"),

@@ -4,6 +4,7 @@ import pytest
 
 import warmwire as ww
 from tests.traffic import Canned, Tape
+from warmwire.containers.networks import is_private
 
 
 @pytest.mark.parametrize(
@@ -20,3 +21,11 @@ async def test_a_token_is_dropped_with_the_url_that_it_came_with(monkeypatch, va
             await client.provider("anthropic").execute(ww.Request("Hi"))
     sent = [tape.requests[0].headers.get(name) for name in ("authorization", "x-api-key")]
     assert sent == (["Bearer gate-token", None] if has_token else [None, "vendor-key"])
+
+
+@pytest.mark.parametrize(
+    ("host", "private"),
+    [("llm.ai.svc", True), ("llm.ai.svc.cluster.local", True), ("llm.svc.example", False)],
+)
+def test_a_clusters_services_are_private(host, private):
+    assert is_private(f"http://{host}:8000/v1") is private
