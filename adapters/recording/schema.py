@@ -12,6 +12,7 @@ import msgspec
 from msgspec import inspect
 
 from warmwire.adapters.codec.vendors import Vendor
+from warmwire.domain.cost import Prices
 
 T = TypeVar("T")
 Table = dict[str, Any]
@@ -46,6 +47,9 @@ def _fitted(stored: object, shape: inspect.Type) -> object:
         case Mapping() as table, (inspect.StructType() | inspect.DataclassType()) as record:
             owner = record.cls.__name__
             given = {RENAMED.get(f"{owner}.{name}", name): table[name] for name in table}
+            if record.cls is Prices and given.get("cache_read") is None:
+                # Before this flag was stored, a read with no price of its own cost plain input.
+                given.setdefault("declared", True)
             known = (field for field in record.fields if field.name in given)
             return {field.name: _fitted(given[field.name], field.type) for field in known}
         case list() as items, inspect.VarTupleType(item_type=item):
