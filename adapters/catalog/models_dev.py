@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import re
 import tempfile
 import threading
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
@@ -12,7 +13,8 @@ from pathlib import Path
 
 from warmwire.adapters.catalog import snapshot
 from warmwire.adapters.catalog.document import CatalogDocument, parse_catalog
-from warmwire.adapters.codec.vendors import Vendor, bare_model
+from warmwire.adapters.catalog.price_list import listed_facts
+from warmwire.adapters.codec.vendors import RECENT_MODELS, Vendor, bare_model, tariff_of
 from warmwire.domain.errors import ProviderError
 from warmwire.domain.events import CatalogUnavailable
 from warmwire.domain.models import ModelFacts
@@ -72,7 +74,11 @@ class ModelsDevCatalog:
         if self._refresh and not (self._copy or self._waited or self._knows(vendor, model)):
             await asyncio.wait([self._refresh], timeout=_FIRST_FETCH_PATIENCE)
             self._waited = True
-        return next(filter(None, self._newest_first(provider, model)), None)
+        facts = next(filter(None, self._newest_first(provider, model)), None)
+        if facts is None and vendor in self._vendors and re.search(RECENT_MODELS, model):
+            listed_as = tariff_of(self._vendors[vendor]).listed_as
+            return listed_facts(listed_as, model) if listed_as else None
+        return facts
 
     async def names(self, vendor: str) -> list[str]:
         """Unlike a request, a listing waits a while for a refresh that is under way."""

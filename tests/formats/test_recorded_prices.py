@@ -18,8 +18,8 @@ BOX = {"dialect": "openai-chat", "base_url": "http://127.0.0.1:9/v1"}
 @pytest.mark.parametrize(("flag", "cost"), [({}, Decimal("0.0012")), ({"declared": False}, None)])
 async def test_prices_from_before_the_declared_flag_give_the_recorded_cost(tmp_path, flag, cost):
     path, box = tmp_path / "r.json", BOX | {"models": {"m": {"prices": {"input": 1, "output": 2}}}}
-    settings = ww.Settings(vendors={"box": box}, record=path)
-    async with ww.connect(settings, transport=Tape(as_json(REPLY))) as client:
+    settings = ww.Settings(vendors={"box": box})
+    async with ww.connect(settings, transport=Tape(as_json(REPLY)), record=path) as client:
         await client.provider("box/m").execute(ww.Request("Hi"))
     document = json.loads(path.read_text())
     prices = document["exchanges"][0]["facts"]["prices"]

@@ -132,6 +132,9 @@ CLAUDE_NOTICES: Generations = (
 
 GPT_5_6_ON = r"gpt-(?:5\.(?:[6-9]|\d\d)|[6-9](?!\d))"
 
+# The generations that may be newer than the catalogue's snapshot. All of them take images.
+RECENT_MODELS = rf"{_claude_from(5, 0)}|{GPT_5_6_ON}|gemini-(?:3\.[6-9]|[4-9])"
+
 GPT_ALWAYS_THINKS = r"gpt-6(?:-astra|\.1-(?:sol|astra)|\.[2-9])"
 
 # What OpenAI's models take, at OpenAI and on Azure.
