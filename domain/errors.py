@@ -1,25 +1,4 @@
-"""Every way a call can fail. A star marks the kinds that are worth another attempt.
-
-ConfigError
-ProviderError
-├── AuthError                  auth
-├── QuotaError                 quota
-├── RateLimitError *           rate_limit
-├── OverloadedError *          overloaded
-├── ContextOverflowError       context_overflow
-├── InvalidRequestError        invalid_request
-├── NotFoundError              not_found
-├── ServerError *              server
-├── ProviderConnectionError *  connection
-├── TruncatedError *           truncated
-├── MalformedResponseError *   malformed_response
-├── MalformedToolArgsError     malformed_tool_args
-├── InvalidOutputError         invalid_output
-└── ProviderTimeoutError *     stall
-    ├── HeaderTimeoutError
-    ├── StreamStallError
-    └── TotalTimeoutError
-"""
+"""Every way a call can fail. Each class gives its `kind`, and whether it is worth a retry."""
 
 from __future__ import annotations
 

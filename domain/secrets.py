@@ -6,6 +6,7 @@ an ordinary setting by its name, and where the name leaves doubt, by the look of
 
 import re
 from collections.abc import Iterable, Mapping
+from urllib.parse import unquote, unquote_plus
 
 _CREDENTIAL = (
     "auth|authori[sz]ation|authentication|keys?|token|secrets?|cookie|sig|signature"
@@ -52,7 +53,7 @@ def secrets_in_url(url: str) -> list[str]:
         if not _is_harmless(name):
             # A plain word is masked only beside its name, as it may also be part of a reply.
             sent = value if _is_secret_anywhere(name, value) else parameter[0]
-            secrets += [sent, _percent_decoded(sent), _percent_decoded(sent.replace("+", " "))]
+            secrets += [sent, unquote(sent), unquote_plus(sent)]
     return list(dict.fromkeys(secrets))
 
 
@@ -76,13 +77,6 @@ def _is_harmless(parameter: str) -> bool:
 
 def _is_secret_anywhere(name: str, value: str) -> bool:
     return bool(_ENDS_IN_CREDENTIAL.search(_words(name))) or not _WORD_OR_NUMBER.fullmatch(value)
-
-
-def _percent_decoded(text: str) -> str:
-    def decoded(run: re.Match[str]) -> str:
-        return bytes.fromhex(run[0].replace("%", "")).decode(errors="replace")
-
-    return re.sub("(?:%[0-9a-fA-F]{2})+", decoded, text)
 
 
 def _pattern_of(secret: str) -> str:

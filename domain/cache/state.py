@@ -105,10 +105,6 @@ class Totals(msgspec.Struct, kw_only=True):
         return Bill(self.cost, not self.unpriced_calls)
 
     @property
-    def keep_warm_bill(self) -> Bill:
-        return Bill(self.keep_warm_cost, not self.unpriced_refreshes)
-
-    @property
     def loss(self) -> Bill:
         """What the misses cost."""
         return Bill(sum(self.lost.values(), Decimal(0)), not self.unpriced_misses)

@@ -35,30 +35,3 @@ DIALECTS = {
     module.DIALECT.name: module.DIALECT
     for module in (anthropic_messages, openai_responses, openai_chat, gemini, bedrock_converse)
 }
-
-__all__ = [
-    "DIALECTS",
-    "ERROR_PREFIX",
-    "SCHEMA_BROKEN",
-    "BilledRun",
-    "Block",
-    "Dialect",
-    "Draft",
-    "Json",
-    "MarkerSlot",
-    "Piece",
-    "Plan",
-    "Reading",
-    "Reply",
-    "Thought",
-    "Tooling",
-    "arguments_text",
-    "as_blocks",
-    "given",
-    "marker",
-    "markers_in",
-    "plain",
-    "session_key",
-    "thinking_and_answer",
-    "to_json",
-]

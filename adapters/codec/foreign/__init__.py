@@ -13,15 +13,3 @@ from warmwire.adapters.codec.foreign.requests import (
     model_in,
     vendor_at,
 )
-
-__all__ = [
-    "KeptHistories",
-    "add_markers",
-    "anthropic",
-    "conversation_in",
-    "dialect_at",
-    "foreign_request",
-    "model_in",
-    "openai",
-    "vendor_at",
-]

@@ -7,5 +7,3 @@ apply that to later requests. `positions` restates an error that stands, in the 
 from warmwire.adapters.codec.mending.lessons import Lesson, Mend, ModelLessons
 from warmwire.adapters.codec.mending.positions import restated
 from warmwire.adapters.codec.mending.rules import is_repeat, lesson_from
-
-__all__ = ["Lesson", "Mend", "ModelLessons", "is_repeat", "lesson_from", "restated"]

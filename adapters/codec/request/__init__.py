@@ -12,18 +12,3 @@ from warmwire.adapters.codec.request.memo import Memo
 from warmwire.adapters.codec.request.origins import origin_of
 from warmwire.adapters.codec.request.plan import make_plan
 from warmwire.adapters.codec.request.segments import ADDED_TOOLS, Outline, segments_of
-
-__all__ = [
-    "ADDED_TOOLS",
-    "Encoded",
-    "Memo",
-    "Outline",
-    "counting_request",
-    "declines_to_count",
-    "encode",
-    "estimated_input_tokens",
-    "make_plan",
-    "origin_of",
-    "read_count",
-    "segments_of",
-]

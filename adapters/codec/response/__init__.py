@@ -6,5 +6,3 @@ each call's `arguments` read, and `price` works out the bill.
 
 from warmwire.adapters.codec.response.coercion import coerce_args
 from warmwire.adapters.codec.response.decoding import Decoding, Outcome, decode
-
-__all__ = ["Decoding", "Outcome", "coerce_args", "decode"]

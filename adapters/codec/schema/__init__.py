@@ -8,14 +8,3 @@ from warmwire.adapters.codec.schema.output import (
     with_output,
 )
 from warmwire.adapters.codec.schema.rewrites import Node, fit_schema, resolve
-
-__all__ = [
-    "OUTPUT_TOOL",
-    "Node",
-    "OutputPlan",
-    "as_object",
-    "fit_schema",
-    "plan_output",
-    "resolve",
-    "with_output",
-]

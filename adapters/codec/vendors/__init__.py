@@ -26,22 +26,3 @@ def tariff_of(vendor: Vendor) -> Tariff:
     """The vendor's tariff. A gateway or an old recording takes that of the vendor it stands for."""
     listed = (v for v in VENDORS if (v.catalog_id or v.id) == (vendor.catalog_id or vendor.id))
     return vendor.tariff or next(listed, BUILT_IN.get(vendor.id, vendor)).tariff or Tariff()
-
-
-__all__ = [
-    "BUILT_IN",
-    "RECENT_MODELS",
-    "VENDORS",
-    "OutputMechanism",
-    "Quirks",
-    "Route",
-    "Tariff",
-    "Vendor",
-    "bare_model",
-    "compatible_host",
-    "joined_url",
-    "path_segment",
-    "profile_prices",
-    "serves",
-    "tariff_of",
-]

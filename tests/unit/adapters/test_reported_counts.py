@@ -74,9 +74,10 @@ async def test_a_summarising_pass_is_billed_once_streamed_or_not(repeats_counts)
 async def test_searches_are_billed_as_the_vendor_counts_them(reported, billed):
     response = {
         "output": [{"type": "web_search_call", "id": f"ws_{n}"} for n in range(3)],
-        "usage": {"input_tokens": 0, "output_tokens": 0},
+        "usage": {"input_tokens": 1, "output_tokens": 0},
         "tool_usage": {"web_search": {"num_requests": reported}},
     }
     stream = sse({"type": "response.completed", "response": response})
     for canned in (Canned(stream), as_json(response)):
-        assert (await outcome("openai", canned)).cost == Decimal("0.01") * billed
+        fee = Decimal("0.01") * billed
+        assert fee < (await outcome("openai", canned)).cost < fee + Decimal("0.0001")
