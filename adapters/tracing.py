@@ -7,17 +7,20 @@ from typing import Any
 from warmwire.adapters.codec.dialects import given
 from warmwire.adapters.codec.vendors import VENDORS
 from warmwire.domain.errors import ProviderError
+from warmwire.domain.events import CallFinished
 from warmwire.domain.request import Request
 from warmwire.domain.result import Result
 from warmwire.ports.provider import ProviderInfo
 
 _CONVENTIONAL_NAMES = {vendor.id: vendor.otel_name for vendor in VENDORS}
 
+_Record = Callable[[CallFinished, Result | None], None]
+
 
 class NoTracer:
     @contextmanager
-    def span(self, provider: ProviderInfo, request: Request) -> Iterator[Callable[[Result], None]]:
-        yield lambda result: None
+    def span(self, provider: ProviderInfo, request: Request) -> Iterator[_Record]:
+        yield lambda event, reply: None
 
 
 class OtelTracer:
@@ -28,7 +31,7 @@ class OtelTracer:
         self._tracer = trace.get_tracer("warmwire", tracer_provider=tracer_provider)
 
     @contextmanager
-    def span(self, provider: ProviderInfo, request: Request) -> Iterator[Callable[[Result], None]]:
+    def span(self, provider: ProviderInfo, request: Request) -> Iterator[_Record]:
         model = request.model or provider.default_model
         # Never made the current span, as a stream hands control to its caller between chunks.
         span = self._tracer.start_span(
@@ -37,14 +40,15 @@ class OtelTracer:
             attributes=_asked(provider, model, request),
         )
         try:
-            yield lambda result: span.set_attributes(_answered(result))
+            yield lambda event, reply: span.set_attributes(
+                (_answered(reply) if reply else {}) | _finished(event)
+            )
         except Exception as error:
             # The message is left out, as a vendor may quote the prompt in it.
             kind = type(error).__name__
             if isinstance(error, ProviderError):
                 kind = error.kind
                 span.set_attributes(_answered(error.partial) if error.partial else {})
-                span.set_attribute("warmwire.retries", error.attempts - 1)
             span.set_attribute("error.type", kind)
             span.set_status(self._trace.StatusCode.ERROR, kind)
             raise
@@ -65,6 +69,19 @@ def _asked(provider: ProviderInfo, model: str | None, request: Request) -> dict[
     return given(**attributes)
 
 
+def _finished(event: CallFinished) -> dict[str, Any]:
+    attributes: dict[str, Any] = {
+        "warmwire.provider": event.provider,
+        "warmwire.request_id": event.request_id,
+        "warmwire.cost": None if event.cost is None else float(event.cost),
+        "warmwire.cost_is_partial": event.cost_is_partial or None,
+        "warmwire.retries": max(event.attempts - 1, 0),
+        "warmwire.time_to_first_token": event.time_to_first_token,
+        "warmwire.duration": event.duration,
+    }
+    return given(**attributes)
+
+
 def _answered(result: Result) -> dict[str, Any]:
     usage, cache, envelope = result.usage, result.cache, result.provider_metadata
     attributes: dict[str, Any] = {
@@ -78,10 +95,6 @@ def _answered(result: Result) -> dict[str, Any]:
         # The conventions' earlier name for the same count, which dashboards may still use.
         "gen_ai.usage.cache_creation.input_tokens": usage.cache_write_input_tokens,
         "gen_ai.usage.reasoning.output_tokens": usage.reasoning_tokens,
-        "warmwire.provider": result.provider,
-        "warmwire.cost": None if result.cost is None else float(result.cost),
-        "warmwire.cost_is_partial": result.cost_is_partial or None,
-        "warmwire.retries": result.attempts - 1,
         "warmwire.cache.status": cache.status,
         "warmwire.cache.cause": cache.cause,
         "warmwire.cache.path": cache.path,

@@ -13,6 +13,7 @@ from warmwire.adapters.calls.catalog import Catalog
 from warmwire.adapters.calls.client import Client
 from warmwire.adapters.calls.credentials import Keyring
 from warmwire.adapters.calls.lessons import LessonBook
+from warmwire.adapters.calls.outages import Outages
 from warmwire.adapters.calls.registry import Registry
 from warmwire.adapters.calls.runtime import Runtime
 from warmwire.adapters.calls.targets import PinnedTargets
@@ -126,6 +127,7 @@ class Container(containers.DeclarativeContainer):
             targets=_targets,
             sessions=_sessions,
             lessons=Callable(LessonBook, clock),
+            outages=Callable(Outages, clock, _sink),
             clock=clock,
             events=_sink,
             tracer=Callable(factories.tracer, settings, tracer_provider),

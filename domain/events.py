@@ -35,6 +35,9 @@ class CallFinished(Event, Billed):
     cache: CacheReport
     attempts: int = 1
     cost_is_partial: bool = False
+    request_id: str | None = None
+    time_to_first_token: float | None = None
+    duration: float | None = None
 
     def __str__(self) -> str:
         ended = {"done": "succeeded", "failed": "failed", "left": "was left"}[self.outcome]
@@ -47,7 +50,9 @@ class CallFinished(Event, Billed):
             for count, noun in ((given, "input tokens"), (written, "output tokens"))
         )
         cost = "cost unknown" if self.cost is None else self.bill
-        return f"A call to {self.provider}/{self.model} {ended}: {tokens}, {cost}."
+        ended += "" if self.duration is None else f" after {self.duration:.1f} s"
+        request = f" (request {self.request_id})" if self.request_id else ""
+        return f"A call to {self.provider}/{self.model} {ended}: {tokens}, {cost}{request}."
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -104,6 +109,39 @@ class FallingBack(Event):
 
     def __str__(self) -> str:
         return f"{self.provider} failed ({self.kind}: {self.reason}); falling back to {self.to}."
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class OutageStarted(Event):
+    """A model is taken to be down, so calls that have a fallback go straight there.
+
+    A rate limit stops only the `tenant` that met it. Any other outage is everybody's.
+    """
+
+    provider: str
+    model: str
+    kind: str
+    reason: str
+    tenant: str | None = None
+
+    def __str__(self) -> str:
+        return (
+            f"{self.provider}/{self.model} is down ({self.kind}: {self.reason}); "
+            "calls go to their fallbacks until it is back."
+        )
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class OutageEnded(Event):
+    """A model that was down has answered again, `duration` seconds after it was given up."""
+
+    provider: str
+    model: str
+    duration: float
+    tenant: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.provider}/{self.model} is back after {self.duration:.0f} s."
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -18,6 +18,8 @@ _OPTION_TYPES: dict[str, Any] = {
     "model": str,
     "session_id": str,
     "keep_warm": bool,
+    "restart": bool,
+    "timeout": int | float,
     "temperature": int | float,
     "extra_body": Mapping,
     "extra_headers": Mapping,
@@ -37,6 +39,10 @@ class Request:
     """What is asked of a model for one turn.
 
     It copies the sequences it is given, so the caller may go on appending.
+
+    `timeout` is a deadline for the whole call, in seconds on the client's clock: its attempts,
+    waits and fallbacks, and the time that a stream's reader takes. With `restart`, a stream that
+    breaks after some output is tried again, after a `Restarted` chunk.
     """
 
     messages: str | Sequence[Message]
@@ -52,6 +58,8 @@ class Request:
     cache: CacheMode | None = None
     session_id: str | None = None
     keep_warm: bool | None = None
+    timeout: float | None = None
+    restart: bool = False
     quiet_model_fallback: bool = False
     extra_body: Mapping[str, Any] | None = None
     extra_headers: Mapping[str, str] | None = field(default=None, repr=False)
@@ -131,6 +139,8 @@ class Request:
                 raise TypeError(f"{name} cannot be a {type(value).__name__}")
         if self.temperature is not None and not 0 <= self.temperature < math.inf:
             raise ValueError(f"temperature must be 0 or more, not {self.temperature}")
+        if self.timeout is not None and (self.timeout is True or not 0 < self.timeout < math.inf):
+            raise ValueError(f"timeout must be a positive number of seconds, not {self.timeout}")
         if self.output_schema is not None and not hasattr(self.output_schema, "model_json_schema"):
             json_schema(self.output_schema)
 

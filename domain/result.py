@@ -47,6 +47,12 @@ class Result(Billed):
     cache: CacheReport = field(default_factory=CacheReport, compare=False)
     attempts: int = field(default=1, compare=False)
     provider_metadata: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    request_id: str | None = field(default=None, compare=False)
+    # The response's headers by lower-case name, without cookies and credentials.
+    headers: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+    # Seconds from the start of the call. A reply that is not streamed has no first token.
+    time_to_first_token: float | None = field(default=None, compare=False)
+    duration: float | None = field(default=None, compare=False)
 
     @property
     def text(self) -> str:
@@ -94,6 +100,11 @@ class ToolCallDelta:
 
 
 @dataclass(frozen=True, slots=True)
+class Restarted:
+    """The reply broke off and starts again, so discard every chunk that came before this one."""
+
+
+@dataclass(frozen=True, slots=True)
 class Done:
     """The last chunk of a stream, with its result."""
 
@@ -101,7 +112,7 @@ class Done:
 
 
 Delta = TextDelta | ThinkingDelta | ToolCallDelta
-Chunk = Delta | ToolCall | Usage | Done
+Chunk = Delta | ToolCall | Usage | Restarted | Done
 
 
 def closing_chunks(result: Result) -> Iterator[Chunk]:

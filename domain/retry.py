@@ -36,6 +36,11 @@ def calls_for_fallback(error: ProviderError) -> bool:
     return type(error).retryable or isinstance(error, QuotaError)
 
 
+def is_outage(error: ProviderError) -> bool:
+    """Whether other calls would fail as this one did. A reply past our limits is its own fault."""
+    return type(error).retryable and (error.retryable or error.kind != "malformed_response")
+
+
 def _allowance(error: ProviderError) -> tuple[str, int, float]:
     """The error's group, the attempts that group gets, and its first delay."""
     if error.kind == "rate_limit":

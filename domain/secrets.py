@@ -6,6 +6,7 @@ an ordinary setting by its name, and where the name leaves doubt, by the look of
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from urllib.parse import unquote, unquote_plus
 
 _CREDENTIAL = (
@@ -30,6 +31,7 @@ _SHORTEST_SECRET = 6
 _HTML_NAMES = {"&": "&amp;", '"': "&quot;", "<": "&lt;", ">": "&gt;"}
 
 
+@lru_cache(1024)
 def is_credential(name: str) -> bool:
     """Whether a header or query parameter of this name may hold a secret."""
     words = _words(name)

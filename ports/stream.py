@@ -4,7 +4,7 @@ from typing import Self
 
 from warmwire.domain.errors import TruncatedError
 from warmwire.domain.history.messages import Assistant, Text, Thinking
-from warmwire.domain.result import Chunk, Done, Result, TextDelta, ThinkingDelta
+from warmwire.domain.result import Chunk, Done, Restarted, Result, TextDelta, ThinkingDelta
 from warmwire.domain.usage import Usage
 
 
@@ -65,7 +65,10 @@ async def _noting(
 ) -> AsyncGenerator[Chunk, None]:
     try:
         async for chunk in chunks:
-            seen.append(chunk)
+            if type(chunk) is Restarted:
+                seen.clear()
+            else:
+                seen.append(chunk)
             yield chunk
         if not any(type(chunk) is Done for chunk in seen):
             raise TruncatedError("the stream ended with no result", retryable=False)

@@ -48,6 +48,8 @@ from warmwire.domain.events import Event as Event
 from warmwire.domain.events import FallingBack as FallingBack
 from warmwire.domain.events import KeepWarmStopped as KeepWarmStopped
 from warmwire.domain.events import KeptWarm as KeptWarm
+from warmwire.domain.events import OutageEnded as OutageEnded
+from warmwire.domain.events import OutageStarted as OutageStarted
 from warmwire.domain.events import Repaired as Repaired
 from warmwire.domain.events import Retrying as Retrying
 from warmwire.domain.events import StoreUnavailable as StoreUnavailable
@@ -77,6 +79,7 @@ from warmwire.domain.request import SystemBlock as SystemBlock
 from warmwire.domain.result import Chunk as Chunk
 from warmwire.domain.result import Citation as Citation
 from warmwire.domain.result import Done as Done
+from warmwire.domain.result import Restarted as Restarted
 from warmwire.domain.result import Result as Result
 from warmwire.domain.result import StopReason as StopReason
 from warmwire.domain.result import TextDelta as TextDelta

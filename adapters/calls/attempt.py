@@ -46,6 +46,8 @@ class VendorAttempt:
     def __init__(self, tenant: Tenant, encoded: Encoded, *, accept_empty: bool = True) -> None:
         self.encoded = encoded
         self.ending: Ending | None = None
+        # How it counts if it is stopped from outside.
+        self.stopped_as: Status = "left"
         self._tenant = tenant
         self._accept_empty = accept_empty
         self._credentials = tenant.keyring.credentials(
@@ -59,8 +61,14 @@ class VendorAttempt:
         sent = Tally(requests=int(self._grant is not None))
         return sent + Tally.of(self.ending) if self.ending else sent
 
+    @property
+    def request_id(self) -> str | None:
+        named = self._decoding.request_id if self._decoding else None
+        return named and redact(named, self._secrets())
+
     def partial(self) -> Result | None:
-        return self._decoding.partial() if self._decoding else None
+        so_far = self._decoding.partial() if self._decoding else None
+        return so_far and self._masked(so_far)
 
     async def batches(self) -> Batches:
         """Deltas, then the closing chunks. The connection is free before those or an error."""
@@ -69,7 +77,6 @@ class VendorAttempt:
         if encoded.repairs and not ask.refresh:
             runtime.events(Repaired(provider=ask.target.vendor.id, repairs=encoded.repairs))
         tracked = TrackedSend(self._tenant.sessions, encoded, runtime.keeps_warm(ask.request))
-        status: Status = "left"
         try:
             async with await self._sent(await tracked.begin()) as response:
                 decoding = self._decoding = Decoding(
@@ -92,10 +99,10 @@ class VendorAttempt:
         except ProviderError as error:
             outcome = self._decoding.outcome(error) if self._decoding else Outcome(error=error)
         except Exception:
-            status = "failed"
+            self.stopped_as = "failed"
             raise
         finally:
-            ending = outcome.ending if outcome else ending_of(status, self.partial())
+            ending = outcome.ending if outcome else ending_of(self.stopped_as, self.partial())
             self.ending = ending if self._grant else replace(ending, bill=FREE)
             report = await tracked.end(self.ending)
         # What was decoded before a fault is delivered, so how bytes were split never matters.
@@ -104,7 +111,8 @@ class VendorAttempt:
         if outcome.error:
             raise await self._explained(outcome.error)
         assert outcome.result
-        yield list(closing_chunks(replace(outcome.result, cache=report or outcome.result.cache)))
+        result = self._masked(outcome.result)
+        yield list(closing_chunks(replace(result, cache=report or result.cache)))
 
     async def count(self) -> int | None:
         """Send a request to the vendor's endpoint for counting tokens."""
@@ -130,22 +138,38 @@ class VendorAttempt:
         grant = await self._credentials.grant(encoded.url, encoded.body)
         runtime.under_way.check_open()
         self._grant = grant
+        timeouts, deadline = runtime.timeouts, encoded.ask.request.timeout
+        if encoded.ask.counting and deadline:
+            timeouts = replace(timeouts, total=min(timeouts.total or deadline, deadline))
         request = HttpRequest(
             encoded.url,
             headers={**grant.headers, **encoded.headers},
             body=encoded.body,
-            timeouts=runtime.timeouts,
+            timeouts=timeouts,
             context=replace(encoded.ask, declared=declared) if declared else encoded.ask,
         )
         return runtime.transport.send(request)
+
+    def _secrets(self) -> list[str]:
+        encoded, granted = self.encoded, self._grant.secrets if self._grant else ()
+        return [*granted, *secrets_in(encoded.headers), *secrets_in_url(encoded.url)]
+
+    def _masked(self, result: Result) -> Result:
+        """`result` without any secret that a gateway has echoed in a header."""
+        said = "\n".join(result.headers.values())
+        if not (echoed := [secret for secret in self._secrets() if secret in said]):
+            return result
+        headers = {name: redact(text, echoed) for name, text in result.headers.items()}
+        request_id = result.request_id and redact(result.request_id, echoed)
+        return replace(result, headers=headers, request_id=request_id)
 
     async def _explained(self, error: ProviderError) -> ProviderError:
         encoded, grant = self.encoded, self._grant
         if grant is None:
             return error
         # Vendors quote rejected keys and whole URLs, and their words end up in logs and terminals.
-        headers = {**grant.headers, **encoded.headers}
-        secrets = (*grant.secrets, *secrets_in(headers), *secrets_in_url(encoded.url))
+        secrets = self._secrets()
+        error.partial = error.partial and self._masked(error.partial)
         error.args = (one_line(redact(restated(error, encoded.ask), secrets)),)
         for name in ("request_id", "code", "param"):
             if said := getattr(error, name):

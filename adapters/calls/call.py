@@ -1,18 +1,18 @@
 """One call, from its first attempt to its `CallFinished`, however it ends.
 
-A call can end with a result or an error, be left by its reader, be cancelled, or have its client
-closed under it. Every one of these ways goes through `Call._finish`, exactly once.
+A call can end with a result or an error, be left by its reader, be cancelled, pass its deadline, or
+have its client closed under it. Every one of these ways goes through `Call._finish`, exactly once.
 """
 
 import asyncio
 from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import Any
 
 from warmwire.adapters.calls.attempt import Batches, VendorAttempt
 from warmwire.adapters.calls.keep_warm import warm_after
 from warmwire.adapters.calls.nested import current_nesting
+from warmwire.adapters.calls.reader import WaitingReader
 from warmwire.adapters.calls.retries import Attempt, RetryOwner
 from warmwire.adapters.calls.runtime import CLOSED
 from warmwire.adapters.calls.tally import Tally
@@ -22,11 +22,11 @@ from warmwire.adapters.codec.schema import with_output
 from warmwire.domain.bill import FREE, cost_fields
 from warmwire.domain.cache.report import CacheReport
 from warmwire.domain.cache.send import Ending, Status
-from warmwire.domain.errors import InvalidOutputError, ProviderError
+from warmwire.domain.errors import InvalidOutputError, ProviderError, TotalTimeoutError
 from warmwire.domain.events import CallFinished
 from warmwire.domain.history.messages import Assistant
 from warmwire.domain.request import Request
-from warmwire.domain.result import Chunk, Done, Result
+from warmwire.domain.result import Chunk, Done, Restarted, Result
 from warmwire.domain.unread import without_unread
 from warmwire.domain.usage import Usage
 from warmwire.ports.stream import Stream
@@ -56,13 +56,17 @@ class Call:
         self._batches: Batches | None = None
         self._earlier = Tally()
         self._span = ExitStack()
+        self._record: Callable[[CallFinished, Result | None], None] = lambda event, reply: None
+        self._began_at = 0.0
+        self._first_token: float | None = None
+        self._duration: float | None = None
         # The chunks of the latest read, and how far the caller has got through them.
         self._batch: Sequence[Chunk] = ()
         self._unread: Iterator[Chunk] = iter(())
-        # The task that is waiting inside this call. None while the caller holds a chunk.
-        self._reader: asyncio.Task[Any] | None = None
-        self._earlier_cancellations = 0
-        self._interrupted = False
+        self._reader = WaitingReader()
+        # Why the call was stopped from outside, if it was.
+        self._stopped_by: Exception | None = None
+        self._timer: asyncio.Task[None] | None = None
         self._finished: asyncio.Event | None = None
 
     @property
@@ -75,7 +79,7 @@ class Call:
 
     @property
     def given_up(self) -> set[ModelName]:
-        return self._retries.given_up if self._retries else set()
+        return self._retries.lineup.given_up if self._retries else set()
 
     @property
     def partial(self) -> Result | None:
@@ -84,7 +88,7 @@ class Call:
 
     async def chunks(self) -> AsyncGenerator[Chunk, None]:
         self._runtime.under_way.check_open()
-        retries, record = self._begin()
+        retries = self._begin()
         closing: Sequence[Chunk] = ()
         try:
             delivered = False
@@ -93,11 +97,10 @@ class Call:
                 if type(last := batch[-1]) is Done:
                     closing, result = batch, self._of_the_call(last.result)
                 elif self._stream:
-                    delivered, self._batch, self._reader = True, batch, None
-                    self._unread = iter(batch)
+                    delivered, self._reader.task = type(last) is not Restarted, None
+                    self._batch, self._unread = batch, iter(batch)
                     for chunk in self._unread:
                         yield chunk
-            record(result)
             result = with_output(result, self._request.output_schema)
         except InvalidOutputError as invalid:
             await self._finish(invalid)
@@ -105,12 +108,12 @@ class Call:
                 yield chunk
             raise
         except BaseException as error:
-            closed_under_it = self._claims(error)
+            if self._reader.claims(error) and self._stopped_by:
+                await self._finish(self._stopped_by)
+                raise self._stopped_by from None
             await self._finish(error)
-            if closed_under_it:
-                raise RuntimeError(CLOSED) from None
             raise
-        self._claims(None)
+        self._reader.claims(None)
         await self._finish(result)
         for chunk in closing[:-1]:
             yield chunk
@@ -119,53 +122,69 @@ class Call:
 
     async def leave(self) -> bool:
         """End the call unless a task is waiting inside it, and say whether it is over."""
-        if self._reader is None:
+        if self._reader.task is None:
             await self._finish(GeneratorExit())
         return not self._open
 
     async def interrupt(self) -> None:
         """End the call because its client is closing."""
-        reader = None if await self.leave() else self._reader
-        # A reader that has been cancelled since it began to wait is on its way out already.
-        if reader and reader.cancelling() <= self._earlier_cancellations:
-            self._interrupted = reader.cancel()
+        await self._stop(RuntimeError(f"{CLOSED}; this call was still open when the client closed"))
         if self in self._runtime.under_way.work:
             self._finished = asyncio.Event()
             await self._finished.wait()
 
-    def _begin(self) -> tuple[RetryOwner, Callable[[Result], None]]:
+    def _begin(self) -> RetryOwner:
         request, runtime, candidates = self._request, self._runtime, self._candidates()
         if nesting := current_nesting():
             self._tenant = nesting.admit(self, self._tenant, request.session_id)
         retries = self._retries = RetryOwner(self._tenant, candidates, request, stream=self._stream)
-        record = self._span.enter_context(runtime.tracer.span(retries.candidate.info, request))
+        self._record = self._span.enter_context(runtime.tracer.span(candidates[0].info, request))
+        self._began_at = runtime.clock.now()
         runtime.under_way.work.add(self)
         if request.session_id:
             runtime.under_way.end_pause(self._tenant.sessions.key_of(request.session_id))
-        return retries, record
+        if request.timeout:
+            self._timer = asyncio.create_task(self._keep_deadline(request.timeout))
+        return retries
 
     async def _next_batch(self, retries: RetryOwner, delivered: bool) -> Sequence[Chunk]:
         """The next chunks of the current attempt, or of a later one if it fails."""
         if not self._open or (self._runtime.under_way.closed and delivered):
-            raise RuntimeError(f"{CLOSED}, and this stream was still open when the client closed")
-        reader = self._reader = asyncio.current_task()
-        self._earlier_cancellations = reader.cancelling() if reader else 0
+            raise self._stopped_by or RuntimeError(CLOSED)
+        self._reader.begins_to_wait()
         while True:
             try:
-                if self._batches is None:
-                    self._earlier, self._attempt = self.tally, None
-                    self._attempt = await retries.next_attempt()
-                    self._batches = self._attempt.batches()
-                return await anext(self._batches)
+                if self._batches:
+                    return await anext(self._batches)
+                self._earlier, self._attempt = self.tally, None
+                self._attempt = await retries.next_attempt()
+                self._batches = self._attempt.batches()
+                batch = await anext(self._batches)
+                retries.accepted()
+                if self._stream and self._first_token is None:
+                    self._first_token = self._elapsed()
+                return batch
             except ProviderError as error:
                 self._batches = None
                 error.partial = self._partial_of(error)
                 await retries.recover(error, self._attempt, self.tally.requests, delivered)
+                if delivered:
+                    self._earlier, self._attempt = self.tally, None
+                    return [Restarted()]
+
+    def _elapsed(self) -> float:
+        # A wall clock can be set back.
+        return max(self._runtime.clock.now() - self._began_at, 0.0)
 
     def _of_the_call(self, reply: Result) -> Result:
-        """`reply` with the cost and the number of all the attempts so far."""
-        bill = self._earlier.bill + reply.bill
-        return replace(reply, attempts=self.tally.requests, **cost_fields(bill))
+        """`reply` with the cost, the number and the times of all the attempts so far."""
+        return replace(
+            reply,
+            **cost_fields(self._earlier.bill + reply.bill),
+            attempts=self.tally.requests,
+            time_to_first_token=self._first_token,
+            duration=self._elapsed() if self._duration is None else self._duration,
+        )
 
     def _partial_of(self, error: ProviderError) -> Result | None:
         """What had arrived before `error`. With nothing but a bill, that is an empty reply."""
@@ -175,21 +194,36 @@ class Call:
             return None
         return Result(Assistant(()), stop_reason="unknown", **cost_fields(bill))
 
-    def _claims(self, error: BaseException | None) -> bool:
-        """Take back the cancellation that `interrupt` made. True if `error` is that alone."""
-        if not self._interrupted or (task := asyncio.current_task()) is None:
-            return False
-        self._interrupted = False
-        only_ours = task.uncancel() <= self._earlier_cancellations
-        return only_ours and isinstance(error, asyncio.CancelledError)
+    async def _keep_deadline(self, seconds: float) -> None:
+        await self._runtime.clock.sleep(seconds)
+        self._timer = None
+        if self._attempt:
+            self._attempt.stopped_as = "failed"
+        message = f"the call took over {seconds:g} s, which is its request's timeout"
+        await self._stop(TotalTimeoutError(message, retryable=False))
+
+    async def _stop(self, reason: Exception) -> None:
+        """End the call from outside. Its reader gets `reason`, now or at its next read."""
+        self._stopped_by = self._stopped_by or reason
+        if self._reader.task is None:
+            await self._finish(self._stopped_by)
+        elif self._open:
+            self._reader.interrupt()
 
     async def _finish(self, ending: Result | BaseException) -> None:
-        runtime = self._runtime
-        if not self._open:
+        runtime, retries = self._runtime, self._retries
+        if not (self._open and retries):
             return
         self._open = False
+        self._duration = ending.duration if isinstance(ending, Result) else self._elapsed()
+        if self._timer:
+            self._timer.cancel()
+        retries.lineup.release()
         self.error = ending if isinstance(ending, Exception) else None
         status = _status_of(ending, closed=runtime.under_way.closed)
+        if ending is self._stopped_by and isinstance(ending, ProviderError):
+            retries.signed(ending, self.tally.requests)
+            ending.partial = self.partial or self._partial_of(ending)
         try:
             if self._batches:
                 await self._batches.aclose()
@@ -201,32 +235,35 @@ class Call:
             runtime.under_way.work.discard(self)
             if self._finished:
                 self._finished.set()
-            self._span.__exit__(type(self.error) if self.error else None, self.error, None)
-            self._report(status, ending)
+            self._report(retries, status, ending)
 
-    def _report(self, status: Status, ending: Result | BaseException) -> None:
-        tally, retries, attempt = self.tally, self._retries, self._attempt
-        assert retries
-        if isinstance(ending, Result) and isinstance(attempt, VendorAttempt):
-            warm_after(self._tenant, retries.candidate, attempt.encoded)
-        if not self.reports:
-            return
+    def _report(self, retries: RetryOwner, status: Status, ending: Result | BaseException) -> None:
+        tally, (vendor, asked_for) = self.tally, retries.lineup.name
         result = ending.partial if isinstance(ending, InvalidOutputError) else ending
         reply = result if isinstance(result, Result) else None
-        vendor, asked_for = retries.name
-        self._runtime.events(
-            CallFinished(
-                provider=(reply and reply.provider) or vendor,
-                model=(reply and reply.model) or asked_for or "",
-                session_id=self._request.session_id,
-                tenant=self._tenant.name,
-                outcome=status,
-                usage=tally.usage,
-                **cost_fields(tally.bill),
-                cache=reply.cache if reply else CacheReport(reason="the call did not finish"),
-                attempts=tally.requests,
-            )
+        request_id = getattr(result, "request_id", None)
+        if request_id is None and isinstance(self._attempt, VendorAttempt):
+            request_id = self._attempt.request_id
+        event = CallFinished(
+            provider=(reply and reply.provider) or vendor,
+            model=(reply and reply.model) or asked_for or "",
+            session_id=self._request.session_id,
+            tenant=self._tenant.name,
+            outcome=status,
+            usage=tally.usage,
+            **cost_fields(tally.bill),
+            cache=reply.cache if reply else CacheReport(reason="the call did not finish"),
+            attempts=tally.requests,
+            request_id=request_id,
+            time_to_first_token=self._first_token,
+            duration=self._duration,
         )
+        self._record(event, reply)
+        self._span.__exit__(type(self.error) if self.error else None, self.error, None)
+        if isinstance(ending, Result) and isinstance(self._attempt, VendorAttempt):
+            warm_after(self._tenant, retries.lineup.candidate, self._attempt.encoded)
+        if self.reports:
+            self._runtime.events(event)
 
 
 class CallStream(Stream):

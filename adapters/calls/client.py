@@ -76,9 +76,17 @@ class Sessions:
         now = self._clock.now()
         await self._tracker.update(session_id, lambda session: journal.compacted(session, now))
 
-    async def summary(self, session_id: str) -> SessionSummary:
-        """The conversation's totals so far. Raises `StoreError` if the store is down."""
-        return summarize(await self._tracker.state.store.read(self._tracker.key_of(session_id)))
+    async def summary(self, session_id: str, *others: str) -> SessionSummary:
+        """The totals of a conversation, or of several, such as an agent's and its sub-agents'.
+
+        Raises `StoreError` if the store is down.
+        """
+        whole, tracker = Session(), self._tracker
+        for name in dict.fromkeys((session_id, *others)):
+            session = await tracker.state.store.read(tracker.key_of(name))
+            whole.totals += session.totals
+            whole.journal += session.journal
+        return summarize(whole)
 
     async def end(self, session_id: str) -> None:
         """Say that the conversation is over: keep-warm stops, in any worker, and totals stay."""

@@ -43,7 +43,7 @@ class ManagedProvider:
         return await self._start(request, stream=False).collect()
 
     def stream(self, request: Request) -> Stream:
-        """The reply as chunks. Once one has been given, a failure is raised, not retried."""
+        """The reply as chunks. After the first, a failure is raised unless it may `restart`."""
         return self._start(request, stream=True)
 
     async def prepare(self, request: Request, *, stream: bool = False) -> Prepared:
@@ -67,6 +67,7 @@ class ManagedProvider:
         counting = counting_request(await tenant.encode(first, _checked(request)))
         # Another model's count would be no answer, so there is no fallback.
         retries, sent = RetryOwner(tenant, [first], request, stream=True), 0
+        await retries.lineup.start()
         while counting:
             attempt, sent = VendorAttempt(tenant, counting), sent + 1
             try:

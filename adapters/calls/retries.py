@@ -1,24 +1,23 @@
 """The one place where a request is sent again: as it was, mended, or to another model."""
 
+import math
 import random
 from collections.abc import Sequence
 from dataclasses import replace
 
 from warmwire.adapters.calls.attempt import EmptyReply, VendorAttempt
-from warmwire.adapters.calls.credentials import KEY_HEADERS
+from warmwire.adapters.calls.lineup import Lineup
+from warmwire.adapters.calls.mender import Mender
 from warmwire.adapters.calls.registered import RegisteredAttempt
-from warmwire.adapters.calls.targets import Candidate, ModelName
+from warmwire.adapters.calls.targets import Candidate
 from warmwire.adapters.calls.tenant import Tenant
-from warmwire.adapters.codec.mending import Lesson, is_repeat, lesson_from
 from warmwire.adapters.codec.vendors import Vendor
-from warmwire.domain.errors import HeaderTimeoutError, ProviderError, TotalTimeoutError
+from warmwire.domain.errors import ProviderError, ProviderTimeoutError, StreamStallError
 from warmwire.domain.events import FallingBack, Retrying
 from warmwire.domain.request import Request
 from warmwire.domain.retry import calls_for_fallback
 
 Attempt = VendorAttempt | RegisteredAttempt
-
-_MOST_MENDS = 3
 
 
 class RetryOwner:
@@ -27,117 +26,105 @@ class RetryOwner:
     def __init__(
         self, tenant: Tenant, candidates: Sequence[Candidate], request: Request, *, stream: bool
     ) -> None:
-        first, *fallbacks = candidates
-        # One model, however often and under whatever spec it is listed, gets one set of attempts.
-        by_name = {first.name_for(request): first}
-        for other in fallbacks:
-            by_name.setdefault(other.name_for(), other)
-        self.candidate, *self._untried = by_name.values()
-        if not tenant.keyring.owner and _brings_a_key(request):
-            # Its key cannot follow it to another vendor, where the client's own would pay.
-            self._untried = [other for other in self._untried if other.info.id == first.info.id]
-        self.request = request
-        self.given_up: set[ModelName] = set()
-        self._asked, self._first_vendor = request, first.info.id
+        self.lineup = Lineup(tenant, candidates, request)
         self._tenant, self._runtime, self._stream = tenant, tenant.runtime, stream
+        self._asked_at = self._runtime.clock.now()
+        self._deadline = self._asked_at + (request.timeout or math.inf)
+        self._started = False
         # The last error of each model that was given up, and then those of the current one.
         self._earlier: list[ProviderError] = []
         self._failures: list[ProviderError] = []
-        self._mends: list[tuple[ProviderError, Lesson]] = []
-
-    @property
-    def name(self) -> ModelName:
-        return self.candidate.name_for(self.request)
+        self._mender = Mender(self._runtime.lessons, tenant.name)
 
     async def next_attempt(self) -> Attempt:
-        candidate, request, tenant = self.candidate, self.request, self._tenant
-        for vendor in (other.source for other in self._untried):
-            if isinstance(vendor, Vendor):
-                dialect = self._runtime.targets.dialects[vendor.dialect]
-                await tenant.keyring.warn_if_keyless(vendor, dialect)
+        lineup, tenant = self.lineup, self._tenant
+        if not self._started:
+            self._started = True
+            await lineup.start()
+        candidate, request = lineup.candidate, lineup.request
+        self._asked_at = self._runtime.clock.now()
         if not isinstance(candidate.source, Vendor):
             request = replace(request, model=request.model or candidate.model)
             return RegisteredAttempt(tenant, candidate.source, request, self._stream)
-        lessons = [lesson for _, lesson in self._mends]
         encoded = await tenant.encode(
-            candidate, request, lessons, stream=self._stream, fallback=bool(self._earlier)
+            candidate,
+            request,
+            self._mender.lessons,
+            stream=self._stream,
+            fallback=not lineup.is_first_choice,
         )
+        if stands_in_for := lineup.stands_in_for:
+            encoded = replace(encoded, send=replace(encoded.send, stands_in_for=stands_in_for))
         is_last = len(self._failures) + 1 >= self._runtime.retries.max_attempts
         was_empty = any(isinstance(failure, EmptyReply) for failure in self._failures)
         return VendorAttempt(tenant, encoded, accept_empty=is_last or was_empty)
+
+    def accepted(self) -> None:
+        """Note that the latest attempt has begun to give a reply."""
+        self.lineup.answered(self._asked_at)
+        self._mender.accepted()
+
+    def signed(self, error: ProviderError, requests: int) -> ProviderError:
+        """`error`, with who failed and what was tried before."""
+        error.provider, error.model = self.lineup.name
+        error.attempts = max(requests, 1)
+        error.earlier = tuple(other for other in self._earlier if other is not error)
+        return error
 
     async def recover(
         self, error: ProviderError, failed: Attempt | None, requests: int, delivered: bool = False
     ) -> None:
         """Get ready for the next attempt, or raise `error` if there is none to make."""
         self._runtime.under_way.check_open()
-        vendor, error.model = self.name
-        error.provider, error.attempts = vendor, max(requests, 1)
-        error.earlier = tuple(other for other in self._earlier if other is not error)
-        if delivered:
+        self.signed(error, requests)
+        if delivered and not (self.lineup.request.restart and calls_for_fallback(error)):
             raise error
         self._failures.append(error)
-        if (delay := self._delay_after(error, failed)) is None:
-            self._fall_back(error)
+        delay, now = self._delay_after(error, failed), self._runtime.clock.now()
+        if delay is None or now + delay >= self._deadline:
+            self._fall_back(error, in_haste=delay is not None)
             return
-        attempt, kind, reason = len(self._failures), error.kind, error.summary
         self._runtime.events(
-            Retrying(provider=vendor, attempt=attempt, delay=delay, kind=kind, reason=reason)
+            Retrying(
+                provider=self.lineup.name[0],
+                attempt=len(self._failures),
+                delay=delay,
+                kind=error.kind,
+                reason=error.summary,
+            )
         )
         if delay:
             await self._runtime.clock.sleep(delay)
 
     def _delay_after(self, error: ProviderError, failed: Attempt | None) -> float | None:
         """Seconds to wait before trying this model again, or `None` to give it up."""
-        policy = self._runtime.retries
+        policy, lineup = self._runtime.retries, self.lineup
         if isinstance(failed, RegisteredAttempt) and failed.given_up is not None:
-            # A call inside it has done the retrying, and the falling back.
-            self.given_up |= failed.given_up
-            vendors = map(self._runtime.targets.vendors.get, dict(failed.given_up))
-            if any(vendor and vendor.fallback == () for vendor in vendors):
-                # A wrapper does not make a prompt for a private server any less private.
-                self._untried = [other for other in self._untried if not other.is_general]
+            lineup.rule_out(failed.given_up)
             return None
-        if not self._stream and isinstance(error, HeaderTimeoutError | TotalTimeoutError):
-            # The model may be writing a long reply, which would take as long and be billed again.
-            return None
-        if isinstance(error, EmptyReply) or self._learn_from(error, failed):
+        is_mended = isinstance(failed, VendorAttempt) and self._mender.learn(error, failed.encoded)
+        if is_mended or isinstance(error, EmptyReply):
             return 0.0 if len(self._failures) < policy.max_attempts else None
-        return policy.delay(self._failures, random.random())
+        if isinstance(error, ProviderTimeoutError):
+            # A whole reply may just be long. It would take as long again, and be billed again.
+            may_be_long = not (self._stream or isinstance(error, StreamStallError))
+            if may_be_long or lineup.has_live_fallback:
+                return None
+        delay = policy.delay(self._failures, random.random())
+        # A probe, or a call that another has beaten to the news, does not wait for a model.
+        return None if delay and lineup.is_down and lineup.has_live_fallback else delay
 
-    def _learn_from(self, error: ProviderError, failed: Attempt | None) -> bool:
-        """Remember what a refusal teaches, if anything, so that the next request differs."""
-        if not isinstance(failed, VendorAttempt) or failed.encoded.ask.counting:
-            return False
-        refused, book, tenant = failed.encoded, self._runtime.lessons, self._tenant.name
-        if self._mends and is_repeat(error, self._mends[-1][0]):
-            # The last mend did not help, so the refusal was misread.
-            book.withdraw(tenant, refused.ask, self._mends.pop()[1])
-            return False
-        used = [lesson.rule for _, lesson in self._mends]
-        if len(used) == _MOST_MENDS or not (lesson := lesson_from(error, refused, used)):
-            return False
-        book.remember(tenant, refused.ask, lesson)
-        self._mends.append((error, lesson))
-        return True
-
-    def _fall_back(self, error: ProviderError) -> None:
-        self.given_up.add(self.name)
-        self._untried = [other for other in self._untried if other.name_for() not in self.given_up]
+    def _fall_back(self, error: ProviderError, *, in_haste: bool) -> None:
+        lineup, now = self.lineup, self._runtime.clock.now()
+        failed, was_first_choice = lineup.name[0], lineup.is_first_choice
+        lineup.give_up(error, now - self._asked_at, in_haste=in_haste)
         # Once the first choice is out, whatever ails a fallback, the next may work.
-        if not (self._untried and (self._earlier or calls_for_fallback(error))):
+        worth_it = calls_for_fallback(error) or not was_first_choice
+        if not (lineup.has_fallback and worth_it and now < self._deadline):
             raise error
-        failed, self.candidate = self.candidate.info.id, self._untried.pop(0)
-        successor = self.candidate.info.id
+        lineup.advance()
         self._earlier.append(error)
-        self._failures, self._mends = [], []
-        self.request = replace(self._asked, model=None)
-        if successor != self._first_vendor:
-            self.request = replace(self.request, extra_body=None, extra_headers=None)
+        self._failures, self._mender = [], Mender(self._runtime.lessons, self._tenant.name)
         self._runtime.events(
-            FallingBack(provider=failed, to=successor, kind=error.kind, reason=error.summary)
+            FallingBack(provider=failed, to=lineup.name[0], kind=error.kind, reason=error.summary)
         )
-
-
-def _brings_a_key(request: Request) -> bool:
-    return any(name.lower() in KEY_HEADERS for name in request.extra_headers or ())

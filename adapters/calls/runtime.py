@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from warmwire.adapters.calls.lessons import LessonBook
+from warmwire.adapters.calls.outages import Outages
 from warmwire.adapters.calls.targets import PinnedTargets
 from warmwire.adapters.calls.tracking import SessionState
 from warmwire.adapters.codec.request import Memo
@@ -88,6 +89,7 @@ class Runtime:
     targets: PinnedTargets
     sessions: SessionState
     lessons: LessonBook
+    outages: Outages
     clock: Clock
     events: EventSink
     tracer: Tracer

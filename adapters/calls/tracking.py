@@ -86,6 +86,14 @@ class CacheTracker:
         comparison = look_ahead(session, self.state.sent_now(encoded.send), last)
         return forecast(comparison), comparison.baseline
 
+    async def warm_stand_in(self, session_id: str | None, first: str) -> str | None:
+        """The fallback for `first` that the session is warm on, if any."""
+        if not session_id:
+            return None
+        now = self.state.clock.now()
+        # Unlike a read, an update does not wait for a store that is down.
+        return await self.update(session_id, lambda session: session.warm_stand_in(first, now))
+
     async def count(self, session_id: str | None, ending: Ending) -> None:
         if session_id:
             await self.update(session_id, lambda session: ledger.count(session, ending))

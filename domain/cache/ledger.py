@@ -10,9 +10,10 @@ from warmwire.domain.cache.advice import add_to_bills
 from warmwire.domain.cache.baselines import look_ahead, next_baseline, spend_excuse
 from warmwire.domain.cache.report import CacheReport
 from warmwire.domain.cache.send import Ending, Send
-from warmwire.domain.cache.state import Session
+from warmwire.domain.cache.state import Session, StandIn
 from warmwire.domain.cache.verdict import Comparison, Evidence, judge, unjudged
 from warmwire.domain.cost import input_cost
+from warmwire.domain.usage import reports_cache
 
 NO_STORE = "the session store was unavailable"
 # A worker that dies mid-call must not leave its session "in flight" for ever.
@@ -67,6 +68,7 @@ def count(session: Session, ending: Ending) -> None:
 def _end_well(
     session: Session, send: Send, comparison: Comparison | None, ending: Ending, *, overlapped: bool
 ) -> CacheReport:
+    session.stand_in = _stand_in(send, ending)
     if send.mode == "off":
         return unjudged("caching is off", ending.usage)
     if overlapped:
@@ -81,6 +83,16 @@ def _end_well(
         baseline.tokens, baseline.uncounted = 0, False
     session.baselines[send.target] = baseline
     return report
+
+
+def _stand_in(send: Send, ending: Ending) -> StandIn | None:
+    """Only a fallback that has cached the prompt is worth staying on."""
+    rules, usage = send.rules, ending.usage
+    caches = send.mode != "off" and (send.has_cache or reports_cache(usage))
+    if not (send.stands_in_for and caches and (usage.input_tokens or 0) >= rules.least_cached):
+        return None
+    lifetime = None if rules.lifetime_is_ceiling else rules.lifetime_for(send.mode)
+    return StandIn(send.stands_in_for, send.target, lifetime or rules.surely_kept_for)
 
 
 def _judge_and_count(

@@ -43,6 +43,8 @@ class Send:
     marked_share: float = 1
     keep_warm: bool = False
     refresh: bool = False
+    # The first choice that this model answers for, while that is down.
+    stands_in_for: str | None = None
     # The most output that a refresh of this request could be billed for.
     refresh_tokens: int = 0
 

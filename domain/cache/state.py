@@ -65,6 +65,15 @@ class Baseline(msgspec.Struct, kw_only=True):
     refresh_spend: Decimal = Decimal(0)
 
 
+class StandIn(msgspec.Struct, frozen=True):
+    """The fallback that answered a session's last call, because its `first` choice was down."""
+
+    first: str
+    target: str
+    # The seconds after its last use for which its cache entry can be relied on.
+    warm_for: float
+
+
 class Totals(msgspec.Struct, kw_only=True):
     """What a session has used and spent so far. Totals add with `+`.
 
@@ -91,7 +100,7 @@ class Totals(msgspec.Struct, kw_only=True):
 
     def __add__(self, other: "Totals") -> "Totals":
         sums: dict[str, Any] = {"strategy": other.strategy or self.strategy}
-        sums["unsteady"] = other.unsteady
+        sums["unsteady"] = other.unsteady if other.calls else self.unsteady
         for name in set(self.__struct_fields__) - sums.keys():
             mine, theirs = getattr(self, name), getattr(other, name)
             if isinstance(mine, dict):
@@ -141,7 +150,17 @@ class Session(msgspec.Struct, kw_only=True):
     declared: list[Invalidation] = []
     in_flight: dict[str, float] = {}
     overlapped: set[str] = set()
+    stand_in: StandIn | None = None
     totals: Totals = msgspec.field(default_factory=Totals)
+
+    def warm_stand_in(self, first: str, now: float) -> str | None:
+        """The fallback for `first` on which this session has a cache that it would lose."""
+        stand_in = self.stand_in
+        if stand_in is None or stand_in.first != first:
+            return None
+        baseline = self.baselines.get(stand_in.target)
+        is_warm = baseline and now - baseline.refreshed_at <= stand_in.warm_for
+        return stand_in.target if is_warm else None
 
 
 class _Header(msgspec.Struct):

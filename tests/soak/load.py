@@ -4,6 +4,7 @@ import asyncio
 import gc
 import random
 import sys
+import time
 from collections import Counter
 from functools import partial
 
@@ -11,7 +12,6 @@ import warmwire as ww
 from tests.server import serving
 from tests.soak.books import open_files
 from tests.traffic import VENDORS, stream_of
-from warmwire import testing
 
 FAULTS = (
     "reset",
@@ -26,6 +26,7 @@ FAULTS = (
 )
 BODIES = {vendor: stream_of(vendor, "Hello", args=['{"path":', '"a"}']) for vendor in VENDORS}
 SESSIONS = [str(number) for number in range(20)]
+SPEED = 1000
 # Python's own caches add up to about 2,000. A leak of one block a call fails the full run.
 TOLERATED_BLOCKS = 5000
 
@@ -58,21 +59,39 @@ def faulty(rng):
     return handle
 
 
+async def read(stream):
+    """The stream's result, which must be just what a reader who obeys `Restarted` has seen."""
+    text, calls = "", []
+    async for chunk in stream:
+        if isinstance(chunk, ww.Restarted):
+            text = ""
+        text += chunk.text if isinstance(chunk, ww.TextDelta) else ""
+        calls += [chunk] if isinstance(chunk, ww.ToolCall) else []
+    assert (text, calls) == (stream.result.text, stream.result.tool_calls)
+    return stream.result
+
+
 async def one_call(client, rng):
     vendor = rng.choice(VENDORS)
-    provider = client.provider(f"{vendor}/m")
-    request = ww.Request("Hi", session_id=rng.choice(SESSIONS), extra_headers={"x-vendor": vendor})
+    provider = client.provider(f"{vendor}/m", fallback=rng.choice([[], [f"{vendor}/n"]]))
+    request = ww.Request(
+        "Hi",
+        session_id=rng.choice(SESSIONS),
+        extra_headers={"x-vendor": vendor},
+        restart=rng.random() < 0.5,
+        timeout=rng.uniform(0.001, 1.5) * SPEED if rng.random() < 0.3 else None,
+    )
     way = rng.choices(["stream", "execute", "early exit", "cancel"], [6, 2, 1, 1])[0]
     try:
         if way == "early exit":
             async with provider.stream(request) as stream:
                 await anext(stream)
             return way
-        call = provider.execute(request) if way == "execute" else provider.stream(request).collect()
+        call = provider.execute(request) if way == "execute" else read(provider.stream(request))
         async with asyncio.timeout(rng.random() * 0.2 if way == "cancel" else None):
             result = await call
     except ww.ProviderError as error:
-        return error.kind
+        return "deadline" if "request's timeout" in error.message else error.kind
     except TimeoutError:
         return way
     assert (result.text, result.tool_calls[0].args) == ("Hello", {"path": "a"})
@@ -116,7 +135,7 @@ async def soak(http, calls, at_once):
         )
         reported, earlier = Counter(), server.requests
         events = partial(add_up, reported)
-        async with ww.connect(settings, clock=SkippingClock(), events=events) as client:
+        async with ww.connect(settings, clock=FastClock(), events=events) as client:
             await run(client, count)
             await asyncio.sleep(0.1)
             # Idle connections may stay, but never more than were in use at once.
@@ -142,6 +161,11 @@ async def soak(http, calls, at_once):
     return outcomes, left
 
 
-class SkippingClock(testing.FakeClock):
+class FastClock:
+    """Real time, sped up so that a back-off is brief and a deadline still races the sockets."""
+
+    def now(self):
+        return time.monotonic() * SPEED
+
     async def sleep(self, seconds):
-        await asyncio.sleep(0)
+        await asyncio.sleep(seconds / SPEED)

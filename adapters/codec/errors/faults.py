@@ -26,7 +26,10 @@ _says_nothing = re.compile(r"|error|[0-5]\d\d|0").fullmatch
 _LONGEST_CODE = 200
 _MOST_CODES = 100
 _LONGEST_TEXT = 4000
-_REQUEST_ID_HEADERS = ("request-id", "x-request-id", "x-amzn-requestid")
+_REQUEST_ID_HEADERS = (
+    *("request-id", "x-request-id", "x-amzn-requestid", "apim-request-id"),
+    *("mistral-correlation-id", "x-generation-id", "x-ds-trace-id"),
+)
 
 
 class VendorFault(Exception):

@@ -28,6 +28,8 @@ from warmwire.domain.errors import (
 )
 from warmwire.domain.history.messages import Assistant, Part, ToolCall
 from warmwire.domain.result import Delta, Result
+from warmwire.domain.secrets import is_credential
+from warmwire.domain.text import one_line
 from warmwire.domain.usage import Usage, reconcile
 
 # What a decoder raises when JSON is not of the shape it expects.
@@ -91,6 +93,12 @@ class Decoding:
         # What is left of a whole turn without its unusable calls, if that holds a good one.
         self._salvaged: list[Part] = []
 
+    @property
+    def request_id(self) -> str | None:
+        # Gemini gives its id in the body alone.
+        named = request_id(self._headers) or self._reply.envelope.get("responseId")
+        return one_line(str(named)) if named else None
+
     def feed(self, data: bytes) -> bool:
         """Take the next piece of the body. True once there is no more to read."""
         self._size += len(data)
@@ -124,7 +132,7 @@ class Decoding:
             except _FAULTS as fault:
                 error = self._typed(fault)
         error.status = error.status or self._status
-        error.request_id = error.request_id or request_id(self._headers)
+        error.request_id = error.request_id or self.request_id
         error.partial = self.partial()
         return Outcome(error.partial, error)
 
@@ -252,6 +260,8 @@ class Decoding:
             provider=target.vendor.id,
             model=target.model,
             provider_metadata=reply.envelope,
+            request_id=self.request_id,
+            headers={name: text for name, text in self._headers.items() if not is_credential(name)},
         )
 
 
