@@ -17,7 +17,7 @@ _BY_NAME = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_O
 _Argument = tuple[Any, Any]
 
 
-def tool(function: Callable[..., Any]) -> Tool:
+def tool(function: Callable[..., Any], *, strict: bool = False) -> Tool:
     """A `Tool` made from a function's name, docstring and signature. You still call the function.
 
     An argument is described by `Annotated[int, "text"]` or by `Field(description="text")`.
@@ -36,7 +36,7 @@ def tool(function: Callable[..., Any]) -> Tool:
         for name, parameter in inspect.signature(function).parameters.items()
         if name not in bound
     }
-    return Tool(named.__name__, inspect.getdoc(named) or "", _schema(arguments))
+    return Tool(named.__name__, inspect.getdoc(named) or "", _schema(arguments), strict)
 
 
 def _argument(parameter: inspect.Parameter, function: Callable[..., Any]) -> _Argument:

@@ -16,6 +16,7 @@ from warmwire.adapters.calls.lessons import LessonBook
 from warmwire.adapters.calls.outages import Outages
 from warmwire.adapters.calls.registry import Registry
 from warmwire.adapters.calls.runtime import Runtime
+from warmwire.adapters.calls.shared_writes import SharedWrites
 from warmwire.adapters.calls.targets import PinnedTargets
 from warmwire.adapters.calls.tenant import Tenant
 from warmwire.adapters.calls.tracking import SessionState
@@ -144,6 +145,9 @@ class Container(containers.DeclarativeContainer):
             ),
             memo=Callable(Memo, clock.provided.now),
             keep_warm=settings.provided.keep_warm,
+            tier=settings.provided.tier,
+            cache_diagnostics=settings.provided.cache_diagnostics,
+            writes=Callable(SharedWrites, clock),
             default_cache=_default_cache,
         ),
     )

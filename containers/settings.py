@@ -117,6 +117,8 @@ class Settings(BaseSettings):
     vendors: Mapping[str, VendorSettings] = {}
     cache_ttl: Literal["5m", "1h"] = "5m"
     keep_warm: bool = False
+    tier: Literal["standard", "flex", "priority"] | None = None
+    cache_diagnostics: bool = False
     debug_cache: bool = False
     log_excerpts: bool = True
     header_timeout: _Seconds = 300

@@ -11,6 +11,7 @@ from warmwire.domain.history.tools import Schema, Tool, WebSearch, check_names_d
 Effort = Literal["minimal", "low", "medium", "high", "xhigh", "max"]
 Reasoning = Literal["off"] | Effort | int
 CacheMode = Literal["off", "short", "long"]
+Tier = Literal["standard", "flex", "priority"]
 EFFORTS: tuple[str, ...] = get_args(Effort)
 
 _CONVERT_HINT = ". To use dicts, pass them through warmwire.convert.from_openai or from_anthropic."
@@ -21,7 +22,11 @@ _OPTION_TYPES: dict[str, Any] = {
     "restart": bool,
     "timeout": int | float,
     "temperature": int | float,
+    "top_p": int | float,
+    "seed": int,
+    "parallel_tool_calls": bool,
     "extra_body": Mapping,
+    "vendor_extra_body": Mapping,
     "extra_headers": Mapping,
 }
 
@@ -43,6 +48,9 @@ class Request:
     `timeout` is a deadline for the whole call, in seconds on the client's clock: its attempts,
     waits and fallbacks, and the time that a stream's reader takes. With `restart`, a stream that
     breaks after some output is tried again, after a `Restarted` chunk.
+
+    `extra_body` goes only to the vendor that is asked first. `vendor_extra_body` maps a vendor's id
+    to fields for that vendor alone, be it the first or a fallback.
     """
 
     messages: str | Sequence[Message]
@@ -53,15 +61,21 @@ class Request:
     tool_choice: Literal["auto", "none", "required"] | Tool = "auto"
     max_tokens: int | None = None
     temperature: float | None = None
+    top_p: float | None = None
+    stop: str | Sequence[str] = ()
+    seed: int | None = None
+    parallel_tool_calls: bool | None = None
     reasoning: Reasoning | None = None
     output_schema: Schema | None = None
     cache: CacheMode | None = None
+    tier: Tier | None = None
     session_id: str | None = None
     keep_warm: bool | None = None
     timeout: float | None = None
     restart: bool = False
     quiet_model_fallback: bool = False
     extra_body: Mapping[str, Any] | None = None
+    vendor_extra_body: Mapping[str, Mapping[str, Any]] | None = None
     extra_headers: Mapping[str, str] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
@@ -71,11 +85,17 @@ class Request:
         object.__setattr__(self, "messages", tuple(messages))
         object.__setattr__(self, "tools", tuple(self.tools or ()))
         object.__setattr__(self, "tool_choice", self.tool_choice or "auto")
+        stop = (self.stop,) if isinstance(self.stop, str) else self.stop
+        object.__setattr__(self, "stop", tuple(stop or ()))
         if not isinstance(self.system, str):
             object.__setattr__(self, "system", tuple(self.system or ()))
         _check_types("messages", self.messages, Message)
         _check_types("tools", self.tools, Tool | WebSearch)
         _check_types("system", self.system_blocks, SystemBlock)
+        _check_types("stop", self.stop, str)
+        _check_types(
+            "vendor_extra_body", list(dict(self.vendor_extra_body or ()).values()), Mapping
+        )
         self._check_tools()
         self._check_options()
 
@@ -132,6 +152,8 @@ class Request:
             )
         if self.cache not in (None, *get_args(CacheMode)):
             raise ValueError(f"cache must be 'off', 'short' or 'long', not {self.cache!r}")
+        if self.tier not in (None, *get_args(Tier)):
+            raise ValueError(f"tier must be 'standard', 'flex' or 'priority', not {self.tier!r}")
         if self.max_tokens is not None and not _positive(self.max_tokens):
             raise ValueError(f"max_tokens must be a positive integer, not {self.max_tokens!r}")
         for name, allowed in _OPTION_TYPES.items():
@@ -139,6 +161,10 @@ class Request:
                 raise TypeError(f"{name} cannot be a {type(value).__name__}")
         if self.temperature is not None and not 0 <= self.temperature < math.inf:
             raise ValueError(f"temperature must be 0 or more, not {self.temperature}")
+        if self.top_p is not None and not 0 <= self.top_p <= 1:
+            raise ValueError(f"top_p must be from 0 to 1, not {self.top_p}")
+        if "" in self.stop:
+            raise ValueError("stop cannot hold an empty string")
         if self.timeout is not None and (self.timeout is True or not 0 < self.timeout < math.inf):
             raise ValueError(f"timeout must be a positive number of seconds, not {self.timeout}")
         if self.output_schema is not None and not hasattr(self.output_schema, "model_json_schema"):

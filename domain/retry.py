@@ -1,5 +1,6 @@
 """When to try again, and how long to wait first."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -34,6 +35,16 @@ class RetryPolicy:
 def calls_for_fallback(error: ProviderError) -> bool:
     """Whether the vendor is at fault. Another vendor would only hide the caller's own mistake."""
     return type(error).retryable or isinstance(error, QuotaError)
+
+
+def refuses_tier(error: ProviderError, tier: str) -> bool:
+    """Whether the standard tier may well take a request that drew `error` on this one."""
+    is_busy = error.kind in ("rate_limit", "overloaded") or error.status == 408
+    names_it = re.search(
+        f"tier|{tier}", f"{error.param} {error.code} {error.message}", re.IGNORECASE
+    )
+    is_refusal = error.kind in ("invalid_request", "not_found", "auth")
+    return (tier == "flex" and is_busy) or (is_refusal and names_it is not None)
 
 
 def is_outage(error: ProviderError) -> bool:

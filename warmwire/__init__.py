@@ -60,6 +60,7 @@ from warmwire.domain.history.messages import Image as Image
 from warmwire.domain.history.messages import Message as Message
 from warmwire.domain.history.messages import Opaque as Opaque
 from warmwire.domain.history.messages import Part as Part
+from warmwire.domain.history.messages import Summary as Summary
 from warmwire.domain.history.messages import System as System
 from warmwire.domain.history.messages import Text as Text
 from warmwire.domain.history.messages import Thinking as Thinking

@@ -109,6 +109,21 @@ class ManagedProvider:
         """The vendor's own count of the request's input tokens, or `None` if it offers none."""
         return self._provider.run(lambda provider: provider.count_tokens(request))
 
+    def compact(
+        self,
+        request: ww.Request,
+        *,
+        above: int = 0,
+        keep: int = 20_000,
+        instructions: str | None = None,
+    ) -> ww.Summary | None:
+        """A `Summary` to append, or `None` while the prompt is under `above` tokens."""
+        return self._provider.run(
+            lambda provider: provider.compact(
+                request, above=above, keep=keep, instructions=instructions
+            )
+        )
+
     def keep_warm(
         self, request: ww.Request, *, budget: float | Decimal
     ) -> AbstractContextManager[KeepWarmStatus]:

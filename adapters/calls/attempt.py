@@ -1,13 +1,15 @@
 """One attempt: a request is encoded, signed, sent and decoded, and the ledger is told."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Hashable, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import replace
 
+from warmwire.adapters.calls.credentials import KEY_HEADERS
 from warmwire.adapters.calls.tally import Tally
 from warmwire.adapters.calls.tenant import Tenant
 from warmwire.adapters.calls.tracking import TrackedSend
+from warmwire.adapters.codec.ask import Ask
 from warmwire.adapters.codec.limits import MAX_ERROR_BYTES
 from warmwire.adapters.codec.mending import restated
 from warmwire.adapters.codec.request import Encoded, declines_to_count, read_count
@@ -26,9 +28,11 @@ from warmwire.domain.result import Chunk, Result, closing_chunks, is_empty_reply
 from warmwire.domain.secrets import redact, secrets_in, secrets_in_url
 from warmwire.domain.text import one_line
 from warmwire.ports.keys import Grant
-from warmwire.ports.transport import HttpRequest, HttpResponse
+from warmwire.ports.transport import HttpRequest, HttpResponse, Timeouts
 
 _ERROR_BODY_WAIT = 5.0
+# Vendors say that a request on the flex tier may queue for this long.
+_FLEX_WAIT = 900.0
 _CLOSING_WAIT = 0.25
 _CLOSING_READS = 8
 
@@ -73,12 +77,14 @@ class VendorAttempt:
     async def batches(self) -> Batches:
         """Deltas, then the closing chunks. The connection is free before those or an error."""
         encoded, runtime = self.encoded, self._tenant.runtime
-        ask, outcome = encoded.ask, None
+        ask, outcome, write = encoded.ask, None, None
         if encoded.repairs and not ask.refresh:
             runtime.events(Repaired(provider=ask.target.vendor.id, repairs=encoded.repairs))
         tracked = TrackedSend(self._tenant.sessions, encoded, runtime.keeps_warm(ask.request))
         try:
-            async with await self._sent(await tracked.begin()) as response:
+            declared = await tracked.begin()
+            write = await runtime.writes.take_turn(encoded, await self._payer(), tracked.warm_bytes)
+            async with await self._sent(declared) as response:
                 decoding = self._decoding = Decoding(
                     encoded.expectation, response.status, response.headers, runtime.clock.now()
                 )
@@ -87,6 +93,9 @@ class VendorAttempt:
                 else:
                     async for data in response.body:
                         is_over = decoding.feed(data)
+                        if write and decoding.has_begun:
+                            runtime.writes.finish(write, cached=True)
+                            write = None
                         if deltas := decoding.take_deltas():
                             yield deltas
                         if is_over:
@@ -104,6 +113,8 @@ class VendorAttempt:
         finally:
             ending = outcome.ending if outcome else ending_of(self.stopped_as, self.partial())
             self.ending = ending if self._grant else replace(ending, bill=FREE)
+            if write:
+                runtime.writes.finish(write, cached=ending.answered)
             report = await tracked.end(self.ending)
         # What was decoded before a fault is delivered, so how bytes were split never matters.
         if self._decoding and (deltas := self._decoding.take_deltas()):
@@ -131,6 +142,12 @@ class VendorAttempt:
             return None
         raise await self._explained(failure)
 
+    async def _payer(self) -> Hashable:
+        """Calls can read each other's cache entries only if this is the same."""
+        own = self.encoded.ask.request.extra_headers or {}
+        keys = {name.lower(): text for name, text in own.items() if name.lower() in KEY_HEADERS}
+        return self._tenant.name, hash((await self._credentials.key(), frozenset(keys.items())))
+
     async def _sent(
         self, declared: tuple[Invalidation, ...] = ()
     ) -> AbstractAsyncContextManager[HttpResponse]:
@@ -138,14 +155,11 @@ class VendorAttempt:
         grant = await self._credentials.grant(encoded.url, encoded.body)
         runtime.under_way.check_open()
         self._grant = grant
-        timeouts, deadline = runtime.timeouts, encoded.ask.request.timeout
-        if encoded.ask.counting and deadline:
-            timeouts = replace(timeouts, total=min(timeouts.total or deadline, deadline))
         request = HttpRequest(
             encoded.url,
             headers={**grant.headers, **encoded.headers},
             body=encoded.body,
-            timeouts=timeouts,
+            timeouts=_timeouts_for(encoded.ask, runtime.timeouts),
             context=replace(encoded.ask, declared=declared) if declared else encoded.ask,
         )
         return runtime.transport.send(request)
@@ -183,6 +197,15 @@ class VendorAttempt:
                 if fresh.secrets != grant.secrets:
                     error.retryable, error.retry_after = True, 0.0
         return error
+
+
+def _timeouts_for(ask: Ask, usual: Timeouts) -> Timeouts:
+    if ask.counting and (deadline := ask.request.timeout):
+        return replace(usual, total=min(usual.total or deadline, deadline))
+    if ask.tier == "flex":
+        header, stall = (limit and max(limit, _FLEX_WAIT) for limit in (usual.header, usual.stall))
+        return replace(usual, header=header, stall=stall)
+    return usual
 
 
 async def _short_body(body: AsyncIterator[bytes]) -> bytes:

@@ -40,7 +40,9 @@ class Call:
         tenant: Tenant,
         candidates: Callable[[], Sequence[Candidate]],
         request: Request,
+        *,
         stream: bool,
+        summarising: bool = False,
     ) -> None:
         self.result: Result | None = None
         self.error: BaseException | None = None
@@ -48,7 +50,7 @@ class Call:
         self._tenant, self._runtime = tenant, tenant.runtime
         self._candidates = candidates
         self._request = request
-        self._stream = stream
+        self._stream, self._summarising = stream, summarising
         self._open = True
         self._retries: RetryOwner | None = None
         # The latest attempt, its chunks if it is still going on, and the tally of those before it.
@@ -137,7 +139,9 @@ class Call:
         request, runtime, candidates = self._request, self._runtime, self._candidates()
         if nesting := current_nesting():
             self._tenant = nesting.admit(self, self._tenant, request.session_id)
-        retries = self._retries = RetryOwner(self._tenant, candidates, request, stream=self._stream)
+        retries = self._retries = RetryOwner(
+            self._tenant, candidates, request, stream=self._stream, summarising=self._summarising
+        )
         self._record = self._span.enter_context(runtime.tracer.span(candidates[0].info, request))
         self._began_at = runtime.clock.now()
         runtime.under_way.work.add(self)

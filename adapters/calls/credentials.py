@@ -91,6 +91,11 @@ class Credentials:
             return signed
         raise self._missing()
 
+    async def key(self) -> tuple[str, ...]:
+        """The API key that is sent, or nothing where a signer stands in for one."""
+        keyed = await self._keyed(refresh=False)
+        return keyed.secrets if keyed else ()
+
     async def check(self) -> None:
         """Raise `AuthError` if it is plain, without asking any server, that there is no way in."""
         # A cloud may know the machine itself, which only its servers can tell.

@@ -4,18 +4,26 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 from decimal import Decimal
+from typing import Any
 
 from warmwire.adapters.calls.attempt import VendorAttempt
 from warmwire.adapters.calls.call import Call, CallStream
+from warmwire.adapters.calls.compaction import Sizing, compact, guessed_sizing
 from warmwire.adapters.calls.keep_warm import KeepWarmStatus, warm_block
 from warmwire.adapters.calls.retries import RetryOwner
 from warmwire.adapters.calls.targets import Candidate
 from warmwire.adapters.calls.tenant import Tenant
-from warmwire.adapters.codec.request import Encoded, counting_request, estimated_input_tokens
+from warmwire.adapters.codec.request import (
+    Encoded,
+    counting_request,
+    estimated_input_tokens,
+    make_plan,
+)
 from warmwire.adapters.codec.vendors import Vendor
 from warmwire.domain.cache.report import Forecast, Prepared
 from warmwire.domain.cache.state import Baseline
 from warmwire.domain.errors import ConfigError, ProviderError
+from warmwire.domain.history.messages import Summary
 from warmwire.domain.models import input_budget
 from warmwire.domain.request import Request
 from warmwire.domain.result import Result
@@ -76,6 +84,27 @@ class ManagedProvider:
                 await retries.recover(error, attempt, sent)
         return None
 
+    async def compact(
+        self,
+        request: Request,
+        *,
+        above: int = 0,
+        keep: int = 20_000,
+        instructions: str | None = None,
+    ) -> Summary | None:
+        """A `Summary` of all but about `keep` tokens of the latest turns, for you to append.
+
+        It is `None` while the prompt is under `above` tokens, or has nothing older than what is
+        kept. `instructions` say what the summary should hold, in place of the usual ones. A reply
+        that is cut, empty, refused or calls a tool raises `InvalidOutputError`.
+        """
+
+        async def ask(summarising: Request) -> Result:
+            return await self._start(summarising, stream=False, summarising=True).collect()
+
+        size = await self._sizing(_checked(request))
+        return await compact(ask, request, size, above=above, keep=keep, instructions=instructions)
+
     def keep_warm(
         self, request: Request, *, budget: float | Decimal
     ) -> AbstractAsyncContextManager[KeepWarmStatus]:
@@ -85,11 +114,39 @@ class ManagedProvider:
     def _with_model(self, request: Request) -> Request:
         return replace(request, model=_checked(request).model or self.info.default_model)
 
-    def _start(self, request: Request, *, stream: bool) -> Stream:
+    async def _sizing(self, request: Request) -> Sizing:
+        if not isinstance(self._first.source, Vendor):
+            return guessed_sizing(request)
+        encoded = await self._tenant.encode(self._first, request)
+        forecast, baseline = await self._tenant.sessions.forecast(encoded)
+        segments, target = encoded.send.segments, encoded.ask.target
+        changes: dict[str, Any] = {}
+        if "tool_choice" not in target.vendor.cache.depends_on and request.current_tools:
+            changes["tool_choice"] = "none"
+        if forecast.cause == "expired":
+            changes["cache"] = "off"  # Nobody would read what it wrote.
+        if request.max_tokens and request.reasoning:
+            # The caller's limit may have shaped the thinking, which the cache depends on.
+            thought = make_plan(encoded.ask)[0].thought
+            changes["reasoning"] = (
+                "off" if thought.mode == "off" else thought.budget or request.reasoning
+            )
+        return Sizing(
+            tokens=estimated_input_tokens(segments, baseline),
+            budget=input_budget(target.facts),
+            head=estimated_input_tokens([s for s in segments if s.section != "messages"], None),
+            changes=changes,
+        )
+
+    def _start(self, request: Request, *, stream: bool, summarising: bool = False) -> Stream:
         def candidates() -> list[Candidate]:
             return [self._first, *self._fallbacks()]
 
-        return CallStream(Call(self._tenant, candidates, _checked(request), stream))
+        return CallStream(
+            Call(
+                self._tenant, candidates, _checked(request), stream=stream, summarising=summarising
+            )
+        )
 
 
 def prepared(encoded: Encoded, forecast: Forecast, baseline: Baseline | None) -> Prepared:

@@ -11,11 +11,12 @@ from warmwire.adapters.calls.mender import Mender
 from warmwire.adapters.calls.registered import RegisteredAttempt
 from warmwire.adapters.calls.targets import Candidate
 from warmwire.adapters.calls.tenant import Tenant
+from warmwire.adapters.codec.request import Encoded
 from warmwire.adapters.codec.vendors import Vendor
 from warmwire.domain.errors import ProviderError, ProviderTimeoutError, StreamStallError
 from warmwire.domain.events import FallingBack, Retrying
 from warmwire.domain.request import Request
-from warmwire.domain.retry import calls_for_fallback
+from warmwire.domain.retry import calls_for_fallback, refuses_tier
 
 Attempt = VendorAttempt | RegisteredAttempt
 
@@ -24,13 +25,20 @@ class RetryOwner:
     """Decides each attempt of one call: which model is tried, and what follows when it fails."""
 
     def __init__(
-        self, tenant: Tenant, candidates: Sequence[Candidate], request: Request, *, stream: bool
+        self,
+        tenant: Tenant,
+        candidates: Sequence[Candidate],
+        request: Request,
+        *,
+        stream: bool,
+        summarising: bool = False,
     ) -> None:
         self.lineup = Lineup(tenant, candidates, request)
         self._tenant, self._runtime, self._stream = tenant, tenant.runtime, stream
         self._asked_at = self._runtime.clock.now()
         self._deadline = self._asked_at + (request.timeout or math.inf)
-        self._started = False
+        self._started = self._tier_refused = False
+        self._summarising = summarising
         # The last error of each model that was given up, and then those of the current one.
         self._earlier: list[ProviderError] = []
         self._failures: list[ProviderError] = []
@@ -52,6 +60,8 @@ class RetryOwner:
             self._mender.lessons,
             stream=self._stream,
             fallback=not lineup.is_first_choice,
+            summarising=self._summarising,
+            tier_refused=self._tier_refused,
         )
         if stands_in_for := lineup.stands_in_for:
             encoded = replace(encoded, send=replace(encoded.send, stands_in_for=stands_in_for))
@@ -102,7 +112,7 @@ class RetryOwner:
         if isinstance(failed, RegisteredAttempt) and failed.given_up is not None:
             lineup.rule_out(failed.given_up)
             return None
-        is_mended = isinstance(failed, VendorAttempt) and self._mender.learn(error, failed.encoded)
+        is_mended = isinstance(failed, VendorAttempt) and self._mend(error, failed.encoded)
         if is_mended or isinstance(error, EmptyReply):
             return 0.0 if len(self._failures) < policy.max_attempts else None
         if isinstance(error, ProviderTimeoutError):
@@ -114,6 +124,13 @@ class RetryOwner:
         # A probe, or a call that another has beaten to the news, does not wait for a model.
         return None if delay and lineup.is_down and lineup.has_live_fallback else delay
 
+    def _mend(self, error: ProviderError, refused: Encoded) -> bool:
+        """Whether there is a plainer request to send in place of the one that was refused."""
+        if refused.ask.tier and refuses_tier(error, refused.ask.tier):
+            self._tier_refused = True
+            return True
+        return self._mender.learn(error, refused)
+
     def _fall_back(self, error: ProviderError, *, in_haste: bool) -> None:
         lineup, now = self.lineup, self._runtime.clock.now()
         failed, was_first_choice = lineup.name[0], lineup.is_first_choice
@@ -124,6 +141,7 @@ class RetryOwner:
             raise error
         lineup.advance()
         self._earlier.append(error)
+        self._tier_refused = False
         self._failures, self._mender = [], Mender(self._runtime.lessons, self._tenant.name)
         self._runtime.events(
             FallingBack(provider=failed, to=lineup.name[0], kind=error.kind, reason=error.summary)

@@ -6,10 +6,11 @@ from typing import Protocol
 
 from warmwire.adapters.calls.lessons import LessonBook
 from warmwire.adapters.calls.outages import Outages
+from warmwire.adapters.calls.shared_writes import SharedWrites
 from warmwire.adapters.calls.targets import PinnedTargets
 from warmwire.adapters.calls.tracking import SessionState
 from warmwire.adapters.codec.request import Memo
-from warmwire.domain.request import CacheMode, Request
+from warmwire.domain.request import CacheMode, Request, Tier
 from warmwire.domain.retry import RetryPolicy
 from warmwire.ports.clock import Clock
 from warmwire.ports.events import EventSink
@@ -90,6 +91,7 @@ class Runtime:
     sessions: SessionState
     lessons: LessonBook
     outages: Outages
+    writes: SharedWrites
     clock: Clock
     events: EventSink
     tracer: Tracer
@@ -97,7 +99,9 @@ class Runtime:
     timeouts: Timeouts
     default_cache: CacheMode
     memo: Memo
-    keep_warm: bool = False
+    keep_warm: bool
+    tier: Tier | None
+    cache_diagnostics: bool
     under_way: UnderWay = field(default_factory=UnderWay)
 
     def keeps_warm(self, request: Request) -> bool:

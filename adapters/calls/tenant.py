@@ -2,6 +2,8 @@
 
 from collections import ChainMap
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 from warmwire.adapters.calls.credentials import Keyring
 from warmwire.adapters.calls.runtime import Runtime
@@ -11,7 +13,8 @@ from warmwire.adapters.codec.ask import Ask
 from warmwire.adapters.codec.mending import Lesson
 from warmwire.adapters.codec.request import Encoded, encode
 from warmwire.adapters.codec.vendors import Vendor
-from warmwire.domain.request import Request
+from warmwire.domain.merging import merged
+from warmwire.domain.request import Request, Tier
 from warmwire.ports.keys import KeyStore
 from warmwire.ports.provider import Provider
 
@@ -38,13 +41,42 @@ class Tenant:
         return tenant
 
     async def encode(
-        self, candidate: Candidate, request: Request, lessons: Sequence[Lesson] = (), **how: bool
+        self, candidate: Candidate, request: Request, lessons: Sequence[Lesson] = (), **how: Any
     ) -> Encoded:
         """`how` holds the switches of an `Ask`, and `lessons` what this call alone has learnt."""
         runtime = self.runtime
         assert isinstance(candidate.source, Vendor)
         target = await runtime.targets.find(candidate.source, candidate.model, request)
         target = self.keyring.without_others_keys(target)
-        ask = Ask(request, target, default_cache=runtime.default_cache, declared=(), **how)
+        request = _for_vendor(request, target.vendor.id, runtime.tier)
+        ask = Ask(request, target, default_cache=runtime.default_cache, **how)
+        ask = await self._as_the_session_stands(ask)
         learnt = runtime.lessons.for_ask(self.name, ask, lessons)
         return learnt.reported_in(encode(learnt.applied_to(ask), self.memo))
+
+    async def _as_the_session_stands(self, ask: Ask) -> Ask:
+        """`ask` with what depends on the session's last call: its tier, and its reply's id."""
+        vendor, session_id = ask.target.vendor, ask.request.session_id
+        may_flap = ask.tier and vendor.cache.depends_on_tier
+        asks_why = self.runtime.cache_diagnostics and vendor.quirks.explains_misses
+        if not (session_id and (may_flap or asks_why)):
+            return ask
+        last = await self.sessions.baseline(session_id, str(ask.target))
+        if may_flap and last and last.tier_refused and last.tokens:
+            is_warm = self.runtime.clock.now() - last.refreshed_at <= vendor.cache.warm_for(
+                ask.cache
+            )
+            ask = replace(ask, tier_refused=is_warm)
+        if asks_why and not ask.refresh:
+            ask = replace(ask, previous_reply=last.reply_id if last else "")
+        return ask
+
+
+def _for_vendor(request: Request, vendor: str, default_tier: Tier | None) -> Request:
+    if not (request.vendor_extra_body or (default_tier and not request.tier)):
+        return request
+    own = (request.vendor_extra_body or {}).get(vendor)
+    extra = merged(request.extra_body or {}, own, extending="tools") if own else request.extra_body
+    return replace(
+        request, extra_body=extra, vendor_extra_body=None, tier=request.tier or default_tier
+    )

@@ -94,6 +94,9 @@ class CacheTracker:
         # Unlike a read, an update does not wait for a store that is down.
         return await self.update(session_id, lambda session: session.warm_stand_in(first, now))
 
+    async def baseline(self, session_id: str, target: str) -> Baseline | None:
+        return await self.update(session_id, lambda session: session.baselines.get(target))
+
     async def count(self, session_id: str | None, ending: Ending) -> None:
         if session_id:
             await self.update(session_id, lambda session: ledger.count(session, ending))
@@ -128,6 +131,13 @@ class TrackedSend:
             sys.stderr.write(printable("".join(lines)))
         # A slow store fills this in late, but before it takes the request's end.
         self._comparison: Comparison | None = None
+
+    @property
+    def warm_bytes(self) -> int:
+        """How much of the request its session is known to have cached already."""
+        seen = self._comparison
+        is_warm = seen and not (seen.change or seen.expired)
+        return seen.baseline.fingerprint.size if is_warm and seen and seen.baseline else 0
 
     async def begin(self) -> tuple[Invalidation, ...]:
         """Gives the journal entries that explain this request."""

@@ -7,7 +7,7 @@ from typing import Any
 from warmwire.adapters.codec.target import Target
 from warmwire.domain.cache.state import Invalidation
 from warmwire.domain.history.tools import Schema
-from warmwire.domain.request import CacheMode, Request
+from warmwire.domain.request import CacheMode, Request, Tier
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -25,12 +25,25 @@ class Ask:
     counting: bool = False
     # Whether a note may stand in for old media that the model cannot take.
     fallback: bool = False
+    # Whether the last message asks for a summary, and so will not be sent again.
+    summarising: bool = False
+    # Whether the vendor has refused the request's tier, so that the standard one is used.
+    tier_refused: bool = False
+    # To ask why the cache missed: the id of the session's last reply, or "" if there is none.
+    previous_reply: str | None = None
     # The journal entries that explain it, which a recording keeps.
     declared: tuple[Invalidation, ...] = ()
 
     @property
     def cache(self) -> CacheMode:
         return self.request.cache or self.default_cache
+
+    @property
+    def tier(self) -> Tier | None:
+        """The tier that is asked for, unless that is the standard one."""
+        wanted = self.request.tier
+        is_offered = wanted != "standard" and self.target.vendor.quirks.tiers.get(wanted or "")
+        return wanted if is_offered and not self.tier_refused else None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, repr=False)
@@ -43,6 +56,7 @@ class Expectation:
     refresh: bool = False
     cache: CacheMode = "short"
     marked: bool = False
+    tier: Tier | None = None
     # The caller's name for each tool that goes by another on the wire.
     tool_names: Mapping[str, str] = field(default_factory=dict)
     # `None` if another client wrote it.

@@ -33,9 +33,13 @@ CLOSING = b"\n]}\n"
 _ANY_OPENING = re.compile(rb'{"format": "warmwire\.recording", "version": \d+, "exchanges": \[')
 # All that is inside an exchange is indented.
 _END_OF_EXCHANGE = b"\n}"
+# Those of an `Ask`, which an exchange stores under the same names.
+SWITCHES = ("stream", "refresh", "fallback", "counting", "summarising", "tier_refused")
 _STORED_APART = {"messages", "model", "system", "tools", "tool_choice", "output_schema", "cache"}
 # Headers may hold credentials, and the others change nothing that is sent.
 _NOT_STORED = {"extra_headers", "keep_warm", "quiet_model_fallback", "timeout", "restart"}
+# By the time of sending, this has joined `extra_body`.
+_NOT_STORED |= {"vendor_extra_body"}
 _PLAIN_OPTIONS = [f.name for f in fields(Request) if f.name not in _STORED_APART | _NOT_STORED]
 
 
@@ -71,6 +75,8 @@ class RecordedExchange(msgspec.Struct, kw_only=True, dict=True):
     refresh: bool
     fallback: bool = False
     counting: bool = False
+    summarising: bool = False
+    tier_refused: bool = False
     cache: CacheMode
     stored_journal: list[Table] = msgspec.field(name="declared")
     request: dict[str, Any]
@@ -111,10 +117,8 @@ class RecordedExchange(msgspec.Struct, kw_only=True, dict=True):
 
     def encoded_for(self, target: Target) -> Encoded:
         """The stored request, as it is encoded today."""
-        request = self.load_request()
-        return encode(
-            Ask(request, target, self.stream, refresh=self.refresh, fallback=self.fallback)
-        )
+        how = {name: getattr(self, name) for name in SWITCHES}
+        return encode(Ask(self.load_request(), target, **how))
 
 
 def dump_request(request: Request) -> dict[str, Any]:

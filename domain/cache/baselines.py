@@ -1,7 +1,7 @@
 """Sets a request against its session's baseline, and works out the baseline that it leaves."""
 
 from warmwire.domain.cache import journal
-from warmwire.domain.cache.fingerprint import Change, compare, excerpt, messages_in
+from warmwire.domain.cache.fingerprint import IMAGES, Change, compare, excerpt, messages_in
 from warmwire.domain.cache.report import CacheReport
 from warmwire.domain.cache.send import Ending, Send
 from warmwire.domain.cache.state import RELEASE, Baseline, Invalidation, Session
@@ -29,7 +29,7 @@ def look_ahead(session: Session, send: Send, last: Send | None = None) -> Compar
         declarations=session.declarations,
         baseline=baseline,
         change=change,
-        declared=_excuses(session, baseline, send),
+        declared=_excuses(session, baseline, send) or _own_doing(baseline, send, change),
         has_cache=send.has_cache,
         upgraded=baseline.release != RELEASE,
         repeat=_repeat_of(baseline, send, change),
@@ -60,6 +60,19 @@ def _excuses(session: Session, baseline: Baseline, send: Send) -> list[Invalidat
         if further and further.kind != "rewound":
             return []
     return session.declared
+
+
+def _own_doing(baseline: Baseline, send: Send, change: Change | None) -> list[Invalidation]:
+    """A change that warmwire made itself needs no declaration. An edit beside it still does."""
+    path = change.path if change else ""
+    summarised = send.summary != baseline.summary and path.startswith(("messages", IMAGES))
+    if summarised or (send.summarising and path.startswith("settings")):
+        source, detail = "compaction", "a summary"
+    elif path == "settings.tier" and (send.tier_refused or baseline.tier_refused):
+        source, detail = "tier", "the vendor refused the one that was asked for"
+    else:
+        return []
+    return [Invalidation(at=send.sent_at, source=source, detail=detail)]
 
 
 def spend_excuse(session: Session, send: Send, comparison: Comparison) -> None:
@@ -114,6 +127,9 @@ def next_baseline(
         ever_reported=reports_cache(usage),
         ever_read=bool(usage.cache_read_input_tokens),
         release=RELEASE,
+        summary=send.summary,
+        tier_refused=send.tier_refused,
+        reply_id=ending.reply_id,
     )
     if comparison:
         baseline.unread_repeats = comparison.repeat.unread_after(usage, send.rules)

@@ -77,6 +77,11 @@ def _end_well(
         report = unjudged(NO_STORE, ending.usage)
     else:
         report = _judge_and_count(session, send, comparison, ending)
+    if send.summarising:
+        # The conversation goes on from its last turn, which this request has only read.
+        if comparison and not (comparison.change or comparison.expired):
+            _renew(session, send)
+        return report
     baseline = next_baseline(session, send, comparison, ending, report)
     if overlapped:
         # Nobody knows which of the calls the next one continues.
@@ -91,8 +96,7 @@ def _stand_in(send: Send, ending: Ending) -> StandIn | None:
     caches = send.mode != "off" and (send.has_cache or reports_cache(usage))
     if not (send.stands_in_for and caches and (usage.input_tokens or 0) >= rules.least_cached):
         return None
-    lifetime = None if rules.lifetime_is_ceiling else rules.lifetime_for(send.mode)
-    return StandIn(send.stands_in_for, send.target, lifetime or rules.surely_kept_for)
+    return StandIn(send.stands_in_for, send.target, rules.warm_for(send.mode))
 
 
 def _judge_and_count(
@@ -109,6 +113,7 @@ def _judge_and_count(
             rates=send.rates(ending.usage.input_tokens),
             ran_server_tools=ending.ran_server_tools,
             request_known=bool(send.segments),
+            vendor_reason=ending.vendor_reason,
         )
     )
     add_to_bills(totals, send, comparison, ending.usage)

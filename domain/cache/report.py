@@ -29,6 +29,8 @@ class CacheReport:
     lost_tokens: int | None = None
     lost_cost: Decimal | None = None
     hit_ratio: float | None = None
+    # The vendor's own word for why it missed, such as `system_changed`.
+    vendor_reason: str | None = None
 
     def __str__(self) -> str:
         loss = ""

@@ -37,6 +37,7 @@ class CacheRules(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
     step: int = 1
     slack: int = 128
     depends_on: tuple[Setting, ...] = ("tool_choice", "reasoning", "output_schema")
+    depends_on_tier: bool = False
     prewarm: bool = False
     # Whether a new user turn takes the thinking of earlier turns out of the prompt.
     drops_old_thinking: bool = False
@@ -64,6 +65,11 @@ class CacheRules(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
     def lifetime_for(self, mode: CacheMode) -> float | None:
         """Seconds that an entry written in this mode lasts, if that is known."""
         return self.long_lifetime if mode == "long" and self.long_ttl else self.lifetime
+
+    def warm_for(self, mode: CacheMode) -> float:
+        """Seconds after its last use for which an entry of this mode can be relied on."""
+        lifetime = None if self.lifetime_is_ceiling else self.lifetime_for(mode)
+        return lifetime or self.surely_kept_for
 
     def write_multiplier_for(self, mode: CacheMode) -> float | None:
         """A write's price as a multiple of input, if the lifetime makes it dearer than usual."""

@@ -20,6 +20,7 @@ Status = Literal["done", "failed", "left"]
 _FAILURES_OF_A_RUN = (
     *("stall", "truncated", "malformed_response", "malformed_tool_args", "invalid_output"),
 )
+_LONGEST_ID = 200
 _GATEWAY_TIMEOUTS = (504, 524)
 
 
@@ -43,10 +44,19 @@ class Send:
     marked_share: float = 1
     keep_warm: bool = False
     refresh: bool = False
+    # Tells the summary that it holds from any other, and whether it asks for one itself.
+    summary: str = ""
+    summarising: bool = False
+    tier_refused: bool = False
     # The first choice that this model answers for, while that is down.
     stands_in_for: str | None = None
     # The most output that a refresh of this request could be billed for.
     refresh_tokens: int = 0
+
+    @property
+    def charges_for_writes(self) -> bool:
+        rates = self.rates(0)
+        return rates.write > rates.input if rates else self.rules.promises_hits
 
     @property
     def has_cache(self) -> bool:
@@ -73,6 +83,9 @@ class Ending:
     ran_server_tools: bool = False
     # Set if the counts are from before the end of a reply that did end.
     counted_early: bool = False
+    reply_id: str = ""
+    # The vendor's own word for why its cache missed.
+    vendor_reason: str | None = None
 
     @property
     def is_counted(self) -> bool:
@@ -95,6 +108,8 @@ def ending_of(status: Status, result: Result | None, error: Exception | None = N
         usage=result.usage,
         bill=result.bill,
         answered=True,
+        reply_id=str(result.provider_metadata.get("id") or "")[:_LONGEST_ID],
+        vendor_reason=result.cache.vendor_reason,
         ran_server_tools=any(isinstance(part, Opaque) for part in parts_of(result.message)),
     )
 

@@ -51,6 +51,10 @@ class Baseline(msgspec.Struct, kw_only=True):
     departed: bool = False
     # The release that encoded it. Those before 0.3.0 left no name.
     release: str = ""
+    # As in the `Send` and the `Ending` that it comes from.
+    summary: str = ""
+    tier_refused: bool = False
+    reply_id: str = ""
     # How many calls in a row have missed because the set of tools changed.
     toolset_misses: int = 0
     # Set if something was cached but `tokens` cannot say how much, as after server-side tools.

@@ -6,6 +6,7 @@ call is sent share `_foreseen`. `_foreseen_cause` tells them apart, and the fore
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 
 from warmwire.domain.cache.fingerprint import IMAGES, Change, Excerpt
 from warmwire.domain.cache.report import CacheReport, Cause, Forecast
@@ -108,6 +109,7 @@ class Evidence:
     ran_server_tools: bool = False
     # False for a log that kept a call's counts but not its request.
     request_known: bool = True
+    vendor_reason: str | None = None
 
     @property
     def read(self) -> int:
@@ -144,7 +146,10 @@ class Evidence:
 def judge(evidence: Evidence) -> CacheReport:
     """The verdict of the first row that applies."""
     report = next(report for row in _ROWS if (report := row(evidence)))
-    return replace(report, hit_ratio=hit_ratio(evidence.usage))
+    # A vendor compares requests and not reads, so it may name a difference beside a good read.
+    if (said := evidence.vendor_reason) and report.status != "hit":
+        report = replace(report, reason=f"{report.reason} (the vendor says: {said})")
+    return replace(report, hit_ratio=hit_ratio(evidence.usage), vendor_reason=said)
 
 
 def unjudged(reason: str, usage: Usage) -> CacheReport:
@@ -245,6 +250,9 @@ def _foreseen(evidence: Evidence) -> CacheReport | None:
     unavoidable = why.path == IMAGES or comparison.upgraded
     alarm = (why.cause == "changed" and not unavoidable) or _tools_churn(comparison)
     report = evidence.miss(why.cause, why.reason, alarm=alarm)
+    if any(entry.source == "compaction" for entry in comparison.declared):
+        # The new history was never cached, so nothing that could have been read was lost.
+        report = replace(report, lost_tokens=0, lost_cost=Decimal(0))
     return replace(report, offset=why.offset, before=why.before, after=why.after)
 
 

@@ -40,6 +40,8 @@ class HistoryRules:
     ends_with_user: bool = False
     signs_empty_text: bool = False
     replays_thinking: bool = True
+    # Whether thinking is refused once the turns before it have been replaced by a summary.
+    binds_thinking: bool = False
     tool_name: str = "[a-zA-Z0-9_-]{1,64}"
     types_refused_in_results: tuple[str, ...] = ()
     # What a user may say between tool results and the next reply.

@@ -168,12 +168,33 @@ class ToolChange:
         return cls(add, [tool.name for tool in left]) if add or left else None
 
 
-Message = User | Assistant | ToolResult | System | ToolChange
+@dataclass(frozen=True, slots=True)
+class Summary:
+    """A short account of a history's start, which is sent in place of the turns that it covers.
+
+    Append it, and keep the history whole. It `covers` that many messages, or by default all that
+    come before it. Their `System` and `ToolChange` messages are still sent. `ends_at` marks the
+    last of them, so that a summary still covers the right ones if the history's start is trimmed.
+    """
+
+    text: str
+    _: KW_ONLY
+    covers: int | None = None
+    ends_at: str | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.text, str) and self.text.strip()):
+            raise ValueError("a Summary needs a text that is not blank")
+        if self.covers is not None and not (type(self.covers) is int and self.covers >= 0):
+            raise ValueError(f"covers must be a number of messages, not {self.covers!r}")
+
+
+Message = User | Assistant | ToolResult | System | ToolChange | Summary
 
 
 def parts_of(message: Message) -> Sequence[Part]:
-    if isinstance(message, (System, ToolChange)):
-        return (Text(message.text),) if isinstance(message, System) else ()
+    if isinstance(message, (System, ToolChange, Summary)):
+        return () if isinstance(message, ToolChange) else (Text(message.text),)
     content = message.content
     # Construction has already turned the strings in a sequence into Text.
     return (Text(content),) if isinstance(content, str) else content  # type: ignore[return-value]

@@ -42,6 +42,7 @@ from warmwire.domain.history.notices import (
     entry_for_instruction,
     opening_notices,
 )
+from warmwire.domain.history.summaries import as_summarised
 from warmwire.domain.history.toolset import Toolset, plain_name
 from warmwire.domain.history.transcript import Transcript
 
@@ -80,7 +81,7 @@ class HistoryRepair:
         if bookmark.start:
             self._resume(bookmark.start, messages)
             first, known = bookmark.start.index, len(self._transcript.entries)
-        for index, message in enumerate(messages[first:], first):
+        for index, message in as_summarised(messages, lambda _: self._rules.binds_thinking, first):
             if isinstance(message, ToolResult):
                 self._results.append((index, message))
             elif isinstance(message, Assistant):
@@ -92,7 +93,9 @@ class HistoryRepair:
             elif isinstance(message, User):
                 self._close_turn()
                 self._add_user(index, message)
-            elif index >= opening or isinstance(message, ToolChange):
+            elif isinstance(message, ToolChange) or (
+                index >= opening and isinstance(message, System)
+            ):
                 self._add_notice(index, message)
         self._close_turn()
         for index, _ in self._held:

@@ -10,7 +10,7 @@ import msgspec
 from warmwire.domain.history.messages import Message, Part
 
 FORMAT = "warmwire.messages"
-VERSION = 2
+VERSION = 3
 # How deeply the JSON of a file is sure to be read.
 MAX_DEPTH = 256
 DEPTH_LIMIT = f"nested deeper than the limit of {MAX_DEPTH} levels"

@@ -30,18 +30,25 @@ def json_schema(schema: Schema) -> dict[str, Any]:
 
 @dataclass(frozen=True, slots=True, init=False)
 class Tool:
-    """A function that the model may call. `parameters` is a JSON Schema or a pydantic model."""
+    """A function that the model may call. `parameters` is a JSON Schema or a pydantic model.
+
+    With `strict`, a vendor that can is asked to hold the model's arguments to that schema.
+    """
 
     name: str
     description: str
     parameters: dict[str, Any]
+    strict: bool = False
 
-    def __init__(self, name: str, description: str, parameters: Schema) -> None:
+    def __init__(
+        self, name: str, description: str, parameters: Schema, strict: bool = False
+    ) -> None:
         if not (isinstance(name, str) and name and isinstance(description, str)):
             raise TypeError("a Tool needs a name, and a description that is a string")
         object.__setattr__(self, "name", name)
         object.__setattr__(self, "description", description)
         object.__setattr__(self, "parameters", json_schema(parameters))
+        object.__setattr__(self, "strict", bool(strict))
 
 
 @dataclass(frozen=True, slots=True)

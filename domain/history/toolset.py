@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from warmwire.domain.history.entries import HistoryRules
 from warmwire.domain.history.messages import ToolChange
@@ -93,7 +93,7 @@ class Toolset:
     def _for_wire(self, given: Tool) -> Tool:
         tool = self._fit(given)
         name = self.wire_names.get(given.name) or self._new_name(given.name)
-        return tool if name == tool.name else Tool(name, tool.description, tool.parameters)
+        return tool if name == tool.name else replace(tool, name=name)
 
     def _new_name(self, given: str) -> str:
         """A digest keeps a changed name apart from its likes, whichever others are present."""

@@ -72,7 +72,9 @@ def parameters(name, function, manual):
     if not manual.calls(short):
         return
     given = [p for p in inspect.signature(function).parameters.values() if p.name != "self"]
-    required = [p for p in given if p.default is p.empty and p.kind is not p.VAR_KEYWORD]
+    required = [
+        p for p in given if p.default is p.empty and p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)
+    ]
     shown = (p.name + "=" * (p.kind is p.KEYWORD_ONLY) for p in required)
     yield f"{name}({', '.join(shown)})"
     for position, parameter in enumerate(given):

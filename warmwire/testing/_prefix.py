@@ -16,7 +16,8 @@ def assert_prefix_stable(requests: Iterable[Request], *, spec: str = "anthropic"
     """Fail unless each request only appends to the one before it in its session.
 
     The requests are compared as the built-in vendor in `spec` would receive them. A
-    `ToolChange` counts as appending, even where that vendor has to lengthen its tools list.
+    `ToolChange` counts as appending, even where that vendor has to lengthen its tools list. After
+    a new `Summary`, only the tools and the system prompt must be as they were.
     """
     __tracebackhide__ = True
     sessions: dict[str | None, list[tuple[int, Encoded]]] = {}
@@ -30,6 +31,9 @@ def assert_prefix_stable(requests: Iterable[Request], *, spec: str = "anthropic"
         if old.ask.target.model != new.ask.target.model:
             raise AssertionError(f"{moved}: {old.ask.target.model} became {new.ask.target.model}")
         before, after = _undeclared(old), _undeclared(new)
+        if old.send.summary != new.send.summary:
+            before = [segment for segment in before if segment.section in ("tools", "system")]
+            after = [segment for segment in after if segment.section in ("tools", "system")]
         change = compare(fingerprint(before), fingerprint(after), after)
         if change and change.kind == "toolset":
             raise AssertionError(f"{moved}: {change.path} came or went")

@@ -7,6 +7,7 @@ from copy import deepcopy
 from dataclasses import replace
 from decimal import Decimal
 
+from warmwire.adapters.calls.compaction import compact, guessed_sizing
 from warmwire.adapters.calls.keep_warm import KeepWarmStatus
 from warmwire.adapters.calls.provider import checked_budget, prepared
 from warmwire.adapters.codec.ask import Ask
@@ -15,7 +16,7 @@ from warmwire.adapters.codec.request import encode
 from warmwire.adapters.codec.target import model_for, target_for
 from warmwire.adapters.codec.vendors import BUILT_IN
 from warmwire.domain.cache.report import Forecast, Prepared
-from warmwire.domain.history.messages import Assistant, Part, ToolCall
+from warmwire.domain.history.messages import Assistant, Part, Summary, ToolCall
 from warmwire.domain.models import ModelFacts
 from warmwire.domain.request import Request
 from warmwire.domain.result import Result
@@ -75,6 +76,20 @@ class FakeProvider:
     async def count_tokens(self, request: Request) -> int | None:
         """The estimate that `prepare` gives. It uses no reply."""
         return (await self.prepare(request)).estimated_input_tokens
+
+    async def compact(
+        self,
+        request: Request,
+        *,
+        above: int = 0,
+        keep: int = 20_000,
+        instructions: str | None = None,
+    ) -> Summary | None:
+        """As a real provider's. If a summary is due, the next reply of the script is its text."""
+        size = guessed_sizing(request)
+        return await compact(
+            self.execute, request, size, above=above, keep=keep, instructions=instructions
+        )
 
     def keep_warm(
         self, request: Request, *, budget: float | Decimal

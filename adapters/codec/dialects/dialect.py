@@ -75,6 +75,15 @@ class Plan:
     has_images: bool
     cache: CacheMode
     session_id: str | None
+    # These are set only for a dialect that names them in its `options`.
+    top_p: float | None = None
+    stop: Sequence[str] | None = None
+    seed: int | None = None
+    parallel_tool_calls: bool | None = None
+    # The vendor's own name for the service tier.
+    tier: str | None = None
+    # To ask why the cache missed: the id of the session's last reply, or "" if there is none.
+    previous_reply: str | None = None
     tooling: Tooling = field(default_factory=Tooling)
     # If `entries` go on from earlier ones: the `carried` of those entries' draft.
     carried: Any = None
@@ -165,6 +174,8 @@ class Dialect:
     key_header: str = "authorization"
     output: OutputMechanism = "native"
     min_output_tokens: int = 1
+    # Which of `top_p`, `stop`, `seed`, `parallel_tool_calls` and `strict` tools it can write.
+    options: Collection[str] = ()
     # Whether "native" reasoning is a token budget that has to fit inside `max_tokens`.
     budgets_thinking: bool = False
     takes_pdfs: Callable[[Vendor], bool] = lambda vendor: True

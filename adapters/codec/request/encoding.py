@@ -18,6 +18,7 @@ from warmwire.domain.cache.fingerprint import fingerprint
 from warmwire.domain.cache.send import Send
 from warmwire.domain.errors import InvalidRequestError
 from warmwire.domain.history.entries import Bookmark, Entry, Repair
+from warmwire.domain.history.summaries import summary_digest
 from warmwire.domain.merging import merged
 from warmwire.domain.request import Request
 from warmwire.domain.text import fits_in_header, mend_surrogates
@@ -94,11 +95,11 @@ def _write(
         unlimited = {name: value for name, value in extras.items() if name not in _TOKEN_LIMITS}
         extras = merged(unlimited, prewarm or {})
     draft = target.dialect.encode(plan)
-    if prefix and not holds_both_anchors(request, plan, draft, target):
+    if prefix and not holds_both_anchors(ask, plan, draft):
         raise _NeedsWholeHistory
     segments = segments_of(outline_of(request, plan, draft, target.dialect))
     hashes = fingerprint(segments, prefix.fingerprint if prefix else None)
-    markers = add_markers(request, plan, draft, target)
+    markers = add_markers(ask, plan, draft)
     route = target.vendor.route
     body = merged(route.adapted(draft.body), extras, extending="tools")
     if prefix:
@@ -113,7 +114,10 @@ def _write(
         ask=ask,
         url=url,
         headers=_headers(
-            draft.headers, _session_header(plan), target.vendor.headers, request.extra_headers or {}
+            draft.headers,
+            _routing_headers(plan),
+            target.vendor.headers,
+            request.extra_headers or {},
         ),
         body=written,
         markers=markers,
@@ -124,6 +128,9 @@ def _write(
             fingerprint=hashes,
             marked=bool(markers),
             refresh=ask.refresh,
+            summary=summary_digest(request.history),
+            summarising=ask.summarising,
+            tier_refused=ask.tier_refused,
             refresh_tokens=0 if prewarm else fewest,
         ),
         expectation=Expectation(
@@ -133,6 +140,7 @@ def _write(
             refresh=ask.refresh,
             cache=ask.cache,
             marked=bool(markers),
+            tier=ask.tier,
             tool_names=plan.tooling.names,
             request=request,
         ),
@@ -162,11 +170,14 @@ def _starts_with_reply(entries: Sequence[Entry]) -> bool:
     return bool(entries) and entries[0].role == "assistant"
 
 
-def _session_header(plan: Plan) -> dict[str, str]:
-    name, session = plan.vendor.quirks.session_header, plan.session_id
-    if not (name and session and plan.cache != "off"):
-        return {}
-    return {name: session_key(session, verbatim=fits_in_header(session) and " " not in session)}
+def _routing_headers(plan: Plan) -> dict[str, str]:
+    quirks, session, headers = plan.vendor.quirks, plan.session_id, {}
+    if quirks.session_header and session and plan.cache != "off":
+        verbatim = fits_in_header(session) and " " not in session
+        headers[quirks.session_header] = session_key(session, verbatim=verbatim)
+    if quirks.tier_header and plan.tier:
+        headers[quirks.tier_header] = plan.tier
+    return headers
 
 
 def _headers(*layers: Mapping[str, str]) -> dict[str, str]:

@@ -1,26 +1,25 @@
 """Puts cache markers into a draft, at the places that the domain's anchor rules choose."""
 
-from collections.abc import Sequence
 from typing import Any
 
+from warmwire.adapters.codec.ask import Ask
 from warmwire.adapters.codec.dialects import Draft, Plan
 from warmwire.adapters.codec.request.plan import system_prompt
-from warmwire.adapters.codec.target import Target
 from warmwire.domain.cache.anchors import Markers, choose_markers
 from warmwire.domain.history.entries import Entry
 from warmwire.domain.history.messages import Assistant
-from warmwire.domain.request import Request
 
 _ANCHORS = 2
 
 
-def add_markers(request: Request, plan: Plan, draft: Draft, target: Target) -> tuple[str, ...]:
+def add_markers(ask: Ask, plan: Plan, draft: Draft) -> tuple[str, ...]:
     """Gives the caller's paths of what was marked."""
     if not _is_marked(plan):
         return ()
+    request, target = ask.request, ask.target
     # A top-level marker of the caller's own takes one of the slots.
     taken = 1 if "cache_control" in (request.extra_body or ()) else 0
-    chosen = _choose(request, plan, draft, target, target.vendor.cache.max_markers - taken)
+    chosen = _choose(ask, plan, draft, target.vendor.cache.max_markers - taken)
     name_of, system_paths = plan.tooling.given_name, list(system_prompt(request))
     marked: list[tuple[str, Any]] = [
         *((f"tools[{name_of(plan.tools[i].name)}]", draft.tool_slots[i]) for i in chosen.tools),
@@ -32,33 +31,34 @@ def add_markers(request: Request, plan: Plan, draft: Draft, target: Target) -> t
     return tuple(path for path, _ in marked)
 
 
-def holds_both_anchors(request: Request, plan: Plan, draft: Draft, target: Target) -> bool:
+def holds_both_anchors(ask: Ask, plan: Plan, draft: Draft) -> bool:
     """Whether a plan for the end of a history gets the anchors that the whole history would."""
     if not _is_marked(plan):
         return True
     replies = (entry for entry in plan.entries if entry.role == "assistant" and not entry.is_filler)
-    has_own_reply = any(_is_own(entry, request.history, target) for entry in replies)
-    return (
-        has_own_reply and len(_choose(request, plan, draft, target, _ANCHORS).entries) == _ANCHORS
-    )
+    has_own_reply = any(_is_own(entry, ask) for entry in replies)
+    return has_own_reply and len(_choose(ask, plan, draft, _ANCHORS).entries) == _ANCHORS
 
 
 def _is_marked(plan: Plan) -> bool:
     return plan.cache != "off" and plan.takes_markers
 
 
-def _is_own(entry: Entry, history: Sequence[object], target: Target) -> bool:
-    reply = history[entry.index]
+def _is_own(entry: Entry, ask: Ask) -> bool:
+    reply = ask.request.history[entry.index]
     assert isinstance(reply, Assistant)
-    return target.wrote(reply)
+    return ask.target.wrote(reply)
 
 
-def _choose(request: Request, plan: Plan, draft: Draft, target: Target, limit: int) -> Markers:
+def _choose(ask: Ask, plan: Plan, draft: Draft, limit: int) -> Markers:
+    markable = [slot is not None for slot in draft.message_slots]
+    if ask.summarising and markable:
+        markable[-1] = False  # No later request will read the instruction.
     return choose_markers(
-        tools=len(draft.tool_slots) if target.vendor.cache.marks_tools else 0,
+        tools=len(draft.tool_slots) if plan.vendor.cache.marks_tools else 0,
         system=[block.cache for block in plan.system],
         entries=plan.entries,
-        markable=[slot is not None for slot in draft.message_slots],
-        answered_elsewhere=lambda entry: not _is_own(entry, request.history, target),
+        markable=markable,
+        answered_elsewhere=lambda entry: not _is_own(entry, ask),
         limit=limit,
     )

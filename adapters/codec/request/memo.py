@@ -24,6 +24,7 @@ from warmwire.domain.cache.fingerprint import Fingerprint, Segment, fingerprint
 from warmwire.domain.history.entries import Bookmark, Checkpoint, Repair
 from warmwire.domain.history.messages import Assistant, Image, Message
 from warmwire.domain.history.notices import tool_changes_in
+from warmwire.domain.history.summaries import covered, last_summary
 from warmwire.domain.history.tools import Tool
 from warmwire.domain.request import Request
 
@@ -169,11 +170,12 @@ def _context_of(request: Request, target: Target, fallback: bool) -> tuple[objec
     # The limit can turn thinking off, and that decides whether old thinking is sent.
     thinking = (request.reasoning, request.reasoning and request.max_tokens)
     tools = _digest((request.tools, changes, request.tool_choice))
-    schema = request.output_schema
+    schema, summary = request.output_schema, last_summary(request.history)
     return (
         target,
         fallback,
         thinking,
+        summary and (summary, covered(request.history)),
         tools,
         _digest(dict(schema)) if isinstance(schema, Mapping) else schema,
     )

@@ -27,7 +27,7 @@ def origin_of(ask: Ask, field: str, index: int, part: int | None = None) -> str 
     # Only a refusal asks, so the draft is written again rather than kept.
     plan, _ = make_plan(ask)
     draft = ask.target.dialect.encode(plan)
-    add_markers(ask.request, plan, draft, ask.target)
+    add_markers(ask, plan, draft)
     name = _plain(field.rpartition(".")[2])
     items = _find(draft.body, name)
     if not (isinstance(items, list) and 0 <= index < len(items)):

@@ -7,8 +7,9 @@ from functools import partial
 from warmwire.adapters.codec.ask import Ask
 from warmwire.adapters.codec.dialects import Plan, Thought, Tooling
 from warmwire.adapters.codec.request.media import fit_media
+from warmwire.adapters.codec.request.options import fit_options
 from warmwire.adapters.codec.request.reasoning import can_turn_off, fit_thought
-from warmwire.adapters.codec.request.tools import lay_out
+from warmwire.adapters.codec.request.tools import fit_strictness, lay_out
 from warmwire.adapters.codec.schema import OUTPUT_TOOL, OutputPlan, fit_schema, plan_output
 from warmwire.adapters.codec.target import Target
 from warmwire.adapters.codec.vendors import Quirks
@@ -20,7 +21,7 @@ from warmwire.domain.history.repair import HistoryRepair
 from warmwire.domain.history.tools import Tool, WebSearch
 from warmwire.domain.history.toolset import Toolset
 from warmwire.domain.models import ModelFacts, max_output_tokens
-from warmwire.domain.request import CacheMode, Request, SystemBlock
+from warmwire.domain.request import Request, SystemBlock
 
 FitSchema = Callable[[Tool, Quirks, list[Repair]], Tool]
 
@@ -29,8 +30,7 @@ def make_plan(
     ask: Ask, bookmark: Bookmark | None = None, fit: FitSchema = fit_schema
 ) -> tuple[Plan, list[Repair]]:
     """From a `bookmark`, the plan holds only the entries after its start."""
-    planner = _Planner(ask.request, ask.target, bookmark or Bookmark(start=None, wanted=0), fit)
-    return planner.plan(ask.stream, ask.cache, ask.fallback)
+    return _Planner(ask, bookmark or Bookmark(start=None, wanted=0), fit).plan()
 
 
 def system_prompt(request: Request) -> dict[str, SystemBlock]:
@@ -45,9 +45,9 @@ def system_prompt(request: Request) -> dict[str, SystemBlock]:
 
 
 class _Planner:
-    def __init__(
-        self, request: Request, target: Target, bookmark: Bookmark, fit: FitSchema
-    ) -> None:
+    def __init__(self, ask: Ask, bookmark: Bookmark, fit: FitSchema) -> None:
+        request, target = ask.request, ask.target
+        self._ask = ask
         self._bookmark = bookmark
         self._fit = fit
         self._request = request
@@ -59,8 +59,8 @@ class _Planner:
         # A change counts even before a tool arrives, so that an arrival moves no setting.
         self._has_tools = bool(request.tools or self._changes)
 
-    def plan(self, stream: bool, cache: CacheMode, fallback: bool) -> tuple[Plan, list[Repair]]:
-        request, target = self._request, self._target
+    def plan(self) -> tuple[Plan, list[Repair]]:
+        ask, request, target = self._ask, self._request, self._target
         max_tokens = self._max_tokens()
         thought = fit_thought(
             request.reasoning, target, max_tokens, partial(self._note, "settings.reasoning")
@@ -82,9 +82,9 @@ class _Planner:
         plan = Plan(
             vendor=target.vendor,
             model=target.model,
-            stream=stream,
+            stream=ask.stream,
             max_tokens=max_tokens,
-            temperature=self._temperature(thought),
+            **fit_options(self._ask, thought, thinks=self._thinks(thought), note=self._note),
             thought=thought,
             tools=tools,
             tooling=tooling,
@@ -93,9 +93,10 @@ class _Planner:
             strict_output=output.strict,
             system=list(system_prompt(request).values()),
             entries=entries,
-            has_images=fit_media(entries, target, self._repairs, fallback=fallback)
+            has_images=fit_media(entries, target, self._repairs, fallback=ask.fallback)
             or self._bookmark.had_images,
-            cache=cache,
+            cache=ask.cache,
+            previous_reply=ask.previous_reply,
             session_id=request.session_id,
         )
         return plan, self._repairs
@@ -118,25 +119,6 @@ class _Planner:
         if fitted != wanted:
             self._note("settings.max_tokens", f"became {fitted}, the nearest this model takes")
         return fitted
-
-    def _temperature(self, thought: Thought) -> float | None:
-        wanted, highest = self._request.temperature, self._quirks.max_temperature
-        if wanted is not None and not self._takes_temperature(thought):
-            self._note("settings.temperature", "left out, as this model refuses it here")
-            return None
-        if wanted is not None and highest is not None and wanted > highest:
-            self._note("settings.temperature", f"became {highest:g}, the most this model takes")
-            return highest
-        return wanted
-
-    def _takes_temperature(self, thought: Thought) -> bool:
-        allowed = self._quirks.temperature
-        if allowed == "when_off":
-            # The catalogue has one answer for a model, and for these it is no.
-            return thought.mode == "off"
-        if allowed == "never" or self._facts.supports_temperature is False:
-            return False
-        return allowed == "always" or not self._thinks(thought)
 
     def _output(self) -> OutputPlan:
         request, quirks = self._request, self._quirks
@@ -179,7 +161,7 @@ class _Planner:
         toolset = Toolset(
             sorted(opening, key=lambda tool: tool.name),
             rules,
-            lambda tool: self._fit(tool, quirks, self._repairs),
+            self._fit_tool,
             always_listed=[choice.name] if must_list and isinstance(choice, Tool) else (),
         )
         model = target.model if quirks.state_per_model else None
@@ -206,6 +188,15 @@ class _Planner:
                 f"tools[{name}]", f"sent as {wire_name}, a name this model takes", "tool_name"
             )
         return entries, tools, tooling
+
+    def _fit_tool(self, given: Tool) -> Tool:
+        quirks, dialect = self._quirks, self._target.dialect
+        tool = self._fit(given, quirks, self._repairs)
+        if not tool.strict:
+            return tool
+        has_strict = "strict" in dialect.options and "strict" not in quirks.lacks
+        mechanism = (quirks.output or dialect.output) if has_strict else "tool"
+        return fit_strictness(tool, mechanism, self._repairs)
 
     def _web_search(self, functions: Toolset) -> WebSearch | None:
         search = next((t for t in self._request.tools if isinstance(t, WebSearch)), None)
@@ -243,6 +234,7 @@ def _history_rules(target: Target, thought: Thought) -> HistoryRules:
         ends_with_user=rules.ends_with_user or not quirks.prefill,
         trims_prefill=rules.trims_prefill or quirks.trims_prefill,
         replays_thinking=not risks_stale_thinking,
+        binds_thinking=quirks.binds_thinking,
         system_turns=rules.system_turns if takes_system else "never",
         tool_changes=form,
     )

@@ -11,7 +11,7 @@ from typing import Any
 
 from xxhash import xxh3_64_intdigest
 
-from warmwire.adapters.codec.dialects import Dialect, Draft, Plan, to_json
+from warmwire.adapters.codec.dialects import Dialect, Draft, Plan, given, to_json
 from warmwire.adapters.codec.request.plan import system_prompt
 from warmwire.domain.cache.fingerprint import Section, Segment
 from warmwire.domain.history.tools import Tool
@@ -89,14 +89,25 @@ def outline_of(request: Request, plan: Plan, draft: Draft, dialect: Dialect) -> 
     }
     tooling, search = plan.tooling, plan.tooling.web_search
 
+    is_special = plan.tier != plan.vendor.quirks.tiers.get("standard")
+    tier = plan.tier if is_special and plan.vendor.cache.depends_on_tier else None
+
     def described(tools: Iterable[Tool]) -> list[tuple[str, str, Any]]:
-        return [(tooling.given_name(t.name), t.description, t.parameters) for t in tools]
+        return [
+            (
+                tooling.given_name(t.name),
+                t.description,
+                [t.parameters, "strict"] if t.strict else t.parameters,
+            )
+            for t in tools
+        ]
 
     return Outline(
         tools=([(search.name, "", search)] if search else []) + described(tooling.opening),
         added_tools=described(tooling.prefix_changers),
         system=[(path, block.text) for path, block in system_prompt(request).items()],
         settings={name: settings[name] for name in settings if name in plan.vendor.cache.depends_on}
+        | given(parallel_tool_calls=plan.parallel_tool_calls, tier=tier)
         | dict(_cached_extras(extras, dialect.cached_fields))
         | _betas(request.extra_headers or {}),
         messages=messages_of(plan, draft),

@@ -1,10 +1,12 @@
-"""Fits a request's tools to one model: where each is declared, and web search."""
+"""Fits a request's tools to one model: where each is declared, strictness, and web search."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from warmwire.adapters.codec.dialects import Tooling
-from warmwire.adapters.codec.vendors import Quirks
-from warmwire.domain.history.entries import Entry, ToolForm
+from warmwire.adapters.codec.schema import plan_output
+from warmwire.adapters.codec.vendors import OutputMechanism, Quirks
+from warmwire.domain.history.entries import Entry, Repair, ToolForm
 from warmwire.domain.history.tools import Tool, WebSearch
 from warmwire.domain.history.toolset import Toolset
 
@@ -48,3 +50,14 @@ def lay_out(
 def _allowed(tools: Toolset, quirks: Quirks) -> list[str] | None:
     names = sorted(set(tools.wire_names.values()) - tools.gone)
     return names if quirks.chooses_added_tools or tools.listed.keys() >= set(names) else None
+
+
+def fit_strictness(tool: Tool, mechanism: OutputMechanism, repairs: list[Repair]) -> Tool:
+    """A strict tool as the model enforces one, which is the way that it enforces typed output."""
+    output = plan_output(tool.parameters, mechanism)
+    if output.schema and (output.strict or mechanism != "strict"):
+        return replace(tool, parameters=output.schema)
+    why = "has no strict tools" if mechanism == "tool" else "cannot enforce its schema"
+    detail = f"sent as not strict, as this model {why}"
+    repairs.append(Repair(kind="tool_schema", path=f"tools[{tool.name}]", detail=detail))
+    return replace(tool, strict=False)

@@ -19,6 +19,7 @@ from warmwire.adapters.codec.response.coercion import coerce_part
 from warmwire.adapters.codec.response.price import cost_of_reply
 from warmwire.adapters.codec.schema import OUTPUT_TOOL
 from warmwire.domain.bill import UNKNOWN, cost_fields
+from warmwire.domain.cache.report import CacheReport
 from warmwire.domain.cache.send import Ending, ending_of
 from warmwire.domain.errors import (
     MalformedResponseError,
@@ -99,6 +100,13 @@ class Decoding:
         named = request_id(self._headers) or self._reply.envelope.get("responseId")
         return one_line(str(named)) if named else None
 
+    @property
+    def has_begun(self) -> bool:
+        """Whether the model has read the prompt, and so cached it. Headers can come sooner."""
+        blocks = self._reply.blocks
+        has_output = len(blocks) > self._blank_blocks or any(block.pieces for block in blocks)
+        return has_output or self._reply.usage != Usage()
+
     def feed(self, data: bytes) -> bool:
         """Take the next piece of the body. True once there is no more to read."""
         self._size += len(data)
@@ -143,9 +151,7 @@ class Decoding:
         arrived whole and some of its calls can be run.
         """
         parts = self._salvaged or partial_parts(self._reply)
-        blocks = self._reply.blocks
-        began = len(blocks) > self._blank_blocks or any(block.pieces for block in blocks)
-        if not began and self._reply.usage == Usage():
+        if not self.has_begun:
             return None
         return self._result(parts, output_may_be_uncounted=True)
 
@@ -259,10 +265,21 @@ class Decoding:
             citations=tuple(reply.citations),
             provider=target.vendor.id,
             model=target.model,
+            cache=CacheReport(vendor_reason=_reason_for_a_miss(reply.envelope)),
             provider_metadata=reply.envelope,
             request_id=self.request_id,
             headers={name: text for name, text in self._headers.items() if not is_credential(name)},
         )
+
+
+def _reason_for_a_miss(envelope: Mapping[str, Any]) -> str | None:
+    """Anthropic's word or OpenAI's, either of which a gateway may pass on."""
+    match envelope:
+        case {"diagnostics": {"cache_miss_reason": {"type": str(reason)}}}:
+            return one_line(reason, 64)
+        case {"prompt_cache_diagnostics": {"reason": str(reason)}}:
+            return one_line(reason, 64)
+    return None
 
 
 def _is_stream(headers: Mapping[str, str], asked_for: bool) -> bool:

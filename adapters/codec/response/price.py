@@ -64,7 +64,13 @@ def _token_cost(step: BilledRun, expected: Expectation) -> Decimal | None:
 def _special_rates(envelope: Mapping[str, Any], expected: Expectation) -> Iterator[tuple[str, str]]:
     """The reply's word outranks the request's, as a vendor may serve another tier than asked."""
     asked, prices = expected.extra_body, expected.target.prices
-    places = (envelope, envelope.get("usage"), envelope.get("usageMetadata"), asked)
+    places = (
+        envelope,
+        envelope.get("usage"),
+        envelope.get("usageMetadata"),
+        asked,
+        {"service_tier": expected.tier},
+    )
     tables = [place for place in places if isinstance(place, Mapping)]
     for kind, fields in _RATE_FIELDS.items():
         names = (_name_in(table.get(field)) for table in tables for field in fields)

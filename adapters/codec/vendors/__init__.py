@@ -8,7 +8,7 @@ from importlib import import_module
 
 from warmwire.adapters.codec.vendors.bedrock import profile_prices
 from warmwire.adapters.codec.vendors.compatible import compatible_host
-from warmwire.adapters.codec.vendors.families import RECENT_MODELS
+from warmwire.adapters.codec.vendors.families import CLAUDE_BINDS_THINKING, RECENT_MODELS
 from warmwire.adapters.codec.vendors.quirks import OutputMechanism, Quirks, bare_model
 from warmwire.adapters.codec.vendors.record import Tariff, Vendor, serves
 from warmwire.adapters.codec.vendors.route import Route, joined_url, path_segment

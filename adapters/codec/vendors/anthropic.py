@@ -26,7 +26,12 @@ VENDOR = Vendor(
     default_model="claude-sonnet-5",
     default_facts=SONNET_5,
     cache=CacheRules(markers="cache_control", marks_tools=True, lifetime=5 * MINUTE, prewarm=True),
-    quirks=Quirks(web_search="always", counts_tokens=True),
+    quirks=Quirks(
+        web_search="always",
+        counts_tokens=True,
+        explains_misses=True,
+        tiers={"priority": "auto", "standard": "standard_only"},
+    ),
     generations=(*CLAUDE_CACHE, *CLAUDE_LIMITS, *CLAUDE_THINKING, *CLAUDE_NOTICES),
     own_models="claude",
     unseen_system="x-anthropic-billing-header:",

@@ -9,6 +9,7 @@ from warmwire.adapters.codec.vendors.families import (
     CLAUDE_LIMITS,
     CLAUDE_THINKING,
     MINUTE,
+    OPENAI_TIERS,
     SONNET_5,
 )
 from warmwire.adapters.codec.vendors.quirks import Quirks
@@ -41,6 +42,7 @@ VENDOR = Vendor(
         state_per_model=True,
         result_media=False,
         max_temperature=1.0,
+        tiers=OPENAI_TIERS,
         profile_prefix=r"^(?:arn:.*/)?(?:[a-z]{2}(?:-gov)?|apac|global)\.",
     ),
     generations=(
@@ -56,7 +58,16 @@ VENDOR = Vendor(
             {"cache": {"lifetime": 5 * MINUTE, "minimum_tokens": 1024, "marks_only_text": True}},
         ),
         (r"amazon\.nova-(?:micro|lite|pro)", {"quirks": {"default_max_tokens": 10_000}}),
-        ("claude", {"quirks": {"after_results": "no_documents", "counts_tokens": True}}),
+        (
+            "claude",
+            {
+                "quirks": {
+                    "after_results": "no_documents",
+                    "counts_tokens": True,
+                    "tiers": {"flex": ""},
+                }
+            },
+        ),
         ("claude-(?:fable|mythos)", {"quirks": {"output": "tool"}}),
         (r"meta\.|mistral\.|writer\.", {"quirks": {"after_results": "nothing"}}),
         (r"meta\.|deepseek\.|writer\.", {"quirks": {"forced_tools": "never"}}),

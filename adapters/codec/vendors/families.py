@@ -77,6 +77,7 @@ CLAUDE_LIMITS: Generations = (
                 "tool_schemas": "plain_root",
                 "output": "tool",
                 "max_temperature": 1.0,
+                "samples_one_way": True,
                 "max_image_side": 8000,
                 "trims_prefill": True,
                 "forbids_calls": True,
@@ -95,6 +96,9 @@ CLAUDE_LIMITS: Generations = (
 # Clouds charge more for Claude 4.5 and later anywhere but at their global endpoint.
 CLAUDE_DEARER_IN_A_REGION = r"claude-[a-z]+-(4[-.][5-9]|[5-9])(?!\d)"
 
+CLAUDE_BINDS_THINKING = (
+    f"{_claude_from(5, 5)}|{_claude_from(5, 1, 'fable')}|{_claude_from(5, 2, 'mythos')}"
+)
 CLAUDE_ALWAYS_THINKS = (
     f"{_claude_from(5, 5, 'opus')}|{_claude_from(5, 6, 'sonnet')}|claude-(?:fable|mythos)"
 )
@@ -114,7 +118,7 @@ CLAUDE_THINKING: Generations = (
     (_claude_from(5, 5, "sonnet"), {"quirks": {"reasoning_off": "between_tools"}}),
     (CLAUDE_ALWAYS_THINKS, {"quirks": {"reasoning_off": "impossible"}}),
     (
-        f"{_claude_from(5, 5)}|{_claude_from(5, 1, 'fable')}|{_claude_from(5, 2, 'mythos')}",
+        CLAUDE_BINDS_THINKING,
         {"quirks": {"binds_thinking": True}},
     ),
 )
@@ -130,6 +134,8 @@ CLAUDE_NOTICES: Generations = (
     (_claude_from(5, 5, "haiku"), {"quirks": {"closes_results": True}}),
 )
 
+OPENAI_TIERS = {"flex": "flex", "priority": "priority", "standard": "default"}
+
 GPT_5_6_ON = r"gpt-(?:5\.(?:[6-9]|\d\d)|[6-9](?!\d))"
 
 # The generations that may be newer than the catalogue's snapshot. All of them take images.
@@ -141,7 +147,8 @@ GPT_ALWAYS_THINKS = r"gpt-6(?:-astra|\.1-(?:sol|astra)|\.[2-9])"
 GPT: Generations = (
     # A deployment on Azure may have any name.
     (".", {"quirks": {"declines_storage": True}}),
-    (r"^(?:gpt-[5-9](?!\d)|o\d)", {"quirks": {"temperature": "never"}}),
+    (r"^(?:gpt-[5-9](?!\d)|o\d)", {"quirks": {"temperature": "never", "lacks": ("stop",)}}),
+    (r"^gpt-[34]", {"quirks": {"tiers": {"flex": ""}}}),
     (r"^gpt-[34]", {"quirks": {"reasoning_off": "omit", "state_per_model": True}}),
     (r"^gpt-(?:[34]|.*-chat)", {"quirks": {"asks_for_reasoning": False}}),
     (r"^gpt-5\.[1-5](?!\d)", {"quirks": {"temperature": "when_off"}}),

@@ -35,6 +35,7 @@ VENDOR = Vendor(
         web_search="always",
         shows_searches=True,
         counts_tokens=True,
+        tiers={"flex": "flex", "priority": "priority", "standard": "standard"},
     ),
     generations=(
         (r"pro|gemini-(?:3\.[7-9]|[4-9])", {"quirks": {"efforts": ("low", "medium", "high")}}),

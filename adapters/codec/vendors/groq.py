@@ -24,6 +24,10 @@ VENDOR = Vendor(
         prices=prices("0.33", "0.71", "0.17"),
     ),
     # The whole limit counts against a minute's tokens, of which the free plan has 8,000.
-    quirks=Quirks(default_max_tokens=4096, output_beside_tools="never"),
+    quirks=Quirks(
+        default_max_tokens=4096,
+        output_beside_tools="never",
+        tiers={"flex": "flex", "priority": "performance", "standard": "on_demand"},
+    ),
     tariff=Tariff(rates=(Rate("service_tier=flex", "", "1"),)),
 )

@@ -27,6 +27,7 @@ VENDOR = Vendor(
     quirks=Quirks(
         call_id="[a-zA-Z0-9]{9}",
         asks_for_usage=False,
+        seed_field="random_seed",
         prefill=False,
         after_results="nothing",
         output_beside_tools="never",

@@ -2,7 +2,14 @@
 
 from decimal import Decimal
 
-from warmwire.adapters.codec.vendors.families import GPT, GPT_5_6_ON, GPT_BREAKPOINTS, HOUR, prices
+from warmwire.adapters.codec.vendors.families import (
+    GPT,
+    GPT_5_6_ON,
+    GPT_BREAKPOINTS,
+    HOUR,
+    OPENAI_TIERS,
+    prices,
+)
 from warmwire.adapters.codec.vendors.quirks import Quirks
 from warmwire.adapters.codec.vendors.record import Tariff, Vendor
 from warmwire.adapters.codec.vendors.route import UrlVariable
@@ -34,12 +41,14 @@ VENDOR = Vendor(
         minimum_tokens=1024,
         step=128,
         depends_on=("reasoning", "output_schema"),
+        depends_on_tier=True,
     ),
     quirks=Quirks(
         temperature="without_thinking",
         max_tokens_field="max_completion_tokens",
         session_field="prompt_cache_key",
         max_temperature=2.0,
+        tiers=OPENAI_TIERS,
         system_messages=True,
         tool_schemas="spelt_out",
         tool_changes="appended",
@@ -49,7 +58,13 @@ VENDOR = Vendor(
     generations=(
         *GPT,
         *GPT_BREAKPOINTS,
-        (GPT_5_6_ON, {"cache": {"prewarm": True}, "quirks": {"chooses_added_tools": True}}),
+        (
+            GPT_5_6_ON,
+            {
+                "cache": {"prewarm": True},
+                "quirks": {"chooses_added_tools": True, "explains_misses": True},
+            },
+        ),
     ),
     own_models=r"(?:^|/)(?:(?:chat)?gpt-(?!oss)|o\d|codex)",
     tariff=Tariff(

@@ -2,12 +2,14 @@
 
 from warmwire.adapters.codec.vendors.families import (
     CLAUDE_ALWAYS_THINKS,
+    CLAUDE_BINDS_THINKING,
     CLAUDE_CACHE,
     CLAUDE_LIMITS,
     GLM_5_3_ON,
     GPT_5_6_ON,
     GPT_ALWAYS_THINKS,
     MINUTE,
+    OPENAI_TIERS,
     SONNET_5,
     STRINGIFIERS,
 )
@@ -39,11 +41,13 @@ VENDOR = Vendor(
         asks_for_usage=False,
         session_field="session_id",
         reports_cost=True,
+        tiers=OPENAI_TIERS,
     ),
     generations=(
         *CLAUDE_CACHE,
         *CLAUDE_LIMITS,
         *STRINGIFIERS,
+        (CLAUDE_BINDS_THINKING, {"quirks": {"binds_thinking": True}}),
         # The catalogue lists no switch for some Claude models that have one.
         ("claude", {"quirks": {"reasoning_off": "disabled"}}),
         ("|".join(_ALWAYS_THINK), {"quirks": {"reasoning_off": "impossible"}}),
@@ -55,7 +59,7 @@ VENDOR = Vendor(
         ("gemini", {"quirks": {"reads_include_writes": True}}),
         ("claude|gemini|qwen", {"cache": {"markers": "cache_control"}}),
         ("gemini", {"cache": {"max_markers": 1, "minimum_tokens": 1024, "slack": 4096}}),
-        ("^openai/", {"cache": {"minimum_tokens": 1024, "step": 128}}),
+        ("^openai/", {"cache": {"minimum_tokens": 1024, "step": 128, "depends_on_tier": True}}),
         (GPT_5_6_ON, {"cache": {"markers": "cache_control", "lifetime": 30 * MINUTE, "step": 1}}),
     ),
 )

@@ -87,6 +87,10 @@ class _Output:
     default_max_tokens: _Positive | None = None
     temperature: Literal[Allowed, "when_off"] = "always"
     max_temperature: float | None = None
+    # Whether `top_p` is refused beside a temperature.
+    samples_one_way: bool = False
+    seed_field: str = "seed"
+    lacks: tuple[Literal["top_p", "stop", "seed", "parallel_tool_calls", "strict"], ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,6 +105,11 @@ class _Host:
     # Whether Chat is sent `store: false`, which some hosts refuse. Responses always is.
     declines_storage: bool = False
     counts_tokens: bool = False
+    # The host's names for `flex`, `priority` and `standard`, and the header if they go in one.
+    tiers: dict[str, str] = field(default_factory=dict)
+    tier_header: str | None = None
+    # Whether it can be asked why its cache missed.
+    explains_misses: bool = False
     reports_cost: bool = False
     reads_include_writes: bool = False
     # The UTC hours, on weekdays, in which every price is multiplied.

@@ -15,6 +15,7 @@ from warmwire.adapters.codec.vendors.gemini import VENDOR as GEMINI
 from warmwire.adapters.codec.vendors.record import Rate, Tariff, Vendor
 from warmwire.adapters.codec.vendors.route import Route, UrlVariable
 
+_TIER_HEADER = "x-vertex-ai-llm-shared-request-type"
 _PUBLISHERS = "projects/{project}/locations/{region}/publishers"
 _GEMINI_MODELS = f"/v1beta1/{_PUBLISHERS}/google/models"
 _CLAUDE_MODELS = f"/v1/{_PUBLISHERS}/anthropic/models"
@@ -76,8 +77,10 @@ VENDOR = Vendor(
         ("", {"quirks": {"state_per_model": True}}),
         # Searches leave no parts in a reply here, and the flag that asks for them is refused.
         ("gemini", {"quirks": {"shows_searches": False}}),
-        # A request for no output is documented for Anthropic's own API only.
-        ("claude", {"cache": {"prewarm": False}}),
+        ("gemini", {"quirks": {"tier_header": _TIER_HEADER, "tiers": {"standard": ""}}}),
+        # These are documented for Anthropic's own API only.
+        ("claude", {"cache": {"prewarm": False}, "quirks": {"explains_misses": False}}),
+        ("claude", {"quirks": {"tiers": {"priority": "", "standard": ""}}}),
     ),
     host_pattern=r"(?:.+-)?aiplatform\.(?:.+\.)?googleapis\.com",
     tariff=Tariff(

@@ -228,7 +228,7 @@ def test_a_malformed_notice_is_refused(build):
 def test_every_history_is_saved_in_the_newest_format():
     history = [NOON, HI, ww.ToolChange([GREP], ["read"])]
     assert ww.load_messages(ww.dump_messages(history)) == history
-    assert [json.loads(ww.dump_messages(h))["version"] for h in ([HI], history)] == [2, 2]
+    assert [json.loads(ww.dump_messages(h))["version"] for h in ([HI], history)] == [3, 3]
 
 
 def test_dicts_are_pointed_to_the_converters():

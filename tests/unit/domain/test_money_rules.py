@@ -138,14 +138,14 @@ def test_totals_add_field_by_field_and_the_later_one_says_how_things_stand():
         calls=4, cost=D(7), misses={"a": 1, "b": 6, "c": 8}, strategy="long", unsteady="y"
     )
     with_nothing = first + Totals()
-    assert (with_nothing.strategy, with_nothing.unsteady) == ("short", None)
+    assert (with_nothing.strategy, with_nothing.unsteady) == ("short", "x")
 
 
 def test_refreshes_add_up_and_come_off_the_savings():
     totals = Totals()
     for bill in (Bill(D(1)), Bill(D(2)).at_least(), UNKNOWN):
         totals.spend(used(1), bill, counted=bill.is_whole, refresh=True)
-    assert totals.bill == totals.keep_warm_bill == Bill(D(3)).at_least()
+    assert (totals.bill, totals.keep_warm_cost) == (Bill(D(3)).at_least(), 3)
     assert (totals.saved, totals.usage.input_tokens) == (-3, 3)
     assert (totals.uncounted_calls, totals.unpriced_calls, totals.unpriced_refreshes) == (2, 2, 2)
 

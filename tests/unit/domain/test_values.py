@@ -69,7 +69,7 @@ def test_coercion_follows_the_schema_and_never_guesses(schema, given, expected):
     [
         ("{", "not valid JSON"),
         ("[]", '"format"'),
-        ('{"format": "warmwire.messages", "version": 3}', "upgrade"),
+        ('{"format": "warmwire.messages", "version": 99}', "upgrade"),
         (
             '{"format": "warmwire.messages", "version": 1, "messages": [{"type": "Text"}]}',
             r"messages\[0\]",

@@ -28,6 +28,7 @@ DIALECT = Dialect(
     prewarm=prewarm,
     key_header="x-api-key",
     output="tool",
+    options=("top_p", "stop", "parallel_tool_calls", "strict"),
     budgets_thinking=True,
     tool_changes=("deferred", "inline"),
     web_search="limited",

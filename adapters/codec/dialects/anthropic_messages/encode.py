@@ -59,8 +59,12 @@ def encode(plan: Plan) -> Draft:
         max_tokens=plan.max_tokens,
         stream=plan.stream or None,
         temperature=plan.temperature,
+        top_p=plan.top_p,
+        stop_sequences=plan.stop,
+        service_tier=plan.tier,
+        diagnostics=_diagnostics(plan.previous_reply),
         **thinking_fields(plan),
-        tool_choice=_tool_choice(plan.tool_choice) if tools else None,
+        tool_choice=_tool_choice(plan) if tools else None,
         tools=tools or None,
         system=(system if plan.takes_markers else plan.system_text) or None,
         messages=messages,
@@ -99,7 +103,8 @@ def _headers(plan: Plan) -> dict[str, str]:
 
 
 def _tool(tool: Tool) -> Json:
-    return {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
+    written = {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
+    return written | given(strict=tool.strict or None)
 
 
 def _web_search(plan: Plan) -> list[Json]:
@@ -122,10 +127,22 @@ def change_blocks(change: ToolChange) -> list[Json]:
     ]
 
 
-def _tool_choice(choice: str | Tool) -> Json | None:
+def _tool_choice(plan: Plan) -> Json | None:
+    choice = plan.tool_choice
+    if choice == "none":
+        return {"type": "none"}
+    one_at_a_time = given(disable_parallel_tool_use=plan.parallel_tool_calls is False or None)
     if isinstance(choice, Tool):
-        return {"type": "tool", "name": choice.name}
-    return {"none": {"type": "none"}, "required": {"type": "any"}}.get(choice)
+        return {"type": "tool", "name": choice.name, **one_at_a_time}
+    if choice == "required":
+        return {"type": "any", **one_at_a_time}
+    return {"type": "auto", **one_at_a_time} if one_at_a_time else None
+
+
+def _diagnostics(previous_reply: str | None) -> Json | None:
+    if previous_reply is None:
+        return None
+    return {"previous_message_id": previous_reply if previous_reply.startswith("msg_") else None}
 
 
 def _result(entry: Entry) -> Json:

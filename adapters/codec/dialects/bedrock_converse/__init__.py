@@ -23,6 +23,7 @@ DIALECT = Dialect(
     mark=add_cache_point,
     markers=("cache_point",),
     output="tool",
+    options=("top_p", "stop", "strict"),
     budgets_thinking=True,
     cached_fields=CACHED_FIELDS
     | {"messages", "toolConfig", "additionalModelRequestFields", "outputConfig"},

@@ -51,7 +51,13 @@ def encode(plan: Plan) -> Draft:
     if tools and forbidden:
         model_fields["tool_choice"] = {"type": "none"}
     body = given(
-        inferenceConfig=given(maxTokens=plan.max_tokens, temperature=plan.temperature),
+        inferenceConfig=given(
+            maxTokens=plan.max_tokens,
+            temperature=plan.temperature,
+            topP=plan.top_p,
+            stopSequences=plan.stop,
+        ),
+        serviceTier=plan.tier and {"type": plan.tier},
         additionalModelRequestFields=model_fields or None,
         outputConfig=plan.output_schema and _output_config(plan.output_schema),
         toolConfig=given(tools=tools, toolChoice=_tool_choice(plan.tool_choice)) if tools else None,
@@ -89,7 +95,12 @@ def _output_config(schema: Json) -> Json:
 def _tool(tool: Tool) -> Json:
     schema = {"json": tool.parameters}
     return {
-        "toolSpec": given(name=tool.name, description=tool.description or None, inputSchema=schema)
+        "toolSpec": given(
+            name=tool.name,
+            description=tool.description or None,
+            inputSchema=schema,
+            strict=tool.strict or None,
+        )
     }
 
 

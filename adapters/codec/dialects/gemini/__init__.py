@@ -20,6 +20,7 @@ DIALECT = Dialect(
     history_field="contents",
     decoder=GeminiDecoder,
     key_header="x-goog-api-key",
+    options=("top_p", "stop", "seed", "strict"),
     web_search="unlimited",
     # Google takes every field in camel case and in snake case.
     cached_fields=CACHED_FIELDS

@@ -45,10 +45,14 @@ def encode(plan: Plan) -> Draft:
         generationConfig=given(
             maxOutputTokens=plan.max_tokens,
             temperature=plan.temperature,
+            topP=plan.top_p,
+            stopSequences=plan.stop,
+            seed=plan.seed,
             thinkingConfig=_thinking(plan),
             responseMimeType=plan.output_schema and "application/json",
             responseJsonSchema=plan.output_schema,
         ),
+        serviceTier=None if plan.vendor.quirks.tier_header else plan.tier,
         toolConfig=_tool_config(plan, searches) if declarations else None,
         tools=tools or None,
         systemInstruction={"parts": [{"text": plan.system_text}]} if plan.system else None,
@@ -85,7 +89,10 @@ def _function_calling(plan: Plan) -> Json | None:
         return {"mode": "ANY", "allowedFunctionNames": [choice.name]}
     if choice == "required":
         return given(mode="ANY", allowedFunctionNames=plan.tooling.allowed or None)
-    return {"mode": "NONE"} if choice == "none" else None
+    if choice == "none":
+        return {"mode": "NONE"}
+    # It is for all the tools or none, and a forced call is always held to its schema.
+    return {"mode": "VALIDATED"} if any(tool.strict for tool in plan.tools) else None
 
 
 def _id_of(call: ToolCall) -> str | None:

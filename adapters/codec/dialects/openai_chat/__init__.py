@@ -16,6 +16,7 @@ DIALECT = Dialect(
     history_field="messages",
     decoder=ChatDecoder,
     output="strict",
+    options=("top_p", "stop", "seed", "parallel_tool_calls", "strict"),
     markers=("cache_control", "breakpoint"),
     takes_long_ttl=lambda vendor: vendor.cache.markers != "breakpoint",
     takes_pdfs=lambda vendor: vendor.quirks.file_parts,

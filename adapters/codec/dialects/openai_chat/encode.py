@@ -27,11 +27,16 @@ def encode(plan: Plan) -> Draft:
         stream_options={"include_usage": True} if plan.stream and quirks.asks_for_usage else None,
         **{quirks.max_tokens_field: plan.max_tokens},
         temperature=plan.temperature,
+        top_p=plan.top_p,
+        stop=plan.stop,
+        **{quirks.seed_field: plan.seed},
+        service_tier=plan.tier,
         **_reasoning(plan),
         **openai.cache_fields(plan),
         response_format=plan.output_schema
         and {"type": "json_schema", "json_schema": openai.output_format(plan)},
         tool_choice=_tool_choice(plan.tool_choice) if tools else None,
+        parallel_tool_calls=plan.parallel_tool_calls if tools else None,
         tools=tools or None,
         messages=head + messages if system else messages,
     )
@@ -73,7 +78,7 @@ def _reasoning(plan: Plan) -> Json:
 
 def _tool(tool: Tool) -> Json:
     function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
-    return {"type": "function", "function": function}
+    return {"type": "function", "function": function | given(strict=tool.strict or None)}
 
 
 def _tool_choice(choice: str | Tool) -> Json | str | None:

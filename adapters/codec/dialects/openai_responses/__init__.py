@@ -15,6 +15,7 @@ DIALECT = Dialect(
     history_field="input",
     decoder=ResponsesDecoder,
     output="strict",
+    options=("top_p", "parallel_tool_calls", "strict"),
     markers=("breakpoint",),
     prewarm=lambda plan: {"prompt_cache_options": {"prewarm": True}},
     min_output_tokens=16,

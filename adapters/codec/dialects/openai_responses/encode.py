@@ -61,15 +61,20 @@ def encode(plan: Plan) -> Draft:
         stream=plan.stream or None,
         max_output_tokens=plan.max_tokens,
         temperature=plan.temperature,
+        top_p=plan.top_p,
+        service_tier=plan.tier,
         reasoning=given(effort=effort, summary=summary) if effort else None,
         **openai.cache_fields(plan),
         text=plan.output_schema
         and {"format": {"type": "json_schema", **openai.output_format(plan)}},
         max_tool_calls=search and search.max_uses,
         tool_choice=_tool_choice(plan) if tools or appended else None,
+        parallel_tool_calls=plan.parallel_tool_calls if tools or appended else None,
         tools=tools or None,
         input=items,
     )
+    if (plan.previous_reply or "").startswith("resp") and "prompt_cache_options" in body:
+        body["prompt_cache_options"]["comparison_response_id"] = plan.previous_reply
     return Draft(
         path="/responses",
         body=body,
@@ -124,7 +129,7 @@ def _tool(tool: Tool) -> Json:
         "name": tool.name,
         "description": tool.description,
         "parameters": tool.parameters,
-        "strict": False,
+        "strict": tool.strict,
     }
 
 

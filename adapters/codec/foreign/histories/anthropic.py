@@ -15,6 +15,7 @@ from warmwire.adapters.codec.foreign.histories.values import (
     NoEquivalent,
     as_dict,
     as_message,
+    as_sent,
     at_index,
     check_fields,
     from_base64,
@@ -37,6 +38,7 @@ from warmwire.domain.history.messages import (
     Message,
     Opaque,
     Part,
+    Summary,
     System,
     Text,
     Thinking,
@@ -98,9 +100,11 @@ def _tool_change(blocks: list[Json]) -> ToolChange:
             removed.append(block["tool"]["name"])
             added.pop(removed[-1], None)
         elif block["type"] == "tool_addition" and (tool := block["tool"].get("definition")):
-            check_fields(tool, "name", "description", "input_schema")
+            check_fields(tool, "name", "description", "input_schema", "strict")
             name = tool["name"]
-            added[name] = Tool(name, tool.get("description") or "", tool["input_schema"])
+            added[name] = Tool(
+                name, tool.get("description") or "", tool["input_schema"], bool(tool.get("strict"))
+            )
         else:
             raise NoEquivalent(f"a system message's {block['type']!r} block of this form")
     return ToolChange(list(added.values()), removed)
@@ -156,7 +160,7 @@ def _reply_part(block: Json) -> Part:
 def write_history(messages: Iterable[Message], *, drop_foreign: bool) -> list[Json]:
     history: list[Json] = []
     after_result = False
-    for index, item in numbered(messages):
+    for index, item in as_sent(messages):
         with at_index(index):
             message = without_foreign(as_message(item), _is_foreign, drop=drop_foreign)
             if message is None:
@@ -180,6 +184,7 @@ def _is_foreign(part: Part, reply: Assistant) -> bool:
 
 
 def _written(message: Message) -> Json:
+    assert not isinstance(message, Summary)
     if isinstance(message, System):
         return {"role": "system", "content": message.text}
     if isinstance(message, ToolChange):

@@ -19,6 +19,7 @@ from warmwire.adapters.codec.foreign.histories.values import (
     NoEquivalent,
     as_dict,
     as_message,
+    as_sent,
     at_index,
     check_fields,
     numbered,
@@ -35,6 +36,7 @@ from warmwire.domain.history.messages import (
     Message,
     Opaque,
     Part,
+    Summary,
     System,
     Text,
     Thinking,
@@ -130,7 +132,7 @@ def _call(call: Json) -> ToolCall:
 
 def write_history(messages: Iterable[Message], *, drop_foreign: bool) -> list[Json]:
     history = []
-    for index, item in numbered(messages):
+    for index, item in as_sent(messages):
         with at_index(index):
             if message := without_foreign(as_message(item), _is_foreign, drop=drop_foreign):
                 history.append(msgspec.to_builtins(_written(message)))
@@ -150,6 +152,7 @@ def _is_foreign(part: Part, reply: Assistant) -> bool:
 
 
 def _written(message: Message) -> Json:
+    assert not isinstance(message, Summary)
     if isinstance(message, ToolChange):
         raise NoEquivalent("a ToolChange", "leave it out, and send the tools as they now are")
     if isinstance(message, System):

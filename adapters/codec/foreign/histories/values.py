@@ -1,13 +1,16 @@
 """What the histories of every format need: plain values, media, and errors that say where."""
 
 import base64
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 from warmwire.adapters.codec.dialects import Json, plain
+from warmwire.adapters.codec.vendors import CLAUDE_BINDS_THINKING
 from warmwire.domain.history.messages import Assistant, Message, Part, Text, parts_of
+from warmwire.domain.history.summaries import as_summarised
 from warmwire.domain.text import one_line
 
 
@@ -31,6 +34,15 @@ def numbered(history: Iterable[Any]) -> Iterator[tuple[int, Any]]:
     if isinstance(history, str | bytes | Mapping) or hasattr(history, "model_dump"):
         raise TypeError(f"expected a list of messages, not a {type(history).__name__}")
     return enumerate(history)
+
+
+def as_sent(messages: Iterable[Message]) -> Iterable[tuple[int, Any]]:
+    """The numbered messages, with a summary in place of the turns that it covers."""
+    return as_summarised([message for _, message in numbered(messages)], _binds_thinking)
+
+
+def _binds_thinking(reply: Assistant) -> bool:
+    return re.search(CLAUDE_BINDS_THINKING, reply.model or "") is not None
 
 
 def as_dict(message: Any) -> Json:
