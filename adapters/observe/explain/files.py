@@ -10,7 +10,15 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from warmwire.adapters.observe.explain.on_disk import SortedOnDisk
-from warmwire.adapters.observe.logs.call import REPEATED, FindTarget, LogFormat, LoggedCall, Skipped
+from warmwire.adapters.observe.logs.call import (
+    REPEATED,
+    CountedCall,
+    FindTarget,
+    LogFormat,
+    LoggedCall,
+    Skipped,
+)
+from warmwire.adapters.observe.logs.counts import logged_call
 from warmwire.adapters.observe.logs.formats import FORMAT_NAMES, format_of
 from warmwire.adapters.observe.logs.nesting import TooDeepError
 from warmwire.domain.errors import ConfigError
@@ -105,7 +113,9 @@ class LogFiles:
             shutil.copyfileobj(source, target)
         return copy
 
-    def _open(self, path: Path, file: BinaryIO, *, named: bool) -> Iterable[LoggedCall | Skipped]:
+    def _open(
+        self, path: Path, file: BinaryIO, *, named: bool
+    ) -> Iterable[LoggedCall | CountedCall | Skipped]:
         try:
             if format := format_of(file):
                 file.seek(0)
@@ -123,7 +133,11 @@ class LogFiles:
         self.other_files += 1
         return ()
 
-    def _take(self, found: LoggedCall | Skipped, path: Path, calls_before: int) -> None:
+    def _take(
+        self, found: LoggedCall | CountedCall | Skipped, path: Path, calls_before: int
+    ) -> None:
+        if isinstance(found, CountedCall):
+            found = logged_call(found, self._find_target)
         if isinstance(found, Skipped):
             self.skipped[found.reason] += 1
             self.unread += found.may_hold_a_call

@@ -1,18 +1,22 @@
 """What a log format is, and what its reader finds: model calls, and entries to pass over."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Annotated, Any, BinaryIO
 
 import msgspec
 
-from warmwire.adapters.codec.dialects import Dialect
+from warmwire.adapters.codec.dialects import BilledRun, Dialect
 from warmwire.adapters.codec.target import Target
+from warmwire.adapters.observe.logs.agent import Agent
 from warmwire.domain.cache.send import Ending, Send
 from warmwire.domain.cache.state import Invalidation
 from warmwire.domain.history.messages import Assistant
 from warmwire.domain.history.storage import DEPTH_LIMIT
+from warmwire.domain.request import CacheMode
+from warmwire.domain.usage import Usage
 
 # Gives the target of a call from its URL, its dialect, its model's name and its time.
 FindTarget = Callable[[str, Dialect, str, float], Target]
@@ -41,6 +45,37 @@ class LoggedCall:
     identity: str | None = None
     # Whether a subscription may have paid for it, so that its cost is only a list price.
     subscription: bool = False
+    # The folder that the agent worked in, or its own name for that.
+    project: str = ""
+
+
+class CountedCall(msgspec.Struct, kw_only=True, array_like=True, gc=False):
+    """A call of which a log kept only the counts. It is priced and judged as a live one is.
+
+    Fields that share a name with a `LoggedCall`'s or an `Ending`'s mean the same.
+    """
+
+    # Warmwire's or models.dev's id for it. If it is neither, the model's maker is assumed.
+    vendor: str = ""
+    model: str
+    sent_at: float
+    usage: Usage
+    # A sub-agent's conversation is named `SESSION/ANYTHING`.
+    session_id: str
+    identity: str | None = None
+    project: str = ""
+    # Whether the history was summarised since the conversation's last call.
+    compacted: bool = False
+    vendor_reason: str | None = None
+    mode: CacheMode = "short"
+    # How many of the written tokens were kept for the long lifetime.
+    long_writes: int = 0
+    # What changes the price, in the vendor's words, such as `(("speed", "fast"),)`.
+    rates: tuple[tuple[str, str], ...] = ()
+    extra_steps: tuple[BilledRun, ...] = ()
+    searches: int = 0
+    ran_server_tools: bool = False
+    counted_early: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,10 +92,14 @@ class LogFormat:
 
     name: str
     recognises: Callable[[Clue], bool]
-    read: Callable[[BinaryIO, str, FindTarget], Iterator[LoggedCall | Skipped]]
+    read: Callable[[BinaryIO, str, FindTarget], Iterator[LoggedCall | CountedCall | Skipped]]
     is_by_line: bool = True
     # Whether a report lists its turns without being asked.
     lists_turns: bool = False
+    # Who writes it, if that is one agent.
+    agent: Agent | None = None
+    # The files and folders that belong with a file, such as its sub-agents'. They need not exist.
+    companions: Callable[[Path], Iterable[Path]] = lambda path: ()
 
 
 NOT_JSON = Skipped("cut short or not JSON")
