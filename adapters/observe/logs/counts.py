@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from warmwire.adapters.codec.ask import Expectation
 from warmwire.adapters.codec.dialects import DIALECTS, Reply
-from warmwire.adapters.codec.response.price import cost_of_reply
+from warmwire.adapters.codec.response import cost_of_reply
 from warmwire.adapters.codec.vendors import VENDORS
 from warmwire.adapters.observe.logs.call import CountedCall, FindTarget, LoggedCall
 from warmwire.domain.cache.send import Ending
