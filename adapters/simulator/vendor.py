@@ -4,7 +4,7 @@ import asyncio
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 import msgspec
@@ -29,6 +29,9 @@ from warmwire.adapters.simulator.script import (
 from warmwire.adapters.simulator.shapes import Json, Rejection, T, reject
 from warmwire.ports.clock import Clock
 from warmwire.ports.transport import HttpRequest, HttpResponse
+
+if TYPE_CHECKING:
+    from warmwire.adapters.simulator.listener import Listener
 
 # Elsewhere, such as on a local server, a request may carry no key.
 _KEY_HEADERS = {
@@ -64,6 +67,16 @@ class SimulatedVendor:
     def script(self, *replies: ScriptedReply) -> None:
         """Queue replies, one for each request to come."""
         self._script += [r if isinstance(r, Fault) else pieces_of(r) for r in replies]
+
+    def listen(self, port: int = 0) -> "Listener":
+        """Serve HTTP on 127.0.0.1 for a `with` or `async with` block, which gives the root URL.
+
+        Port 0 picks a free one. A `stall` keeps the socket silent, and a `connection` fault closes
+        it. The cache still follows `clock`, which stands still unless you pass a real one.
+        """
+        from warmwire.adapters.simulator.listener import Listener
+
+        return Listener(self, port)
 
     @asynccontextmanager
     async def send(self, request: HttpRequest) -> AsyncIterator[HttpResponse]:
