@@ -85,6 +85,7 @@ async def compact(
         max_tokens=request.max_tokens if (request.max_tokens or 0) >= _ROOM_TO_WRITE else None,
         stop=(),
         keep_warm=False,
+        restart=True,
     )
     plain, text = replace(plain, **size.changes), None
     # If the latest results have overflowed, the request before them is cached and still fits.

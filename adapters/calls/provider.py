@@ -100,7 +100,7 @@ class ManagedProvider:
         """
 
         async def ask(summarising: Request) -> Result:
-            return await self._start(summarising, stream=False, summarising=True).collect()
+            return await self._start(summarising, stream=True, summarising=True).collect()
 
         size = await self._sizing(_checked(request))
         return await compact(ask, request, size, above=above, keep=keep, instructions=instructions)
