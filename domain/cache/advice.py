@@ -1,14 +1,15 @@
-"""What it costs to keep a cache entry alive, and which way of caching is the cheapest."""
+"""What it costs to keep an entry alive, the cheapest way of caching, and what summaries save."""
 
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Literal
+from itertools import takewhile
+from typing import Literal, NamedTuple
 
 from warmwire.domain.bill import dollars
 from warmwire.domain.cache.send import Send
 from warmwire.domain.cache.state import Totals
 from warmwire.domain.cache.verdict import Comparison
-from warmwire.domain.cost import Rates, rates_for
+from warmwire.domain.cost import Prices, Rates, rates_for
 from warmwire.domain.usage import Usage
 
 Strategy = Literal["short", "long", "keep_warm"]
@@ -16,6 +17,13 @@ Strategy = Literal["short", "long", "keep_warm"]
 # The share of a rewrite that `keep_warm=True` spends on one pause. A pause that outlasts it is more
 # often the end of the session than not, and refreshes after the end are wasted.
 AUTOMATIC_SHARE = Decimal("0.3")
+
+# The summaries that the advice prices, in tokens: `compact(above=, keep=)`, and what it writes.
+SUMMARISE_ABOVE = 100_000
+_KEPT = 20_000
+_SUMMARY = 3000
+# The tools and system prompt of a coding agent, for a log that kept only the counts.
+_USUAL_HEAD = 20_000
 
 _LABELS: dict[Strategy, str] = {
     "short": "the short lifetime",
@@ -29,6 +37,11 @@ class LifetimeAdvice:
     """A conversation's estimated input bill under each way of caching it, in dollars.
 
     `long` is `None` where the vendor has no long lifetime.
+
+    Calling `compact(above=100_000, keep=20_000)` before each turn would have made `summaries`
+    summaries, and taken `summary_saving` off the bill of the `current` way. That is net of writing
+    them, at 3,000 tokens each, and is negative if the conversation ended too soon after one. It
+    assumes that the work would have gone the same way without the detail that a summary loses.
     """
 
     short: Decimal
@@ -38,6 +51,8 @@ class LifetimeAdvice:
     current: str | None = None
     # The place in the prefix that changes from call to call, which no way of caching helps with.
     unsteady: str | None = None
+    summaries: int = 0
+    summary_saving: Decimal = Decimal(0)
 
     @property
     def recommended(self) -> Strategy:
@@ -54,6 +69,11 @@ class LifetimeAdvice:
             advice = "the cheapest is already in use"
         elif self.current == "none":
             advice = f"no cache is in use, so send markers (a Tap's mark=True does) and {advice}"
+        if self.summary_saving > 0:
+            advice += (
+                f". Summarising above {SUMMARISE_ABOVE:,} tokens would have saved about "
+                f"{dollars(self.summary_saving)}"
+            )
         return f"Input would cost {', '.join(bills)}: {advice}."
 
     def _bills(self) -> dict[Strategy, Decimal]:
@@ -74,18 +94,35 @@ def advise(totals: Totals) -> LifetimeAdvice | None:
     if not (bills := totals.bills):
         return None
     long = bills["long"] + bills.get("short_only", 0) if "long" in bills else None
+    savings, way = totals.summary_savings, totals.strategy or ""
+    saving = savings.get(way if way in bills else "short", Decimal(0))
     return LifetimeAdvice(
         short=bills["short"],
         long=long,
         keep_warm=bills["keep_warm"],
         current=totals.strategy,
         unsteady=totals.unsteady,
+        summaries=totals.summaries_due,
+        summary_saving=saving + (savings.get("short_only", 0) if way == "long" else 0),
     )
+
+
+class _Turn(NamedTuple):
+    """A call's tokens, those that a live entry would give it, and the pause before it."""
+
+    tokens: int
+    reusable: int
+    gap: float = 0
+    # What the call before it left cached, and all that it sent.
+    held: int = 0
+    previous: int = 0
+    # A request for a summary caches nothing new, as no later call would read it.
+    writes: bool = True
 
 
 def add_to_bills(totals: Totals, send: Send, comparison: Comparison, usage: Usage) -> None:
     """Price one call under each way of caching, given the real gap before it."""
-    tokens, rules, prices, bills = usage.input_tokens, send.rules, send.prices, totals.bills
+    tokens, rules, prices = usage.input_tokens, send.rules, send.prices
     if not (tokens and prices and send.rates(tokens) and rules.lifetime):
         return
     if tokens < rules.minimum_tokens:
@@ -97,32 +134,84 @@ def add_to_bills(totals: Totals, send: Send, comparison: Comparison, usage: Usag
     # A request with no markers leaves nothing cached, but under any of these ways it would.
     held = (baseline.tokens or baseline.input_tokens) if baseline else 0
     held = held if held >= rules.minimum_tokens else 0
-    reusable = _reusable(comparison, usage, held)
+    previous = baseline.input_tokens if baseline else 0
+    turn = _Turn(tokens, _reusable(comparison, usage, held), gap, held, previous)
+    bills = _priced(turn, send, prices)
+    _add(totals.bills, bills)
+    if totals.summarised_away or tokens >= SUMMARISE_ABOVE:
+        summarised = _priced_with_summaries(totals, turn, send, prices)
+        _add(totals.summary_savings, {way: bills[way] - summarised[way] for way in bills})
+
+
+def _add(sums: dict[str, Decimal], amounts: dict[str, Decimal]) -> None:
+    for way, amount in amounts.items():
+        sums[way] = sums.get(way, 0) + amount
+
+
+def _priced(turn: _Turn, send: Send, prices: Prices) -> dict[str, Decimal]:
+    rules, lifetime = send.rules, send.rules.lifetime or 0
 
     def bill(rates: Rates, alive: bool) -> Decimal:
-        read = reusable if alive else 0
-        return read * rates.read + (tokens - read) * rates.write
+        read = turn.reusable if alive else 0
+        return read * rates.read + (turn.tokens - read) * (
+            rates.write if turn.writes else rates.input
+        )
 
-    def add(name: str, amount: Decimal) -> None:
-        bills[name] = bills.get(name, 0) + amount
-
-    rates = rates_for(prices, tokens)
-    short = bill(rates, gap <= rules.lifetime)
-    add("short", short)
+    rates = rates_for(prices, turn.tokens)
+    bills = {"short": bill(rates, turn.gap <= lifetime)}
     if rules.long_lifetime:
-        long_rates = rates_for(prices, tokens, rules.long_write_multiplier)
-        add("long", bill(long_rates, gap <= rules.long_lifetime))
+        long_rates = rates_for(prices, turn.tokens, rules.long_write_multiplier)
+        bills["long"] = bill(long_rates, turn.gap <= rules.long_lifetime)
     else:
-        add("short_only", short)
+        bills["short_only"] = bills["short"]
 
-    interval = refresh_interval(rules.lifetime)
+    interval = refresh_interval(lifetime)
     refreshes, each = 0, Decimal(0)
-    if baseline and held:
-        each = refresh_cost(held, baseline.input_tokens, send.refresh_tokens, rates)
-        refreshes = int(max(gap, 0) // interval)
+    if turn.held:
+        each = refresh_cost(turn.held, turn.previous, send.refresh_tokens, rates)
+        refreshes = int(max(turn.gap, 0) // interval)
         if each:
-            refreshes = min(refreshes, int(AUTOMATIC_SHARE * held * rates.rewrite / each))
-    add("keep_warm", refreshes * each + bill(rates, gap - refreshes * interval <= rules.lifetime))
+            refreshes = min(refreshes, int(AUTOMATIC_SHARE * turn.held * rates.rewrite / each))
+    bills["keep_warm"] = refreshes * each + bill(rates, turn.gap - refreshes * interval <= lifetime)
+    return bills
+
+
+def _priced_with_summaries(
+    totals: Totals, real: _Turn, send: Send, prices: Prices
+) -> dict[str, Decimal]:
+    """The same call in a conversation that summarises, whose state in `totals` it moves on."""
+    head = _head_tokens(send, real.tokens)
+    if real.tokens - totals.summarised_away < head + _SUMMARY:
+        totals.summarised_away = 0  # The real history was cut back, past what was summarised.
+    away = totals.summarised_away
+
+    def shortened(tokens: int) -> int:
+        return max(tokens - away, min(tokens, head))
+
+    turn = _Turn(
+        real.tokens - away,
+        shortened(real.reusable),
+        real.gap,
+        shortened(real.held),
+        shortened(real.previous),
+    )
+    after = head + _SUMMARY + _KEPT
+    if send.summarising or turn.tokens < max(SUMMARISE_ABOVE, after + _KEPT):
+        return _priced(turn, send, prices)
+    totals.summaries_due += 1
+    totals.summarised_away = real.tokens - after
+    asking = _priced(turn._replace(writes=False), send, prices)
+    writing = _SUMMARY * rates_for(prices, turn.tokens).output
+    going_on = _priced(_Turn(after, head), send, prices)
+    return {way: asking[way] + writing + going_on[way] for way in asking}
+
+
+def _head_tokens(send: Send, tokens: int) -> int:
+    """The tools and the system prompt, which no summary replaces."""
+    if not send.segments:
+        return _USUAL_HEAD
+    head = takewhile(lambda segment: segment.section != "messages", send.segments)
+    return tokens * sum(len(segment.data) for segment in head) // max(send.fingerprint.size, 1)
 
 
 def _strategy_of(send: Send, usage: Usage) -> Strategy | Literal["none"]:

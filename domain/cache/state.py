@@ -101,6 +101,11 @@ class Totals(msgspec.Struct, kw_only=True):
     strategy: str | None = None
     # The place in the prefix that keeps changing, as of the last call.
     unsteady: str | None = None
+    # Had it summarised at a threshold: how often, what that takes off each of the `bills`, and by
+    # how many tokens its prompt would be shorter by now.
+    summaries_due: int = 0
+    summary_savings: dict[str, Decimal] = {}
+    summarised_away: int = 0
 
     def __add__(self, other: "Totals") -> "Totals":
         sums: dict[str, Any] = {"strategy": other.strategy or self.strategy}
