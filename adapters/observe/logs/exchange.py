@@ -24,16 +24,19 @@ from warmwire.adapters.observe.logs.call import (
     LoggedCall,
     Skipped,
 )
+from warmwire.adapters.observe.logs.compressed import CompressedError
 from warmwire.adapters.observe.logs.nesting import TooDeepError
 from warmwire.domain import errors
 
 # Like requests of one instant are told apart if they are within this many entries of each other.
 _TWIN_REACH = 1000
+_OTHER_METHODS = ("GET", "HEAD", "OPTIONS", "PUT", "PATCH", "DELETE", "CONNECT", "TRACE")
+_COMPRESSED = Skipped("that cannot be decompressed (br and zstd need 'urllib3[brotli,zstd]')")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class LoggedExchange:
-    """A request and its response. `answered_at` is when the response began."""
+    """A request and its response. `answered_at` is when the response began. 0 is no time."""
 
     url: str
     body: Any
@@ -46,7 +49,7 @@ class LoggedExchange:
 
 
 def is_model_call(method: str, url: str) -> bool:
-    return method.upper() == "POST" and dialect_at(url) is not None
+    return method.strip().upper() not in _OTHER_METHODS and dialect_at(url) is not None
 
 
 def calls_in(
@@ -63,6 +66,8 @@ def calls_in(
     def identified(call: LoggedCall) -> LoggedCall:
         """Captures that overlap hold the same request at the same time. In one, those are two."""
         send = call.send
+        if not send.sent_at:
+            return call
         content = hash(tuple(segment.digest for segment in send.segments))
         request = f"{send.sent_at:.3f} {send.target} {content}"
         twins[request] = twins.get(request, 0) + 1
@@ -73,6 +78,8 @@ def calls_in(
             found = entry if isinstance(entry, Skipped) else exchange_in(entry)
         except TooDeepError:
             return TOO_DEEP
+        except CompressedError:
+            return _COMPRESSED
         except ValueError:
             return MALFORMED
         if isinstance(found, Skipped):

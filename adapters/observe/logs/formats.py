@@ -1,19 +1,32 @@
 """The known formats. A log's is told from what is in it, never from its name."""
 
 from collections.abc import Iterator
+from io import BytesIO
 from itertools import islice
 from typing import BinaryIO
 
-from warmwire.adapters.observe.logs import claude_code, claude_trace, har, recording
+from warmwire.adapters.observe.logs import (
+    claude_code,
+    claude_trace,
+    codex,
+    gemini_cli,
+    har,
+    opencode,
+    pi,
+    recording,
+    vcr,
+)
 from warmwire.adapters.observe.logs.call import TOO_DEEP, Clue, LogFormat, Skipped
 from warmwire.adapters.observe.logs.nesting import TooDeepError
-from warmwire.adapters.observe.logs.streaming import objects_by_line, opening_paths
+from warmwire.adapters.observe.logs.streaming import OPENING_BYTES, objects_by_line, opening_paths
 
-FORMATS = (claude_code.FORMAT, claude_trace.FORMAT, har.FORMAT, recording.FORMAT)
+_READERS = (claude_code, codex, opencode, gemini_cli, pi, claude_trace, har, vcr, recording)
+FORMATS: tuple[LogFormat, ...] = tuple(reader.FORMAT for reader in _READERS)
 FORMAT_NAMES = " and ".join(", ".join(f"{one.name}s" for one in FORMATS).rsplit(", ", 1))
 
 # How far into a file its first clue may be.
-_OPENING_BYTES, _OPENING_LINES = 200, 1000
+_OPENING_LINES = 1000
+_SHORT_LINE = 1 << 18
 
 
 def format_of(file: BinaryIO) -> LogFormat | None:
@@ -22,8 +35,12 @@ def format_of(file: BinaryIO) -> LogFormat | None:
 
 
 def _clues(file: BinaryIO) -> Iterator[Clue]:
-    yield file.read(_OPENING_BYTES)
+    yield file.read(OPENING_BYTES)
     file.seek(0)
+    # Most logs are JSON Lines, and are told quickest by their first line.
+    yield from (
+        one for one in objects_by_line(BytesIO(file.readline(_SHORT_LINE))) if isinstance(one, dict)
+    )
     too_deep = False
     try:
         yield from opening_paths(file)

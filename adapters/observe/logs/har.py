@@ -1,6 +1,7 @@
-"""HTTP archives, as browsers and mitmproxy save them. Most of their entries are no model calls."""
+"""HTTP archives, as browsers, mitmproxy and Polly.JS save them. Most entries are no model calls."""
 
 import base64
+import re
 from datetime import datetime
 from functools import partial
 from typing import Annotated, Any
@@ -9,10 +10,12 @@ import msgspec
 
 from warmwire.adapters.observe.logs import exchange
 from warmwire.adapters.observe.logs.call import UNRELATED, LogFormat, Skipped, seconds_of
+from warmwire.adapters.observe.logs.compressed import inflated
 from warmwire.adapters.observe.logs.nesting import parse_shallow
 from warmwire.adapters.observe.logs.streaming import items_at
 
 _ENTRIES = ("log", "entries")
+_CHUNKS = re.compile(r'\["[\w+/=", ]*"\]')
 # What shows, in a request's header, that its sender signed in with a subscription.
 _SUBSCRIPTION_SIGNS = {
     "anthropic-beta": "oauth-",
@@ -25,11 +28,17 @@ class _HarBody(msgspec.Struct, rename="camel"):
     mime_type: str | None = None
     text: str | None = None
     encoding: str | None = None
+    is_hex: bool | None = msgspec.field(name="_isBinary", default=None)
 
     def data(self) -> bytes:
+        """Polly.JS keeps a compressed body as a list of chunks, in hex before its version 6."""
+        text = self.text or ""
+        chunks = _CHUNKS.fullmatch(text) and re.findall(r'"([^"]*)"', text)
         if self.encoding == "base64":
-            return base64.b64decode(self.text or "")
-        return (self.text or "").encode(errors="replace")
+            return b"".join(map(base64.b64decode, chunks or [text]))
+        if chunks or self.is_hex:
+            return b"".join(map(bytes.fromhex, chunks or [text]))
+        return text.encode(errors="replace")
 
 
 class _HarHeader(msgspec.Struct):
@@ -73,15 +82,15 @@ def _exchange_in(fields: Any) -> exchange.LoggedExchange | Skipped:
     if not exchange.is_model_call(request.method, request.url):
         return UNRELATED
     sent_at = seconds_of(datetime.fromisoformat(entry.started_date_time))
-    content = response.content or _HarBody()
+    content, headers = response.content or _HarBody(), _by_name(response.headers)
     return exchange.LoggedExchange(
         url=request.url,
         body=parse_shallow((request.post_data or _HarBody()).data()),
         sent_at=sent_at,
         answered_at=sent_at + entry.seconds_to_answer(),
         status=int(response.status),
-        content_type=_by_name(response.headers).get("content-type") or content.mime_type or "",
-        response=content.data(),
+        content_type=headers.get("content-type") or content.mime_type or "",
+        response=inflated(content.data(), headers.get("content-encoding", "")),
         subscription=any(
             name in _SUBSCRIPTION_SIGNS and _SUBSCRIPTION_SIGNS[name] in value
             for name, value in _by_name(request.headers).items()

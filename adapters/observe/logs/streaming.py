@@ -6,13 +6,15 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
 import ijson  # type: ignore[import-untyped]
+import msgspec
 
 from warmwire.adapters.observe.logs.call import (
     DAMAGED,
     ENDS_TOO_DEEP,
+    MALFORMED,
     NOT_JSON,
     TOO_DEEP,
     TOO_LONG,
@@ -21,6 +23,9 @@ from warmwire.adapters.observe.logs.call import (
 )
 from warmwire.adapters.observe.logs.nesting import Nesting, TooDeepError, parse_shallow
 
+T = TypeVar("T")
+
+OPENING_BYTES = 2000
 _LONGEST_LINE = 64 << 20
 _PIECE = 1 << 20
 _OPENING_EVENTS = 100_000
@@ -29,16 +34,25 @@ _LONE_HALF = re.compile(
     r"\\u[dD][c-fC-F]\w\w(?<!\\u[dD][89abAB]..\\u....)(?<!\\u[dD][89abAB]..\\\\u....)", re.ASCII
 )
 _PAIR_LENGTH = 14
+# What a program may print before its JSON, such as opencode's "Exporting session".
+_BANNER = re.compile(rb"\A[^{\[]{1,200}(?=\{)")
 
 
 def objects_by_line(file: BinaryIO) -> Iterator[dict[str, Any] | Skipped]:
-    while line := file.readline(_LONGEST_LINE):
-        if len(line) == _LONGEST_LINE:
-            while line and not line.endswith(b"\n"):
-                line = file.readline(_PIECE)
-            yield TOO_LONG
-        elif not line.isspace():
-            yield _object_in(line)
+    return (line if isinstance(line, Skipped) else _object_in(line) for line in _lines(file))
+
+
+def records_by_line(kind: type[T], file: BinaryIO) -> Iterator[T | Skipped]:
+    """Each line as a `kind` of struct. Fields that it lacks are passed over, which is quick."""
+    decode = msgspec.json.Decoder(kind, strict=False).decode
+    for line in _lines(file):
+        if isinstance(line, Skipped):
+            yield line
+            continue
+        try:
+            yield decode(line)
+        except (ValueError, RecursionError):
+            yield _record_in(line, kind)
 
 
 def items_at(path: str, file: BinaryIO) -> Iterator[Any]:
@@ -49,6 +63,14 @@ def items_at(path: str, file: BinaryIO) -> Iterator[Any]:
         yield DAMAGED
     except TooDeepError:
         yield ENDS_TOO_DEEP
+
+
+def value_at(path: str, file: BinaryIO) -> Any:
+    """The value at a dotted `path`, or `None` if none can be read."""
+    try:
+        return next(ijson.items(_WellFormed(file), path, buf_size=_PIECE // 16), None)
+    except (ijson.JSONError, ValueError, TooDeepError):
+        return None
 
 
 def opening_paths(file: BinaryIO) -> Iterator[tuple[str, ...]]:
@@ -66,6 +88,27 @@ def opening_paths(file: BinaryIO) -> Iterator[tuple[str, ...]]:
                 yield tuple(keys)
 
 
+def _lines(file: BinaryIO) -> Iterator[bytes | Skipped]:
+    while line := file.readline(_LONGEST_LINE):
+        if len(line) == _LONGEST_LINE:
+            while line and not line.endswith(b"\n"):
+                line = file.readline(_PIECE)
+            yield TOO_LONG
+        elif not line.isspace():
+            yield line
+
+
+def _record_in(line: bytes, kind: type[T]) -> T | Skipped:
+    """The slow way, which takes what msgspec does not: a byte-order mark, or half a pair."""
+    fields = _object_in(line)
+    try:
+        return (
+            fields if isinstance(fields, Skipped) else msgspec.convert(fields, kind, strict=False)
+        )
+    except ValueError:
+        return MALFORMED
+
+
 def _object_in(line: bytes) -> dict[str, Any] | Skipped:
     try:
         value = parse_shallow(line.decode("utf-8-sig", "replace"))
@@ -79,11 +122,14 @@ def _object_in(line: bytes) -> dict[str, Any] | Skipped:
 class _WellFormed:
     """A file as ijson needs it, which stops at a byte-order mark, a stray byte or a lone half.
 
-    It gives what comes before the depth limit, and then raises `TooDeepError`.
+    It goes from the start, less any banner, to the depth limit, and then raises `TooDeepError`.
     """
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
+        file.seek(0)
+        opening = file.read(OPENING_BYTES)
+        file.seek(len(opening) - len(_BANNER.sub(b"", opening)))
         self._decode = codecs.getincrementaldecoder("utf-8-sig")("replace").decode
         self._nesting = Nesting()
         self._too_deep = False
