@@ -3,6 +3,7 @@
 from warmwire.adapters.codec.dialects.dialect import CACHED_FIELDS, Dialect
 from warmwire.adapters.codec.dialects.gemini.decode import GeminiDecoder
 from warmwire.adapters.codec.dialects.gemini.encode import count_request, encode
+from warmwire.adapters.codec.dialects.gemini.read import read
 from warmwire.domain.history.entries import HistoryRules
 
 DIALECT = Dialect(
@@ -31,5 +32,7 @@ DIALECT = Dialect(
     },
     count_request=count_request,
     count_field="totalTokens",
+    reader=read,
+    model_in_path=r"/(?:models|tunedModels|endpoints)/([^/:]+):(?:streamG|g)enerateContent",
     counts_searches=True,
 )
