@@ -19,6 +19,8 @@ def add_markers(body: Json, target: Target, mode: CacheMode, only: Collection[st
     def wanted(path: str) -> bool:
         return only is None or path in only
 
+    if target.vendor.cache.markers == "cache_point":
+        return False  # That is a block of its own, and no field that a block can be given.
     rules, reading = target.vendor.cache, reading_of(body, target.dialect)
     loaded = [tool for tool in reading.tools if not tool.wire.get("defer_loading")]
     tools = [tool.wire for tool in loaded if wanted(f"tools[{tool.name}].parameters")]

@@ -14,7 +14,7 @@ from warmwire.adapters.observe.hooks.listener import CallListener, TappedCall
 from warmwire.domain.cache.summary import SessionSummary
 
 SESSION_HEADER = "x-warmwire-session"
-_LIBRARIES = ("httpx", "httpx2")
+LIBRARIES = ("httpx", "httpx2")
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,56 +33,52 @@ class ClientHooks:
     """Shows a listener the requests and responses of each client that is attached."""
 
     def __init__(self, listener: CallListener, guard: HostGuard, *, mark: bool) -> None:
-        self._listener = listener
-        self._guard = guard
+        self.listener = listener
+        self.guard = guard
         self._mark = mark
-        self._clients: weakref.WeakSet[Any] = weakref.WeakSet()
+        self.clients: weakref.WeakSet[Any] = weakref.WeakSet()
         self._unanswered: ContextVar[_Unanswered | None] = ContextVar("unanswered", default=None)
 
     def attach(self, client: Any) -> None:
         library = _library_of(client)
-        if client in self._clients:
+        if client in self.clients:
             return
-        self._clients.add(client)
+        self.clients.add(client)
         asynchronous = isinstance(client, library.AsyncClient)
-        stream = copying_stream(library, asynchronous=asynchronous)
 
         def sending(request: Any) -> None:
             if earlier := self._unanswered.get():
                 earlier.fail()
-            self._unanswered.set(self._guard.run(self._sending, library, request))
+            self._unanswered.set(self.guard.run(self._sending, library, request))
 
         def answered(response: Any) -> None:
-            self._guard.run(self._answered, library, stream, response)
+            self.guard.run(self._answered, library, asynchronous, response)
 
         # Nearest the wire, so that the host's own hooks have changed a request, and read no reply.
         client.event_hooks["request"].append(_awaitable(sending) if asynchronous else sending)
         client.event_hooks["response"].insert(0, _awaitable(answered) if asynchronous else answered)
 
     def summaries(self) -> dict[str, SessionSummary]:
-        return self._guard.run(self._listener.summaries) or {}
+        return self.guard.run(self.listener.summaries) or {}
 
-    def _sending(self, library: ModuleType, request: Any) -> _Unanswered | None:
+    def begin(self, library: ModuleType, request: Any) -> TappedCall | None:
+        """The call that a request begins, if it is for a model. It may mark the request."""
         session_id = _take_session_id(request)
         # A body that is streamed can be read only once, and that read is the client's.
         if request.method != "POST" or not isinstance(request.stream, library.ByteStream):
             return None
         mark = self._mark and not _is_signed(request)
-        outgoing = self._listener.read(str(request.url), request.read, mark=mark)
+        outgoing = self.listener.read(str(request.url), request.read, mark=mark)
         if outgoing is None:
             return None
-        tapped = self._listener.begin(outgoing, session_id)
-        fail = weakref.finalize(request, self._guard.run, tapped.finish)
         if outgoing.marked:
             _replace_body(library, request, outgoing.marked)
-        return _Unanswered(weakref.ref(request), weakref.ref(tapped), fail)
+        return self.listener.begin(outgoing, session_id, request.headers)
 
-    def _answered(self, library: ModuleType, stream: type, response: Any) -> None:
-        sent = self._unanswered.get()
-        if not (sent and sent.request() is response.request and (tapped := sent.tapped())):
-            return
-        self._unanswered.set(None)
-        sent.fail.detach()
+    def follow(
+        self, library: ModuleType, asynchronous: bool, tapped: TappedCall, response: Any
+    ) -> None:
+        """Show `tapped` its response, as the host reads that."""
         if response.has_redirect_location:
             tapped.redirected()
             return
@@ -92,13 +88,27 @@ class ClientHooks:
             tapped.finish()
             return
         body = BodyCopy(tapped, library, response.headers.get("content-encoding", ""))
-        response.stream = stream(response.stream, body, self._guard)
+        stream = copying_stream(library, asynchronous=asynchronous)
+        response.stream = stream(response.stream, body, self.guard)
         # For a response that is dropped without being read or closed.
-        weakref.finalize(response, self._guard.run, body.finish, "left")
+        weakref.finalize(response, self.guard.run, body.finish, "left")
+
+    def _sending(self, library: ModuleType, request: Any) -> _Unanswered | None:
+        if (tapped := self.begin(library, request)) is None:
+            return None
+        fail = weakref.finalize(request, self.guard.run, tapped.finish)
+        return _Unanswered(weakref.ref(request), weakref.ref(tapped), fail)
+
+    def _answered(self, library: ModuleType, asynchronous: bool, response: Any) -> None:
+        sent = self._unanswered.get()
+        if sent and sent.request() is response.request and (tapped := sent.tapped()):
+            self._unanswered.set(None)
+            sent.fail.detach()
+            self.follow(library, asynchronous, tapped, response)
 
 
 def _library_of(client: object) -> ModuleType:
-    for library in filter(None, map(sys.modules.get, _LIBRARIES)):
+    for library in filter(None, map(sys.modules.get, LIBRARIES)):
         if isinstance(client, library.Client | library.AsyncClient):
             return library
     raise TypeError(

@@ -27,6 +27,7 @@ class HostGuard:
     """
 
     def __init__(self) -> None:
+        self.log = logger
         self._thread = _ThisThread()
         self._faults = itertools.count()
 
@@ -60,7 +61,7 @@ class HostGuard:
             return work()
         except Exception:
             if next(self._faults) == 0:
-                logger.exception(
+                self.log.exception(
                     "The tap failed, and the call went on as if it were not there. "
                     "Later failures of this tap will not be logged."
                 )

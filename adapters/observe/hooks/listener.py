@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from warmwire.adapters.codec.ask import Expectation
 from warmwire.adapters.codec.dialects import to_json
@@ -22,6 +23,7 @@ from warmwire.adapters.codec.foreign import (
 from warmwire.adapters.codec.limits import parse_json
 from warmwire.adapters.codec.response import Decoding
 from warmwire.adapters.observe.lineage import QUOTE_LENGTH, last_reply_in, quote_of, retakes
+from warmwire.adapters.observe.logs.call import LoggedCall
 from warmwire.adapters.observe.observer import Observer, PendingCall
 from warmwire.adapters.observe.targets import ForeignTargets
 from warmwire.domain.bill import cost_fields
@@ -34,6 +36,7 @@ from warmwire.domain.events import CacheMiss, CallFinished, cold_cache
 from warmwire.domain.history.messages import Assistant, ToolCall
 from warmwire.domain.request import CacheMode
 from warmwire.domain.result import Delta, Result, TextDelta, ToolCallDelta
+from warmwire.domain.secrets import redact, secrets_in
 from warmwire.ports.clock import Clock
 from warmwire.ports.events import EventSink
 
@@ -49,12 +52,28 @@ class Outgoing:
     sighting: Sighting
 
 
+@dataclass(frozen=True, slots=True)
+class _Heard:
+    """All that was heard of a call's response. With no `status`, the call gets no event."""
+
+    status: Status | None
+    result: Result | None
+    error: ProviderError | None
+    request_id: str | None
+    answered_at: float | None
+    first_token_at: float | None
+
+
 class CallListener:
-    """Reads requests, runs the ledger over them and sends the events. Threads may share one."""
+    """Reads requests, runs the ledger over them and sends the events. Threads may share one.
+
+    Each call that has ended also goes to `keep`, if that is set, as a log would give it.
+    """
 
     def __init__(
         self, targets: ForeignTargets, clock: Clock, events: EventSink, default_cache: CacheMode
     ) -> None:
+        self.keep: Callable[[LoggedCall], None] | None = None
         self._targets = targets
         self._clock = clock
         self._events = events
@@ -89,15 +108,23 @@ class CallListener:
         expected = replace(expected, foreign_body=body)
         return Outgoing(expected, marked, conversation_in(body), send, sighting)
 
-    def begin(self, outgoing: Outgoing, session_id: str | None) -> "TappedCall":
+    def begin(
+        self, outgoing: Outgoing, session_id: str | None, headers: Mapping[str, str]
+    ) -> "TappedCall":
         expected, send = outgoing.expected, outgoing.send
         self._end_abandoned(send, session_id)
         pending = self._observer.begin(send, session_id, sighting=outgoing.sighting)
         if cold := cold_cache(expected.target.vendor.id, pending.session_id, pending.comparison):
             self._events(cold)
-        tapped = TappedCall(expected, self._clock, lambda *how: self._end(outgoing, pending, *how))
+        end = partial(self._end, outgoing, pending, session_id, secrets_in(headers))
+        tapped = TappedCall(expected, self._clock, end)
         self._in_flight[send.id] = pending, tapped
         return tapped
+
+    def leave_all(self) -> None:
+        """End the calls that are still in flight, as their program is over."""
+        for _, tapped in self._in_flight.copy().values():
+            tapped.finish("left")
 
     def summaries(self) -> dict[str, SessionSummary]:
         return self._observer.summaries()
@@ -123,21 +150,38 @@ class CallListener:
         self,
         outgoing: Outgoing,
         pending: PendingCall,
-        status: Status | None,
-        result: Result | None,
-        error: ProviderError | None,
+        named_session: str | None,
+        secrets: list[str],
+        heard: _Heard,
     ) -> None:
-        del self._in_flight[pending.send.id]
-        target, ending = outgoing.expected.target, ending_of(status or "failed", result, error)
-        report = self._observer.end(pending, ending, result.message if result else None)
+        send, status, result = pending.send, heard.status, heard.result
+        del self._in_flight[send.id]
+        target, now = outgoing.expected.target, self._clock.now()
+        ending = ending_of(status or "failed", result, heard.error)
+        reply = result.message if result else None
+        report = self._observer.end(pending, ending, reply)
+        if self.keep and (status or not heard.error):
+            fault = heard.error.kind if heard.error and status == "failed" else "unfinished"
+            self.keep(
+                LoggedCall(
+                    send=send,
+                    ending=ending,
+                    ended_at=max(heard.answered_at or now, send.sent_at),
+                    session_id=named_session,
+                    reply=reply,
+                    error=None if status == "done" else fault,
+                    complaint="" if status == "done" else fault,
+                )
+            )
         if status is None:
             return
         if result and status == "done":
             with self._histories_lock:
-                self._histories.keep(pending.send.segments, result, outgoing.conversation)
+                self._histories.keep(send.segments, result, outgoing.conversation)
         vendor, session_id = target.vendor.id, pending.session_id
         if report and report.status == "miss":
             self._events(CacheMiss(provider=vendor, session_id=session_id, report=report))
+        request_id, first = heard.request_id, heard.first_token_at
         self._events(
             CallFinished(
                 provider=vendor,
@@ -147,22 +191,26 @@ class CallListener:
                 usage=ending.usage,
                 **cost_fields(ending.bill),
                 cache=report or unjudged("the call did not finish", ending.usage),
+                # A gateway may echo a key in any header.
+                request_id=request_id and redact(request_id, secrets),
+                # A wall clock can be set back.
+                time_to_first_token=None if first is None else max(first - send.sent_at, 0.0),
+                duration=max(now - send.sent_at, 0.0),
             )
         )
-
-
-_End = Callable[[Status | None, Result | None, ProviderError | None], None]
 
 
 class TappedCall:
     """One call in flight. It ends once, and whatever it is told after that is ignored."""
 
-    def __init__(self, expected: Expectation, clock: Clock, end: _End) -> None:
+    def __init__(self, expected: Expectation, clock: Clock, end: Callable[[_Heard], None]) -> None:
         self._clock = clock
         self._decoding: Decoding | None = None
         # Dropped at the end, so that no prompt stays held.
-        self._call: tuple[Expectation, _End] | None = expected, end
+        self._call: tuple[Expectation, Callable[[_Heard], None]] | None = expected, end
         self._ending = threading.Lock()
+        self._answered_at: float | None = None
+        self._first_token_at: float | None = None
         # What the reply can be known by so far.
         self._opening_words = ""
         self._tool_call_id = ""
@@ -184,7 +232,8 @@ class TappedCall:
     def answered(self, status: int, headers: Mapping[str, str]) -> None:
         if call := self._call:
             expected, _ = call
-            self._decoding = Decoding(expected, status, headers, self._clock.now())
+            self._answered_at = self._clock.now()
+            self._decoding = Decoding(expected, status, headers, self._answered_at)
 
     def feed(self, data: bytes) -> None:
         """Take the next piece of the body, uncompressed. A stream's closing event ends the call."""
@@ -215,6 +264,8 @@ class TappedCall:
 
     def _note(self, deltas: Iterable[Delta]) -> None:
         for delta in deltas:
+            if self._first_token_at is None:
+                self._first_token_at = self._clock.now()
             if isinstance(delta, ToolCallDelta):
                 self._tool_call_id = self._tool_call_id or delta.id
             elif isinstance(delta, TextDelta) and len(self._opening_words) < QUOTE_LENGTH:
@@ -224,7 +275,9 @@ class TappedCall:
         self, status: Status | None, result: Result | None, error: ProviderError | None = None
     ) -> None:
         with self._ending:
-            call, self._call, self._decoding = self._call, None, None
+            call, decoding = self._call, self._decoding
+            self._call = self._decoding = None
         if call:
             _, end = call
-            end(status, result, error)
+            request_id = decoding.request_id if decoding else None
+            end(_Heard(status, result, error, request_id, self._answered_at, self._first_token_at))
