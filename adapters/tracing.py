@@ -5,14 +5,12 @@ from contextlib import contextmanager
 from typing import Any
 
 from warmwire.adapters.codec.dialects import given
-from warmwire.adapters.codec.vendors import VENDORS
+from warmwire.adapters.codec.vendors import BUILT_IN
 from warmwire.domain.errors import ProviderError
 from warmwire.domain.events import CallFinished
 from warmwire.domain.request import Request
 from warmwire.domain.result import Result
 from warmwire.ports.provider import ProviderInfo
-
-_CONVENTIONAL_NAMES = {vendor.id: vendor.otel_name for vendor in VENDORS}
 
 _Record = Callable[[CallFinished, Result | None], None]
 
@@ -57,9 +55,10 @@ class OtelTracer:
 
 
 def _asked(provider: ProviderInfo, model: str | None, request: Request) -> dict[str, Any]:
+    vendor = BUILT_IN.get(provider.id)
     attributes: dict[str, Any] = {
         "gen_ai.operation.name": "chat",
-        "gen_ai.provider.name": _CONVENTIONAL_NAMES.get(provider.id) or provider.id,
+        "gen_ai.provider.name": (vendor and vendor.otel_name) or provider.id,
         "gen_ai.request.model": model,
         "gen_ai.request.max_tokens": request.max_tokens,
         "gen_ai.request.temperature": request.temperature,

@@ -1,7 +1,7 @@
 """Builds the adapters whose choice depends on the settings."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack
 from importlib.util import find_spec
 from pathlib import Path
@@ -48,7 +48,7 @@ def live_catalog(
     transport: Transport | None,
     clock: Clock,
     events: EventSink,
-    records: Iterable[Vendor],
+    records: Mapping[str, Vendor],
     new_transport: Callable[[], Transport],
 ) -> ModelsDevCatalog:
     """With no `transport` it never waits: each download gets a thread and a `new_transport`."""

@@ -1,7 +1,7 @@
 """The live container: synchronous singletons that open lazily and close together."""
 
 import os
-from collections.abc import Awaitable, Mapping
+from collections.abc import Awaitable
 from contextlib import AsyncExitStack
 from importlib.util import find_spec
 from typing import Any
@@ -23,12 +23,17 @@ from warmwire.adapters.calls.tracking import SessionState
 from warmwire.adapters.clock import SystemClock
 from warmwire.adapters.codec.dialects import DIALECTS
 from warmwire.adapters.codec.request import Memo
-from warmwire.adapters.codec.vendors import VENDORS, Vendor
+from warmwire.adapters.codec.vendors import VendorDirectory
 from warmwire.adapters.events import LogEvents, without_raising
 from warmwire.containers import credentials, factories
 from warmwire.containers.factories import closed_with
 from warmwire.containers.settings import Settings
-from warmwire.containers.vendors import chosen_defaults, declared_models, resolve_vendors
+from warmwire.containers.vendors import (
+    chosen_defaults,
+    declared_models,
+    resolve_vendors,
+    written_records,
+)
 from warmwire.domain.errors import ConfigError
 from warmwire.domain.request import CacheMode
 from warmwire.domain.retry import RetryPolicy
@@ -74,8 +79,8 @@ class Container(containers.DeclarativeContainer):
     _closer: Provider[AsyncExitStack] = Singleton(lambda: AsyncExitStack())
     _sink = Singleton(without_raising, events)
     _dialects = Singleton(lambda extra: DIALECTS | {d.name: d for d in extra}, extra_dialects)
-    _records = Callable(lambda extra: (*VENDORS, *extra), extra_vendors)
-    vendors: Provider[Mapping[str, Vendor]] = Singleton(
+    _records = Singleton(written_records, extra_vendors)
+    vendors: Provider[VendorDirectory] = Singleton(
         resolve_vendors, _records, _dialects, settings, environment
     )
 

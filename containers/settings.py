@@ -85,6 +85,7 @@ class VendorSettings(_Table):
     name: str | None = None
     default_model: str | None = None
     catalog_id: str | None = None
+    account: str | None = None
     project: str | None = None
     region: str | None = None
     endpoint: str | None = None

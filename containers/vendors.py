@@ -1,4 +1,4 @@
-"""The vendors in force: the records, with the environment and the settings laid over them."""
+"""The vendors in force: ours and the catalogue's, under the environment and the settings."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -6,9 +6,17 @@ from typing import Any
 
 import msgspec
 
+from warmwire.adapters.catalog.listed import listed_ids, listed_vendor
 from warmwire.adapters.codec.dialects import Dialect
 from warmwire.adapters.codec.target import dialect_of
-from warmwire.adapters.codec.vendors import Vendor, compatible_host
+from warmwire.adapters.codec.vendors import (
+    BUILT_IN,
+    LazyVendors,
+    Vendor,
+    VendorDirectory,
+    compatible_host,
+    own_id,
+)
 from warmwire.containers.networks import is_private
 from warmwire.containers.settings import PREFIX, Settings, VendorSettings
 from warmwire.domain.cost import Prices
@@ -20,21 +28,37 @@ _RULE_TABLES = {"cache", "quirks"}
 _NOT_IN_THE_RECORD = {"api_key", "markers", "models", *_RULE_TABLES}
 
 
+def written_records(extra: Iterable[Vendor]) -> Mapping[str, Vendor]:
+    """The built-in records and the application's, which replace any of the same id."""
+    added = {record.id: record for record in extra}
+    return LazyVendors(
+        lambda: dict.fromkeys((*BUILT_IN, *added)), lambda id: added.get(id) or BUILT_IN[id]
+    )
+
+
 def resolve_vendors(
-    records: Iterable[Vendor],
+    records: Mapping[str, Vendor],
     dialects: Mapping[str, Dialect],
     settings: Settings,
     environment: Mapping[str, str],
-) -> dict[str, Vendor]:
-    vendors = {record.id: _with_environment(record, environment) for record in records}
-    for vendor_id, record in vendors.items():
-        vendors[vendor_id] = _with_url_variables(
-            record, settings.vendors.get(vendor_id), environment
-        )
-    for vendor_id, given in settings.vendors.items():
-        record = vendors.get(vendor_id) or _new_vendor(vendor_id, given, vendors)
-        vendors[vendor_id] = _with_settings(record, given, dialects)
-    return {vendor_id: _kept_private(record) for vendor_id, record in vendors.items()}
+) -> VendorDirectory:
+    # However late a vendor is first used, it sees the variables as they are now.
+    variables = dict(environment)
+
+    def resolve(vendor_id: str) -> Vendor:
+        given = settings.vendors.get(vendor_id)
+        record = records.get(vendor_id) or _without_record(vendor_id, given, records, variables)
+        record = _with_url_variables(_with_environment(record, variables), given, variables)
+        return _kept_private(_with_settings(record, given, dialects) if given else record)
+
+    known = LazyVendors(lambda: dict.fromkeys((*records, *settings.vendors)), resolve)
+    listed = LazyVendors(
+        lambda: dict.fromkeys(id for id in listed_ids() if id not in known),
+        lambda id: known[own_id(id)] if own_id(id) in known else resolve(id),
+    )
+    for vendor_id in settings.vendors:
+        known[vendor_id]  # A mistake in the settings is reported now, not at the first call.
+    return VendorDirectory(known, listed)
 
 
 def chosen_defaults(settings: Settings) -> list[str]:
@@ -86,15 +110,32 @@ def _kept_private(record: Vendor) -> Vendor:
     return record
 
 
-def _new_vendor(vendor_id: str, given: VendorSettings, known: Iterable[str]) -> Vendor:
+def _without_record(
+    vendor_id: str,
+    given: VendorSettings | None,
+    records: Iterable[str],
+    environment: Mapping[str, str],
+) -> Vendor:
+    """The user's own vendor if the settings give all that it needs, and else the catalogue's."""
+    dialect, base_url = (given.dialect, given.base_url) if given else (None, None)
     if "/" in vendor_id:
         raise ConfigError(f"the vendor id {vendor_id!r} cannot hold a slash")
-    if not (given.dialect and given.base_url):
+    if dialect and base_url:
+        return compatible_host(vendor_id, dialect, base_url)
+    if (ours := own_id(vendor_id)) != vendor_id:
+        raise ConfigError(f"vendors.{vendor_id} is built in as {ours}: set vendors.{ours} instead")
+    if vendor_id not in (listed := listed_ids()):
         raise ConfigError(
-            f"vendors.{vendor_id} is not built in{suggestion(vendor_id, known)}, "
+            f"vendors.{vendor_id} is not built in{suggestion(vendor_id, (*records, *listed))}, "
             "so it needs both dialect and base_url"
         )
-    return compatible_host(vendor_id, given.dialect, given.base_url)
+    record = listed_vendor(vendor_id, dialect=dialect, base_url=base_url)
+    # A server of the user's own, such as LM Studio, asks for a key only if it was set up to.
+    usual = listed_vendor(vendor_id) if base_url else record
+    is_local = not usual.from_environment and is_private(usual.base_url)
+    if is_local and not any(environment.get(name, "").strip() for name in record.key_variables):
+        return msgspec.structs.replace(record, key_variables=())
+    return record
 
 
 def _with_settings(

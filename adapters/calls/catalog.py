@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -14,14 +14,14 @@ class Catalog:
     def __init__(
         self,
         source: ModelCatalog,
-        records: Iterable[Vendor],
+        records: Mapping[str, Vendor],
         declared: Mapping[tuple[str, str], Mapping[str, Any]],
         vendors: Mapping[str, Vendor],
     ) -> None:
         """`records` are as they were written, and `vendors` have the settings laid over them."""
         self._vendors = vendors
         self._source = source
-        self._records = {record.id: record for record in records}
+        self._records = records
         self._declared = declared
 
     async def model(self, vendor: str, model: str) -> ModelFacts | None:

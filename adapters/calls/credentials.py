@@ -130,9 +130,8 @@ class Credentials:
             raise AuthError(
                 "the API key holds a character that is not printable ASCII; copy it again"
             )
-        return Grant(
-            {self._header: f"Bearer {key}" if self._header == "authorization" else key}, (key,)
-        )
+        prefix = "Bearer " if self._header == "authorization" else self._vendor.key_prefix
+        return Grant({self._header: prefix + key}, (key,))
 
 
 class GivenKeys:

@@ -34,7 +34,10 @@ class Registry:
         spec = spec or self._default_spec
         general = False
         if fallback is None:
-            vendor = self._vendors.get(split_spec(spec)[0])
+            vendor_id = split_spec(spec)[0]
+            # A registered provider is not the listed vendor whose id it happens to have.
+            is_registered = vendor_id in self._tenant.registered
+            vendor = (self._vendors.known if is_registered else self._vendors).get(vendor_id)
             own = vendor.fallback if vendor else None
             general, fallback = own is None, self._default_fallback if own is None else own
         others = tuple(other for other in fallback if other != spec)
@@ -63,16 +66,18 @@ class Registry:
 
     def _candidate(self, spec: str) -> Candidate:
         vendor, name = split_spec(spec)
+        if vendor not in self._tenant.registered:
+            vendor = self._record(vendor).id
         registered = self._tenant.registered.get(vendor)
-        if (key := (spec, id(registered))) in self._candidates:
-            return self._candidates[key]
-        if registered is not None:
-            self._candidates[key] = Candidate(registered, name)
-        elif record := self._vendors.get(vendor):
-            self._candidates[key] = Candidate(record.with_full_url(), name)
-        else:
-            raise ConfigError(
-                f"unknown vendor {vendor!r}{suggestion(vendor, self.ids())}; a spec is "
-                f"'vendor' or 'vendor/model', and the vendors are {', '.join(self.ids())}"
-            )
+        if (key := (spec, id(registered))) not in self._candidates:
+            source = self._record(vendor).with_full_url() if registered is None else registered
+            self._candidates[key] = Candidate(source, name)
         return self._candidates[key]
+
+    def _record(self, vendor: str) -> Vendor:
+        if vendor not in self._vendors:
+            raise ConfigError(
+                f"unknown vendor {vendor!r}{suggestion(vendor.lower(), self.ids())}; a spec is "
+                "'vendor' or 'vendor/model', and `warmwire providers` lists the vendors"
+            )
+        return self._vendors[vendor]

@@ -7,7 +7,7 @@ from cachetools import LRUCache
 
 from warmwire.adapters.codec.dialects import Dialect
 from warmwire.adapters.codec.target import Target, model_for, priced_at, target_for
-from warmwire.adapters.codec.vendors import Vendor
+from warmwire.adapters.codec.vendors import Vendor, VendorDirectory
 from warmwire.domain.events import DefaultModelUsed
 from warmwire.domain.request import Request
 from warmwire.ports.catalog import ModelCatalog
@@ -47,7 +47,7 @@ class PinnedTargets:
     def __init__(
         self,
         *,
-        vendors: Mapping[str, Vendor],
+        vendors: VendorDirectory,
         dialects: Mapping[str, Dialect],
         catalog: ModelCatalog,
         clock: Clock,

@@ -6,7 +6,7 @@ import os
 import re
 import tempfile
 import threading
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from pathlib import Path
@@ -14,7 +14,7 @@ from pathlib import Path
 from warmwire.adapters.catalog import snapshot
 from warmwire.adapters.catalog.document import CatalogDocument, parse_catalog
 from warmwire.adapters.catalog.price_list import listed_facts
-from warmwire.adapters.codec.vendors import RECENT_MODELS, Vendor, bare_model, tariff_of
+from warmwire.adapters.codec.vendors import RECENT_MODELS, Vendor, bare_model, own_id, tariff_of
 from warmwire.domain.errors import ProviderError
 from warmwire.domain.events import CatalogUnavailable
 from warmwire.domain.models import ModelFacts
@@ -43,7 +43,7 @@ class ModelsDevCatalog:
         download: Download | None,
         path: Path,
         vendors: Mapping[str, Vendor],
-        records: Iterable[Vendor],
+        records: Mapping[str, Vendor],
         clock: Clock,
         events: EventSink,
         in_thread: bool = False,
@@ -51,7 +51,7 @@ class ModelsDevCatalog:
         self._download = download
         self._path = path
         self._vendors = vendors
-        self._recorded = {(_provider(r), r.default_model): r.default_facts for r in records}
+        self._records = records
         self._clock = clock
         self._events = events
         self._in_thread = in_thread
@@ -68,13 +68,13 @@ class ModelsDevCatalog:
         return self._copy is not None
 
     async def model(self, vendor: str, model: str) -> ModelFacts | None:
-        if not (provider := self._provider_of(vendor)):
+        if not self._provider_of(vendor):
             return None
         self._keep_fresh()
         if self._refresh and not (self._copy or self._waited or self._knows(vendor, model)):
             await asyncio.wait([self._refresh], timeout=_FIRST_FETCH_PATIENCE)
             self._waited = True
-        facts = next(filter(None, self._newest_first(provider, model)), None)
+        facts = next(filter(None, self._newest_first(vendor, model)), None)
         if facts is None and vendor in self._vendors and re.search(RECENT_MODELS, model):
             listed_as = tariff_of(self._vendors[vendor]).listed_as
             return listed_facts(listed_as, model) if listed_as else None
@@ -95,21 +95,25 @@ class ModelsDevCatalog:
             await asyncio.wait([self._refresh])
 
     def _provider_of(self, vendor: str) -> str:
-        return _provider(self._vendors[vendor]) if vendor in self._vendors else vendor
+        record = self._vendors.get(vendor)
+        return _provider(record) if record and record.id == vendor else vendor
 
     def _knows(self, vendor: str, model: str) -> bool:
         """Whether the model is known, under this name or another of its inference profiles."""
         record = self._vendors.get(vendor)
         bare = bare_model(model, record.quirks) if record else model
         names = dict.fromkeys((model, bare, f"global.{bare}"))
-        return any(any(self._newest_first(self._provider_of(vendor), name)) for name in names)
+        return any(any(self._newest_first(vendor, name)) for name in names)
 
-    def _newest_first(self, provider: str, model: str) -> Iterator[ModelFacts | None]:
+    def _newest_first(self, vendor: str, model: str) -> Iterator[ModelFacts | None]:
         """What each source says. One is read only if those before it did not know."""
+        provider = self._provider_of(vendor)
         copied = self._copy.facts(provider, model) if self._copy else None
         if copied and self._copied_on >= snapshot.index().renewed:
             yield copied
-        yield self._recorded.get((provider, model))
+        for record in map(self._records.get, (vendor, own_id(provider))):
+            if record and (_provider(record), record.default_model) == (provider, model):
+                yield record.default_facts
         if copied and self._copied_on >= snapshot.index().published:
             yield copied
         yield snapshot.SNAPSHOT.facts(provider, model)

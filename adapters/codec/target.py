@@ -96,8 +96,10 @@ def split_spec(spec: str) -> tuple[str, str | None]:
 def model_for(vendor: Vendor, *choices: str | None) -> str:
     model = next(filter(None, (*choices, vendor.default_model)), None)
     if model is None:
+        is_in_catalog = vendor.evidence and vendor.catalog_id != ""
+        listing = f"; `warmwire models {vendor.id}/` lists them" if is_in_catalog else ""
         raise ConfigError(
             f"{vendor.id} has no default model: ask for '{vendor.id}/MODEL', "
-            f"or set vendors.{vendor.id}.default_model"
+            f"or set vendors.{vendor.id}.default_model{listing}"
         )
     return model

@@ -13,7 +13,6 @@ import typer
 import warmwire as ww
 from warmwire import sync
 from warmwire.adapters.codec.mending import Mend
-from warmwire.adapters.codec.target import split_spec
 from warmwire.adapters.events import LogEvents
 from warmwire.cli.display import money, say, tokens
 from warmwire.cli.options import BaseUrl, DialectName, EnvFile, load_env_file, settings_for
@@ -87,7 +86,7 @@ def check(
     with sync.connect(settings, events=watcher, clock=watcher) as client:
         provider = client.provider(fallback=())
         model = provider.prepare(ww.Request("?", quiet_model_fallback=True)).model
-        vendor = split_spec(settings.model)[0]
+        vendor = provider.info.id
         rules = ww.Container(settings=settings).vendors()[vendor].for_model(model).cache
         lines = max(rules.minimum_tokens, _SHORTEST_PROMPT) // 10 + 10
         facts = client.catalog.model(vendor, model)

@@ -11,7 +11,7 @@ from warmwire.adapters.auth.key_store import LayeredKeyStore
 from warmwire.adapters.catalog import snapshot
 from warmwire.adapters.catalog.models_dev import ModelsDevCatalog
 from warmwire.adapters.codec.vendors import Vendor, serves
-from warmwire.cli.display import note, print_json, print_table, tokens
+from warmwire.cli.display import note, print_json, print_table, say, tokens
 from warmwire.cli.options import AsJson, EnvFile, load_env_file
 from warmwire.containers.credentials import live_signers
 from warmwire.containers.live import Container
@@ -19,25 +19,35 @@ from warmwire.domain.errors import AuthError, ConfigError
 from warmwire.domain.models import ModelFacts
 from warmwire.ports.keys import Signer
 
+_All = Annotated[bool, typer.Option("--all", help="Include every vendor that is only listed.")]
 
-def providers(env_file: EnvFile = None, as_json: AsJson = False) -> None:
-    """List the vendors, and where each one's key comes from."""
+
+def providers(env_file: EnvFile = None, as_json: AsJson = False, everyone: _All = False) -> None:
+    """List the vendors, what each was tested against, and where its key comes from."""
     load_env_file(env_file)
     vendors = _list_vendors()
     if as_json:
         print_json(vendors)
         return
-    print_table(("vendor", "dialect", "default model", "key"), map(_vendor_row, vendors))
+    shown = [vendor for vendor in vendors if everyone or _is_at_hand(vendor)]
+    print_table(("vendor", "dialect", "default model", "evidence", "key"), map(_vendor_row, shown))
+    others = [vendor for vendor in vendors if vendor not in shown]
+    for evidence in sorted({vendor["evidence"] for vendor in others}, reverse=True):
+        ids = [vendor["id"] for vendor in others if vendor["evidence"] == evidence]
+        say(f"{len(ids)} more from the catalogue ({evidence}): {', '.join(ids)}")
+    if others:
+        say("`warmwire providers --all` says what each of them needs.")
 
 
 def models(
     text: Annotated[str, typer.Argument(metavar="[FILTER]", help="Part of vendor/model.")] = "",
     env_file: EnvFile = None,
     as_json: AsJson = False,
+    everyone: _All = False,
 ) -> None:
     """List models with their limits, and their prices in dollars per million tokens."""
     load_env_file(env_file)
-    found, notice = asyncio.run(_list_models(text))
+    found, notice = asyncio.run(_list_models(text, everyone=everyone))
     if not (found or as_json):
         note("; ".join(filter(None, (f"warmwire: no known model matches {text!r}", notice))))
         raise typer.Exit(1)
@@ -55,7 +65,17 @@ def _list_vendors() -> list[dict[str, Any]]:
     keys = container.keys()
     assert isinstance(keys, LayeredKeyStore)
     signers = live_signers(container.settings(), container.environment(), container.clock())
-    return [_describe(vendor, keys, signers(vendor)) for vendor in container.vendors().values()]
+    vendors = container.vendors()
+    return [
+        _describe(vendor, keys, signers(vendor)) | {"listed": vendor_id in vendors.listed}
+        for vendor_id, vendor in vendors.items()
+        if vendor.id == vendor_id
+    ]
+
+
+def _is_at_hand(vendor: dict[str, Any]) -> bool:
+    """Whether it has a record, settings or a key. The rest would bury those."""
+    return bool(vendor["has_key"] or not vendor["listed"])
 
 
 def _describe(vendor: Vendor, keys: LayeredKeyStore, signer: Signer | None) -> dict[str, Any]:
@@ -69,6 +89,7 @@ def _describe(vendor: Vendor, keys: LayeredKeyStore, signer: Signer | None) -> d
     return {
         "id": vendor.id,
         "name": vendor.name or vendor.id,
+        "evidence": vendor.evidence,
         "dialect": vendor.dialect,
         "dialects": _dialects(vendor),
         "default_model": vendor.default_model,
@@ -104,30 +125,48 @@ def _dialects(vendor: Vendor) -> list[str]:
 def _vendor_row(vendor: dict[str, Any]) -> list[str]:
     source = [f"from {vendor['key_source']}"] if vendor["key_source"] else []
     status = "; ".join([*source, *vendor["problems"]]) or "none needed"
-    return [vendor["id"], ", ".join(vendor["dialects"]), vendor["default_model"] or "-", status]
+    model, evidence = vendor["default_model"] or "-", vendor["evidence"] or "-"
+    return [vendor["id"], ", ".join(vendor["dialects"]), model, evidence, status]
 
 
-async def _list_models(containing: str) -> tuple[dict[str, ModelFacts], str | None]:
+async def _list_models(
+    containing: str, *, everyone: bool
+) -> tuple[dict[str, ModelFacts], str | None]:
     """The models that match, and a notice if only the package had a part in them."""
     container = Container()
     try:
-        source, catalog = container.catalog(), container.client().catalog
+        source, directory = container.catalog(), container.vendors()
         assert isinstance(source, ModelsDevCatalog)
-        settings, vendors = container.settings(), container.vendors().values()
-        listed = {
-            (v.id, name) for v in vendors for name in await source.names(v.id) if serves(v, name)
-        }
-        declared = {(v, name) for v, given in settings.vendors.items() for name in given.models}
-        defaults = {(v.id, v.default_model) for v in vendors if v.default_model}
-        found = {
-            f"{vendor}/{model}": facts
-            for vendor, model in sorted(listed | declared | defaults)
-            if containing.lower() in f"{vendor}/{model}".lower()
-            and (facts := await catalog.model(vendor, model))
-        }
-        return found, None if source.has_copy else _without_copy(offline=settings.offline)
+        start, slash, rest = containing.lower().partition("/")
+        if slash and start in directory.listed:
+            start = directory[start].id
+        text = start + slash + rest
+        vendors = [vendor for vendor_id, vendor in directory.items() if vendor.id == vendor_id]
+        first = [
+            vendor
+            for vendor in vendors
+            if everyone or vendor.id in directory.known or vendor.id == start
+        ]
+        found = await _matching(text, first, source, container)
+        found = found or await _matching(text, vendors, source, container)
+        offline = container.settings().offline
+        return found, None if source.has_copy else _without_copy(offline=offline)
     finally:
         await container.aclose()
+
+
+async def _matching(
+    text: str, vendors: list[Vendor], source: ModelsDevCatalog, container: Container
+) -> dict[str, ModelFacts]:
+    catalog, given = container.client().catalog, container.settings().vendors
+    listed = {(v.id, name) for v in vendors for name in await source.names(v.id) if serves(v, name)}
+    declared = {(vendor, name) for vendor in given for name in given[vendor].models}
+    defaults = {(v.id, v.default_model) for v in vendors if v.default_model}
+    return {
+        f"{vendor}/{model}": facts
+        for vendor, model in sorted(listed | declared | defaults)
+        if text in f"{vendor}/{model}".lower() and (facts := await catalog.model(vendor, model))
+    }
 
 
 def _without_copy(*, offline: bool) -> str:

@@ -9,8 +9,9 @@ import typer
 from dotenv import dotenv_values
 from dotenv.parser import parse_stream
 
+from warmwire.adapters.catalog.listed import listed_ids
 from warmwire.adapters.codec.target import split_spec
-from warmwire.adapters.codec.vendors import VENDORS
+from warmwire.adapters.codec.vendors import BUILT_IN, own_id
 from warmwire.containers.files import read_text
 from warmwire.containers.settings import Settings, VendorSettings, unknown_variables
 from warmwire.domain.errors import ConfigError
@@ -48,20 +49,24 @@ def settings_for(
     configured = Settings()
     if not (base_url or dialect):
         return Settings(model=spec or configured.model)
-    built_in = {record.id: record for record in VENDORS}
+    # Beside a URL, a name such as `llama` is that server's, and not the listed vendor's.
+    known = (*BUILT_IN, *(() if base_url else listed_ids()))
     spec = spec or (_LOCAL if base_url else configured.model)
-    if "/" not in spec and spec not in (*built_in, *configured.vendors, _LOCAL):
+    if "/" not in spec and spec not in (*known, *configured.vendors, _LOCAL):
         spec = f"{_LOCAL}/{spec}"
     vendor, model = split_spec(spec)
+    if vendor in known and vendor not in configured.vendors:
+        vendor = own_id(vendor)
     fields: dict[str, object] = {}
     given = configured.vendors.get(vendor, VendorSettings())
-    if vendor not in built_in:
+    is_own = vendor not in BUILT_IN and (vendor not in known or (given.dialect and given.base_url))
+    if is_own:
         fields = {
             "dialect": given.dialect or "openai-chat",
             "default_model": given.default_model or "default",
             "catalog_id": given.catalog_id or "",
         }
-    if with_images and (vendor not in built_in or built_in[vendor].catalog_id == ""):
+    if with_images and (is_own or (vendor in BUILT_IN and BUILT_IN[vendor].catalog_id == "")):
         # No catalogue knows this server, so the one who attaches an image is believed.
         fields["models"] = {model or given.default_model or "default": {"supports_images": True}}
     if base_url:

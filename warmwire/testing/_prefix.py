@@ -1,11 +1,12 @@
 from collections.abc import Iterable
 from itertools import pairwise
 
+from warmwire.adapters.catalog.listed import listed_ids, listed_vendor
 from warmwire.adapters.codec.ask import Ask
 from warmwire.adapters.codec.dialects import DIALECTS
 from warmwire.adapters.codec.request import ADDED_TOOLS, Encoded, encode
 from warmwire.adapters.codec.target import model_for, split_spec, target_for
-from warmwire.adapters.codec.vendors import VENDORS
+from warmwire.adapters.codec.vendors import BUILT_IN, own_id
 from warmwire.domain.cache.fingerprint import Segment, compare, excerpt, fingerprint
 from warmwire.domain.errors import ConfigError
 from warmwire.domain.models import ModelFacts
@@ -53,7 +54,9 @@ def _undeclared(encoded: Encoded) -> list[Segment]:
 
 def _encode(request: Request, spec: str) -> Encoded:
     vendor_id, model = split_spec(spec)
-    vendor = next((record for record in VENDORS if record.id == vendor_id), None)
+    vendor = BUILT_IN.get(own_id(vendor_id))
+    if vendor is None and vendor_id in listed_ids():
+        vendor = listed_vendor(vendor_id)
     if vendor is None:
         raise ConfigError(f"{vendor_id!r} is not a built-in vendor")
     name = model_for(vendor, request.model, model)

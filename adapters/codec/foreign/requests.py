@@ -15,7 +15,13 @@ from warmwire.adapters.codec.ask import Expectation
 from warmwire.adapters.codec.dialects import DIALECTS, Dialect, Json, Reading, markers_in, plain
 from warmwire.adapters.codec.request import Outline, segments_of
 from warmwire.adapters.codec.target import Target
-from warmwire.adapters.codec.vendors import VENDORS, Vendor, compatible_host, serves
+from warmwire.adapters.codec.vendors import (
+    VENDORS,
+    Vendor,
+    VendorDirectory,
+    compatible_host,
+    serves,
+)
 from warmwire.domain.cache.send import Send
 from warmwire.domain.errors import InvalidRequestError
 from warmwire.domain.request import CacheMode
@@ -44,19 +50,32 @@ def model_in(body: Any, url: str = "") -> str | None:
 def vendor_at(
     url: str, dialect: Dialect, model: str, vendors: Mapping[str, Vendor] | Iterable[Vendor]
 ) -> Vendor:
-    """The vendor at this URL's host, or else the model's maker, or else a compatible host."""
+    """The vendor at this URL's host, or else the model's maker, or else a compatible host.
+
+    A host that is only listed comes after the maker, whose record knows how the model caches.
+    """
+    listed: Iterable[Vendor] = ()
+    if isinstance(vendors, VendorDirectory):
+        # A port on this machine says too little about who listens there.
+        listed = (vendor for vendor in vendors.listed.values() if vendor.fallback != ())
+        vendors = vendors.known
     known = list(vendors.values() if isinstance(vendors, Mapping) else vendors)
-    host = _host(url)
-    hosts = [vendor for vendor in known if _is_at(vendor, host) and serves(vendor, model)]
-    # Several vendors can share a gateway, each under its own path.
-    hosts.sort(key=lambda vendor: -_shared_path(vendor.base_url, url))
+    host, hosts = _host(url), _serving(url, model, known)
     makers = [v for v in known if _makes(v, model)]
-    vendor = next(iter([v for v in hosts if v in makers] or hosts or makers), None)
+    found = [v for v in hosts if v in makers] or hosts or makers or _serving(url, model, listed)
+    vendor = next(iter(found), None)
     if vendor is None:
         return compatible_host(host, dialect.name, f"{urlsplit(url).scheme}://{host}")
     # The dialect is the one that was spoken, whichever the record would pick for this model.
     generations = (*vendor.generations, ("", {"dialect": dialect.name}))
     return msgspec.structs.replace(vendor, dialect=dialect.name, generations=generations)
+
+
+def _serving(url: str, model: str, vendors: Iterable[Vendor]) -> list[Vendor]:
+    """The vendors at this URL's host. Several can share a gateway, so the nearest path is first."""
+    host = _host(url)
+    hosts = (vendor for vendor in vendors if _is_at(vendor, host) and serves(vendor, model))
+    return sorted(hosts, key=lambda vendor: -_shared_path(vendor.base_url, url))
 
 
 def foreign_request(url: str, body: Json, target: Target) -> tuple[Send, Expectation]:

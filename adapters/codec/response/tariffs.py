@@ -7,7 +7,7 @@ import re
 from decimal import Decimal
 from fractions import Fraction
 
-from warmwire.adapters.codec.vendors import VENDORS, Tariff
+from warmwire.adapters.codec.vendors import REGION_IN_URL, Tariff
 
 # What vendors call the service, speed or region that their list prices are for.
 STANDARD = frozenset(
@@ -41,8 +41,7 @@ def search_fees(searches: int, model: str, tariff: Tariff) -> Decimal | None:
 
 def region_in(url: str) -> str:
     """The region that a URL is for, in any vendor's way, as a gateway may keep another's path."""
-    patterns = (v.tariff.region_in_url for v in VENDORS if v.tariff and v.tariff.region_in_url)
-    return next((found[1] for pattern in patterns if (found := re.search(pattern, url))), "")
+    return next((found[1] for pattern in REGION_IN_URL if (found := re.search(pattern, url))), "")
 
 
 def _listed_price(

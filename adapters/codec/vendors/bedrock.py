@@ -1,11 +1,7 @@
-"""Amazon Bedrock, and the prices of its inference profiles."""
-
-import re
-from decimal import Decimal
+"""Amazon Bedrock."""
 
 from warmwire.adapters.codec.vendors.families import (
     CLAUDE_CACHE,
-    CLAUDE_DEARER_IN_A_REGION,
     CLAUDE_LIMITS,
     CLAUDE_THINKING,
     MINUTE,
@@ -15,7 +11,6 @@ from warmwire.adapters.codec.vendors.families import (
 from warmwire.adapters.codec.vendors.quirks import Quirks
 from warmwire.adapters.codec.vendors.record import Rate, Tariff, Vendor
 from warmwire.adapters.codec.vendors.route import UrlVariable
-from warmwire.domain.cost import Prices, multiplied
 
 _AWS_OPT_OUT = "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS"
 
@@ -86,22 +81,3 @@ VENDOR = Vendor(
         listed_as="aws", rates=(Rate("service_tier=flex", r".*amazon\.nova-pro", "0.5"),)
     ),
 )
-
-
-def profile_prices(profile: str, listed: Prices | None, usual: Prices | None) -> Prices | None:
-    """The prices of a Bedrock inference profile such as `eu.anthropic.claude-sonnet-5`.
-
-    A model's own id counts as a regional one. `listed` are the catalogue's prices for the profile,
-    and `usual` those for its model. The catalogue often copies the one from the other, so they
-    count as the profile's own only if they differ.
-    """
-    region = profile.rpartition("/")[2].partition(".")[0]
-    if usual is None or listed not in (None, usual):
-        return listed
-    if region == "global":
-        return usual
-    if "claude" in profile and not region.endswith("-gov"):
-        is_dearer = re.search(CLAUDE_DEARER_IN_A_REGION, profile)
-        return multiplied(usual, Decimal("1.1")) if is_dearer else usual
-    # The usual prices are those in the US.
-    return usual if region == "us" else listed

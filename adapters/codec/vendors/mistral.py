@@ -2,7 +2,7 @@
 
 from warmwire.adapters.codec.vendors.families import prices
 from warmwire.adapters.codec.vendors.quirks import Quirks
-from warmwire.adapters.codec.vendors.record import Tariff, Vendor
+from warmwire.adapters.codec.vendors.record import Vendor
 from warmwire.domain.cache.rules import CacheRules
 from warmwire.domain.models import ModelFacts
 
@@ -34,5 +34,4 @@ VENDOR = Vendor(
         session_field="prompt_cache_key",
     ),
     otel_name="mistral_ai",
-    tariff=Tariff(region_in_url=r"//api\.(\w+)\.mistral\.ai"),
 )

@@ -67,7 +67,5 @@ VENDOR = Vendor(
         ),
     ),
     own_models=r"(?:^|/)(?:(?:chat)?gpt-(?!oss)|o\d|codex)",
-    tariff=Tariff(
-        listed_as="openai", region_in_url=r"//(\w+)\.api\.openai\.com", search_fee=Decimal("0.01")
-    ),
+    tariff=Tariff(listed_as="openai", search_fee=Decimal("0.01")),
 )

@@ -15,6 +15,13 @@ from warmwire.domain.merging import merged
 from warmwire.domain.models import ModelFacts
 from warmwire.domain.text import one_line, suggestion
 
+# What may fill each placeholder in a URL. None can end the host's name, and so lead to another.
+_URL_PARTS = {
+    "account": (r"[\w-]+(?:\.[\w-]+)*", "an account's id alone, such as myorg-account1"),
+    "project": (r"\w[\w.:-]*", "a project's id, such as my-project-123"),
+    "region": ("[a-z0-9-]+", "a name such as us-east-1 or europe-west4"),
+}
+
 
 class Rate(NamedTuple):
     """A multiple of the price of every token. `names` is a pattern for `kind=name`."""
@@ -30,8 +37,6 @@ class Tariff(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     # The vendor's id in genai-prices, which is asked first. The rest is what that does not say.
     listed_as: str | None = None
     rates: tuple[Rate, ...] = ()
-    # A pattern whose one group is the region that a URL is for.
-    region_in_url: str | None = None
     search_fee: Decimal | None = None
     search_fee_models: str = ""
     # The models that pay for one search, however many a reply took.
@@ -49,6 +54,8 @@ class Vendor(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     # Variables that replace `base_url` when the settings leave it out. The first that is set wins.
     url_variables: tuple[UrlVariable, ...] = ()
     name: str | None = None
+    # What the record was tested against, in a word or two.
+    evidence: str | None = None
     # Its `gen_ai.provider.name` in OpenTelemetry, where that is not its id.
     otel_name: str | None = None
     # For other clients' traffic: patterns for its hosts besides `base_url`'s and for the models
@@ -58,12 +65,15 @@ class Vendor(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     unseen_system: str | None = None
     key_variables: tuple[str, ...] = ()
     key_header: str | None = None
+    # What goes before the key in a header other than `authorization`.
+    key_prefix: str = ""
     # Variables that hold a bearer token, which is sent instead of a key.
     token_variables: tuple[str, ...] = ()
     # The scheme that signs a request when there is no key.
     auth: str | None = None
     aws_service: str | None = None
     route: Route = Route()
+    account: str | None = None
     project: str | None = None
     region: str | None = None
     endpoint: str | None = None
@@ -117,28 +127,42 @@ class Vendor(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         return msgspec.structs.replace(record, route=route)
 
     def with_full_url(self) -> "Vendor":
-        """The record with its region or endpoint filled in, and its URL checked."""
-        setting, url = f"vendors.{self.id}", self.base_url.strip()
-        template = url + (self.route.path or "")
-        if "{endpoint}" in url:
-            url = url.replace("{endpoint}", self.route.root_of(self._required("endpoint")))
-        if "{project}" in template and not re.fullmatch(r"[\w.:-]+", self._required("project")):
-            raise ConfigError(f"{setting}.project must be a project's id, such as my-project-123")
-        if "{region}" in template and not re.fullmatch("[a-z0-9-]+", self.region or ""):
-            raise ConfigError(f"{setting}.region must be a name such as us-east-1 or europe-west4")
-        url = url.replace("{region}", self.region or "").replace("{project}", self.project or "")
+        """The record with the placeholders in its URLs filled in, and those URLs checked."""
+        generations = tuple(
+            (models, change | {"base_url": self._filled(change["base_url"])})
+            if "base_url" in change
+            else (models, change)
+            for models, change in self.generations
+        )
+        url = self._filled(self.base_url)
         for regular, actual in self.route.irregular_hosts.items():
             url = url.replace(f"//{regular}", f"//{actual}")
-        sources = " or ".join([f"{setting}.base_url", *(v.name for v in self.url_variables)])
-        for each in (url, *self.urls_by_model):
-            check_url(each, sources)
-        return msgspec.structs.replace(self, base_url=url)
+        record = msgspec.structs.replace(self, base_url=url, generations=generations)
+        sources = [f"vendors.{self.id}.base_url", *(v.name for v in self.url_variables)]
+        if "{endpoint}" in self.base_url:
+            sources = [self._sources_of("endpoint")]
+        for each in (url, *record.urls_by_model):
+            check_url(each, " or ".join(sources))
+        return record
+
+    def _filled(self, url: str) -> str:
+        template = url + (self.route.path or "")
+        for field, (pattern, example) in _URL_PARTS.items():
+            if f"{{{field}}}" in template:
+                if not re.fullmatch(pattern, value := self._required(field), re.ASCII):
+                    raise ConfigError(f"{self._sources_of(field)} must be {example}")
+                url = url.replace(f"{{{field}}}", value)
+        if "{endpoint}" in url:
+            url = url.replace("{endpoint}", self.route.root_of(self._required("endpoint")))
+        return url.strip()
+
+    def _sources_of(self, field: str) -> str:
+        return " or ".join([f"vendors.{self.id}.{field}", *self.from_environment.get(field, ())])
 
     def _required(self, field: str) -> str:
         value: str | None = getattr(self, field)
         if not value:
-            names = [f"vendors.{self.id}.{field}", *self.from_environment.get(field, ())]
-            raise ConfigError(f"{self.id} needs its {field}: set {' or '.join(names)}")
+            raise ConfigError(f"{self.id} needs its {field}: set {self._sources_of(field)}")
         return value
 
 

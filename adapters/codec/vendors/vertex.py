@@ -85,7 +85,6 @@ VENDOR = Vendor(
     host_pattern=r"(?:.+-)?aiplatform\.(?:.+\.)?googleapis\.com",
     tariff=Tariff(
         listed_as="google",
-        region_in_url="/locations/([^/]+)/publishers/",
         rates=(
             *(GEMINI.tariff or Tariff()).rates,
             Rate("region=.+", CLAUDE_DEARER_IN_A_REGION, "1.1"),

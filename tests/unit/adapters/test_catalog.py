@@ -10,6 +10,7 @@ from tests.server import serving
 from tests.traffic import Canned, Tape
 from warmwire import testing
 from warmwire.adapters.catalog.document import parse_catalog
+from warmwire.adapters.codec.vendors import BUILT_IN
 
 
 def document(output):
@@ -115,7 +116,7 @@ async def test_the_real_catalogue_loads_and_agrees_with_the_records(shared):
             assert all([await client.catalog.model(provider, name) for name in entry["models"]])
         needs_settings = {"azure", "vertex", "ollama", "llamacpp"}
         repriced_since = {"deepseek", "mistral", "groq"}
-        for vendor in set(client.registry.ids()) - needs_settings - repriced_since:
+        for vendor in set(BUILT_IN) - needs_settings - repriced_since:
             model = client.provider(vendor).info.default_model
             listed, recorded = (
                 await client.catalog.model(vendor, model),
