@@ -150,7 +150,8 @@ class Vendor(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         for field, (pattern, example) in _URL_PARTS.items():
             if f"{{{field}}}" in template:
                 if not re.fullmatch(pattern, value := self._required(field), re.ASCII):
-                    raise ConfigError(f"{self._sources_of(field)} must be {example}")
+                    also = "".join(f"; check {v} too" for v in self.from_environment.get(field, ()))
+                    raise ConfigError(f"vendors.{self.id}.{field} must be {example}{also}")
                 url = url.replace(f"{{{field}}}", value)
         if "{endpoint}" in url:
             url = url.replace("{endpoint}", self.route.root_of(self._required("endpoint")))

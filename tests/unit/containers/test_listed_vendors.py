@@ -168,7 +168,7 @@ async def test_what_is_missing_is_named(spec, vendors, advice):
     [("snowflake-cortex", "SNOWFLAKE_ACCOUNT"), ("cloudflare-workers-ai", "CLOUDFLARE_ACCOUNT_ID")],
 )
 async def test_an_account_cannot_change_the_rest_of_the_url(vendor, variable, value):
-    with pytest.raises(ww.ConfigError, match=f"{variable} must be an account's id"):
+    with pytest.raises(ww.ConfigError, match=f"must be an account's id.*{variable}"):
         await sent(f"{vendor}/m", EVERY_VARIABLE | {variable: value})
 
 
