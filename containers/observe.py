@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Coroutine, Iterator, Sequence
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,6 +20,7 @@ from warmwire.domain.models import ModelFacts
 if TYPE_CHECKING:
     from warmwire.adapters.observe.explain.files import ShowProgress
     from warmwire.adapters.observe.explain.findings import Findings
+    from warmwire.adapters.observe.explain.selection import Selection
 
 
 def tap_hooks(container: Container, *, mark: bool = False) -> ClientHooks:
@@ -36,12 +37,17 @@ def tap_hooks(container: Container, *, mark: bool = False) -> ClientHooks:
 def explained(
     container: Container,
     paths: Sequence[Path],
-    progress: "ShowProgress" = lambda *_: nullcontext(lambda _: None),
+    progress: "ShowProgress | None" = None,
+    *,
+    selection: "Selection | None" = None,
+    named: bool = True,
+    keep_turns: bool = True,
 ) -> Iterator["Findings"]:
     """What the logs at `paths` come to. It runs its own event loop, and closes the container."""
     # A program that only taps need not load the log readers.
-    from warmwire.adapters.observe.explain.files import LogFiles
+    from warmwire.adapters.observe.explain.files import LogFiles, no_progress
     from warmwire.adapters.observe.explain.findings import Findings
+    from warmwire.adapters.observe.logs.counts import Pricer
 
     runner = asyncio.Runner()
     facts_of = lru_cache(1024)(lambda *model: runner.run(_awaited_facts(container, *model)))
@@ -51,12 +57,16 @@ def explained(
     def find_target(url: str, dialect: Dialect, model: str, sent_at: float) -> Target:
         return priced_at(targets().at(url, dialect, model), sent_at)
 
-    with runner, closing(LogFiles(find_target)) as logs, closing(Findings(logs)) as findings:
+    with (
+        runner,
+        closing(LogFiles()) as logs,
+        closing(Findings(logs, selection, keep_turns=keep_turns)) as findings,
+    ):
         try:
-            logs.read(paths, progress)
+            logs.read(paths, find_target, progress or no_progress, named=named)
+            findings.judge(progress or no_progress, Pricer(find_target))
         finally:
             runner.run(_close(container))
-        findings.judge(progress)
         if facts_of.cache_info().currsize:
             findings.why_no_catalogue = _why_no_catalogue(container)
         yield findings

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from functools import lru_cache
 
 from warmwire.domain.usage import Usage
 
@@ -85,6 +86,8 @@ def lacks_cache_price(usage: Usage, prices: Prices, *, dearer_writes: bool) -> b
 
 
 def _tier_for(prices: Prices, input_tokens: int) -> Prices:
+    if not prices.tiers:
+        return prices
     reached = (tier for tier in prices.tiers if input_tokens > tier.above)
     return max(reached, key=lambda tier: tier.above, default=prices)
 
@@ -92,16 +95,29 @@ def _tier_for(prices: Prices, input_tokens: int) -> Prices:
 def rates_for(prices: Prices, input_tokens: int, write_multiplier: float | None = None) -> Rates:
     """`write_multiplier` prices writes as a multiple of input, as long lifetimes are."""
     tier = _tier_for(prices, input_tokens)
-    # With no write price, or a zero one, a written token is billed as ordinary input.
-    write = tier.cache_write or tier.input
+    return _per_token(
+        tier.input, tier.output, tier.cache_read, tier.cache_write, tier.reasoning, write_multiplier
+    )
+
+
+@lru_cache(1024)
+def _per_token(
+    input: Decimal,
+    output: Decimal,
+    read: Decimal | None,
+    write: Decimal | None,
+    reasoning: Decimal | None,
+    write_multiplier: float | None,
+) -> Rates:
     if write_multiplier:
-        write = tier.input * Decimal(str(write_multiplier))
+        write = input * Decimal(str(write_multiplier))
     return Rates(
-        input=Decimal(tier.input) / _MILLION,
-        read=Decimal(tier.input if tier.cache_read is None else tier.cache_read) / _MILLION,
-        write=Decimal(write) / _MILLION,
-        output=Decimal(tier.output) / _MILLION,
-        reasoning=Decimal(tier.reasoning or tier.output) / _MILLION,
+        input=Decimal(input) / _MILLION,
+        read=Decimal(input if read is None else read) / _MILLION,
+        # With no write price, or a zero one, a written token is billed as ordinary input.
+        write=Decimal(write or input) / _MILLION,
+        output=Decimal(output) / _MILLION,
+        reasoning=Decimal(reasoning or output) / _MILLION,
     )
 
 

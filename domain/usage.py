@@ -1,7 +1,7 @@
 """Token counts that add up: non-cached + read + write = input, and reasoning <= output."""
 
 import re
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, Self
 
 
@@ -17,10 +17,22 @@ class Usage:
     reasoning_tokens: int | None = None
 
     def __add__(self, other: Self) -> "Usage":
-        return Usage(**{name: total(getattr(self, name), getattr(other, name)) for name in _COUNTS})
+        return Usage(
+            input_tokens=_plus(self.input_tokens, other.input_tokens),
+            non_cached_input_tokens=_plus(
+                self.non_cached_input_tokens, other.non_cached_input_tokens
+            ),
+            cache_read_input_tokens=_plus(
+                self.cache_read_input_tokens, other.cache_read_input_tokens
+            ),
+            cache_write_input_tokens=_plus(
+                self.cache_write_input_tokens, other.cache_write_input_tokens
+            ),
+            output_tokens=_plus(self.output_tokens, other.output_tokens),
+            reasoning_tokens=_plus(self.reasoning_tokens, other.reasoning_tokens),
+        )
 
 
-_COUNTS = [field.name for field in fields(Usage)]
 # Far above any real count, and small enough that sums of counts stay 64-bit integers.
 _LARGEST_COUNT = 10**12
 _is_number = re.compile(r"\s*[0-9]+(?:\.[0-9]+)?\s*").fullmatch
@@ -99,6 +111,10 @@ def hit_ratio(usage: Usage) -> float | None:
     if not usage.input_tokens or usage.cache_read_input_tokens is None:
         return None
     return usage.cache_read_input_tokens / usage.input_tokens
+
+
+def _plus(one: int | None, other: int | None) -> int | None:
+    return one if other is None else other + (one or 0)
 
 
 def _at_most(value: int | None, limit: int | None) -> int | None:

@@ -5,7 +5,7 @@ from warmwire.domain.cache.fingerprint import IMAGES, Change, compare, excerpt, 
 from warmwire.domain.cache.report import CacheReport
 from warmwire.domain.cache.send import Ending, Send
 from warmwire.domain.cache.state import RELEASE, Baseline, Invalidation, Session
-from warmwire.domain.cache.verdict import Comparison, Repeat
+from warmwire.domain.cache.verdict import Comparison, Repeat, Switch, is_side_call
 from warmwire.domain.usage import Usage, reports_cache
 
 
@@ -19,6 +19,16 @@ def look_ahead(session: Session, send: Send, last: Send | None = None) -> Compar
             sent_at=send.sent_at,
             declarations=session.declarations,
             previous_target=previous,
+            switch=_switch(session, send),
+            has_cache=send.has_cache,
+        )
+    if not send.segments:
+        return Comparison(
+            sent_at=send.sent_at,
+            declarations=session.declarations,
+            baseline=baseline,
+            declared=_excuses(session, baseline, send),
+            switch=_switch(session, send) if len(baselines) > 1 else None,
             has_cache=send.has_cache,
         )
     change, seen = compare(baseline.fingerprint, send.fingerprint, send.segments), None
@@ -37,6 +47,19 @@ def look_ahead(session: Session, send: Send, last: Send | None = None) -> Compar
         thinking_dropped_from=_loop_losing_its_thinking(baseline, send),
         remedies=_remedies_for_expiry(send),
     )
+
+
+def _switch(session: Session, send: Send) -> Switch | None:
+    """The live entry that another model holds of a conversation of which only counts are known."""
+    if send.segments or not session.baselines:
+        return None
+    target, last = max(session.baselines.items(), key=lambda item: item[1].sent_at)
+    own = session.baselines.get(send.target)
+    alive = send.sent_at - last.refreshed_at <= (last.lifetime or send.rules.surely_kept_for)
+    compacted = last.declarations < session.declarations
+    if last is own or compacted or not alive or (own and is_side_call(last.tokens, own.tokens)):
+        return None
+    return Switch(target, last.tokens)
 
 
 def _repeat_of(baseline: Baseline, send: Send, change: Change | None) -> Repeat:

@@ -4,15 +4,18 @@ Live calls, refreshes, `explain` and the tap all go through `begin` and `end`. T
 segments and usage, so the request may have come from anywhere. A baseline moves only on success.
 """
 
+from dataclasses import replace
+
 from warmwire.domain.bill import Bill
 from warmwire.domain.cache import journal
 from warmwire.domain.cache.advice import add_to_bills
 from warmwire.domain.cache.baselines import look_ahead, next_baseline, spend_excuse
+from warmwire.domain.cache.fingerprint import Change
 from warmwire.domain.cache.report import CacheReport
 from warmwire.domain.cache.send import Ending, Send
 from warmwire.domain.cache.state import Session, StandIn
 from warmwire.domain.cache.verdict import Comparison, Evidence, judge, unjudged
-from warmwire.domain.cost import input_cost
+from warmwire.domain.cost import input_cost, multiplied
 from warmwire.domain.usage import reports_cache
 
 NO_STORE = "the session store was unavailable"
@@ -26,9 +29,11 @@ def begin(session: Session, send: Send, last: Send | None = None) -> Comparison 
         return None
     session.requests += 1
     session.ended = False
-    session.in_flight = {id: end for id, end in session.in_flight.items() if end > send.sent_at}
+    if session.in_flight:
+        session.in_flight = {id: at for id, at in session.in_flight.items() if at > send.sent_at}
     session.in_flight[send.id] = send.sent_at + _LEASE
-    session.overlapped &= session.in_flight.keys()
+    if session.overlapped:
+        session.overlapped &= session.in_flight.keys()
     if len(session.in_flight) > 1:
         session.overlapped |= session.in_flight.keys()
     return look_ahead(session, send, last)
@@ -45,6 +50,8 @@ def end(
     session.in_flight.pop(send.id, None)
     session.overlapped.discard(send.id)
     count(session, ending)
+    if ending.price_multiple != 1 and send.prices:
+        send = replace(send, prices=multiplied(send.prices, ending.price_multiple))
     if rates := send.rates(ending.usage.input_tokens):
         uncached_cost = (ending.usage.input_tokens or 0) * rates.input
         session.totals.saved += uncached_cost - input_cost(ending.usage, rates)
@@ -114,8 +121,12 @@ def _judge_and_count(
             ran_server_tools=ending.ran_server_tools,
             request_known=bool(send.segments),
             vendor_reason=ending.vendor_reason,
+            price_multiple=ending.price_multiple,
         )
     )
+    if not send.segments and report.cause not in (None, "expired"):
+        # Only the counts show that the prefix moved, which no lifetime would have prevented.
+        comparison = replace(comparison, change=Change("changed", ""))
     add_to_bills(totals, send, comparison, ending.usage)
     if comparison.change and comparison.change.kind == "toolset":
         journal.record(session, "tool set", comparison.change.path, send.sent_at, once=True)

@@ -8,7 +8,9 @@ from warmwire.domain.bill import dollars
 from warmwire.domain.history.entries import Repair
 
 Status = Literal["first", "hit", "miss", "unjudged"]
-Cause = Literal["stopped", "declared", "rewound", "changed", "expired", "vendor", "unexplained"]
+Cause = Literal[
+    "stopped", "declared", "rewound", "changed", "switched", "expired", "vendor", "unexplained"
+]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -31,6 +33,8 @@ class CacheReport:
     hit_ratio: float | None = None
     # The vendor's own word for why it missed, such as `system_changed`.
     vendor_reason: str | None = None
+    # How many times the list price the call's tier, speed and region cost. `lost_cost` includes it.
+    price_multiple: Decimal = Decimal(1)
 
     def __str__(self) -> str:
         loss = ""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Literal
 
 from warmwire.domain.bill import FREE, UNKNOWN, Bill
@@ -24,7 +25,8 @@ _LONGEST_ID = 200
 _GATEWAY_TIMEOUTS = (504, 524)
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+# Neither class is frozen, only because a frozen one is slow to make, and a log makes many.
+@dataclass(slots=True, kw_only=True)
 class Send:
     """One request to a model, as far as its cache is concerned. `target` is `vendor/model`.
 
@@ -61,9 +63,10 @@ class Send:
     @property
     def has_cache(self) -> bool:
         """Whether the vendor's record or the model's prices tell of a cache."""
-        rules, rates = self.rules, self.rates(0)
-        recorded = rules.lifetime or rules.minimum_tokens or rules.read_multiplier or rules.step > 1
-        return bool(recorded or (rates and rates.read < rates.input))
+        rules = self.rules
+        if rules.lifetime or rules.minimum_tokens or rules.read_multiplier or rules.step > 1:
+            return True
+        return bool((rates := self.rates(0)) and rates.read < rates.input)
 
     def rates(self, input_tokens: int | None) -> Rates | None:
         # With no price for a read, nobody knows what a hit saves or a miss loses.
@@ -72,7 +75,7 @@ class Send:
         return rates_for(self.prices, input_tokens, self.rules.write_multiplier_for(self.mode))
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True)
 class Ending:
     """How a request ended. `answered` says that the vendor had at least begun its reply."""
 
@@ -86,6 +89,8 @@ class Ending:
     reply_id: str = ""
     # The vendor's own word for why its cache missed.
     vendor_reason: str | None = None
+    # How many times the list price its tier, speed and region cost.
+    price_multiple: Decimal = Decimal(1)
 
     @property
     def is_counted(self) -> bool:
@@ -110,6 +115,7 @@ def ending_of(status: Status, result: Result | None, error: Exception | None = N
         answered=True,
         reply_id=str(result.provider_metadata.get("id") or "")[:_LONGEST_ID],
         vendor_reason=result.cache.vendor_reason,
+        price_multiple=result.cache.price_multiple,
         ran_server_tools=any(isinstance(part, Opaque) for part in parts_of(result.message)),
     )
 

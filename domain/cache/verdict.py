@@ -7,6 +7,7 @@ call is sent share `_foreseen`. `_foreseen_cause` tells them apart, and the fore
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from typing import NamedTuple
 
 from warmwire.domain.cache.fingerprint import IMAGES, Change, Excerpt
 from warmwire.domain.cache.report import CacheReport, Cause, Forecast
@@ -17,6 +18,9 @@ from warmwire.domain.usage import Usage, hit_ratio, reports_cache
 
 # A vendor counts a few framing tokens after the last marker, which the cached prefix lacks.
 _FRAMING_TOKENS = 16
+# Where a log counts no writes, the last prompt's size is only a guess at what was cached. Hosts
+# store whole blocks, of up to 1,024 tokens, and may leave out the end of the last message.
+_UNCACHED_TAIL = 1024 + 128
 _MISSES_BEFORE_ALARM = 3
 # A best-effort cache may take a few calls to start.
 _UNREAD_BEFORE_ALARM = 5
@@ -31,6 +35,25 @@ _BY_KIND: dict[str, tuple[Cause, str]] = {
     "added": ("declared", "{path} had to join the list of tools, as this model has no other way"),
     "rewound": ("rewound", "the conversation went back to {path}"),
 }
+# What a vendor's reason for a miss says was changed. Its other reasons name no cause.
+_BY_VENDOR_REASON: dict[str | None, tuple[Cause, str]] = {
+    "tools_changed": ("changed", "the tools changed"),
+    "system_changed": ("changed", "the system prompt changed"),
+    "messages_changed": ("changed", "an earlier message changed"),
+    "model_changed": ("switched", "the model was switched"),
+}
+
+
+class Switch(NamedTuple):
+    """The model that a conversation has just left, and the tokens that are still cached there."""
+
+    target: str
+    tokens: int
+
+
+def is_side_call(tokens: int, conversation: int) -> bool:
+    """Whether a prompt is too small to hold the conversation, by any model's way of counting."""
+    return tokens < conversation / 2
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -56,7 +79,7 @@ class Repeat:
         return self.unread + (soon and self.tokens(usage) >= rules.least_cached)
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True)
 class Comparison:
     """A request set against its session's baseline, at the moment when it is sent."""
 
@@ -73,6 +96,7 @@ class Comparison:
     repeat: Repeat = Repeat()
     # With no baseline: the model that the session used last, if it has used another.
     previous_target: str | None = None
+    switch: Switch | None = None
     # How many messages of a tool loop with thinking the vendor is about to rewrite.
     thinking_dropped_from: int = 0
     # What would prevent an expiry, of the things that are not in use yet.
@@ -95,7 +119,7 @@ class Comparison:
         return self.sent_at - self.baseline.refreshed_at if self.baseline else 0.0
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True)
 class Evidence:
     """All that a verdict rests on. `marked` says whether the request carried cache markers."""
 
@@ -110,6 +134,7 @@ class Evidence:
     # False for a log that kept a call's counts but not its request.
     request_known: bool = True
     vendor_reason: str | None = None
+    price_multiple: Decimal = Decimal(1)
 
     @property
     def read(self) -> int:
@@ -128,7 +153,7 @@ class Evidence:
         return self.comparison.baseline.tokens if self.comparison.baseline else 0
 
     def miss(self, cause: Cause, reason: str, *, alarm: bool, expected: int = 0) -> CacheReport:
-        expected, change = self.expected or expected, self.comparison.change
+        expected, change = expected or self.expected, self.comparison.change
         if expected > (self.usage.input_tokens or 0) and cause == "changed":
             reason += f" (the entry left behind holds {expected:,} tokens)"
         lost = max(min(expected, self.usage.input_tokens or 0) - self.read, 0)
@@ -145,11 +170,22 @@ class Evidence:
 
 def judge(evidence: Evidence) -> CacheReport:
     """The verdict of the first row that applies."""
-    report = next(report for row in _ROWS if (report := row(evidence)))
+    for row in _ROWS:
+        if report := row(evidence):
+            break
+    else:
+        report = _vendor_read_less(evidence)
     # A vendor compares requests and not reads, so it may name a difference beside a good read.
-    if (said := evidence.vendor_reason) and report.status != "hit":
-        report = replace(report, reason=f"{report.reason} (the vendor says: {said})")
-    return replace(report, hit_ratio=hit_ratio(evidence.usage), vendor_reason=said)
+    if report.status == "hit":
+        return report
+    said = evidence.vendor_reason
+    return replace(
+        report,
+        reason=f"{report.reason} (the vendor says: {said})" if said else report.reason,
+        hit_ratio=hit_ratio(evidence.usage),
+        vendor_reason=said,
+        price_multiple=evidence.price_multiple,
+    )
 
 
 def unjudged(reason: str, usage: Usage) -> CacheReport:
@@ -180,7 +216,9 @@ def _never_reads(evidence: Evidence) -> CacheReport | None:
     if not (cached and repeat.unread < limit <= repeat.unread_after(usage, rules)):
         return None
     reason = f"a steady prefix was sent {limit + 1} times and never read from the cache; {advice}"
-    return evidence.miss("stopped", reason, alarm=True, expected=repeat.tokens(usage))
+    return evidence.miss(
+        "stopped", reason, alarm=True, expected=evidence.expected or repeat.tokens(usage)
+    )
 
 
 def _nothing_to_judge(evidence: Evidence) -> CacheReport | None:
@@ -210,7 +248,21 @@ def _markers_ignored(evidence: Evidence) -> CacheReport | None:
     baseline = evidence.comparison.baseline
     reason = "markers were sent but nothing was read or written; a gateway may strip them"
     could_have_read = baseline.input_tokens if baseline else 0
-    return evidence.miss("stopped", reason, alarm=True, expected=could_have_read)
+    return evidence.miss(
+        "stopped", reason, alarm=True, expected=evidence.expected or could_have_read
+    )
+
+
+def _model_switched(evidence: Evidence) -> CacheReport | None:
+    if not (switch := evidence.comparison.switch):
+        return None
+    tokens = evidence.usage.input_tokens or 0
+    if is_side_call(tokens, switch.tokens):
+        return None
+    if evidence.rules.covers(evidence.read + _FRAMING_TOKENS, min(switch.tokens, tokens)):
+        return None
+    reason = f"the model was switched from {switch.target}, and each model has its own cache"
+    return evidence.miss("switched", reason, alarm=False, expected=switch.tokens)
 
 
 def _no_baseline(evidence: Evidence) -> CacheReport | None:
@@ -237,10 +289,26 @@ def _hit(evidence: Evidence) -> CacheReport | None:
         return None
     # Another client's markers may sit a few tokens from where they sat before.
     leeway = 0 if evidence.request_known else _FRAMING_TOKENS
+    if not (evidence.request_known or evidence.usage.cache_write_input_tokens):
+        leeway = min(_UNCACHED_TAIL, evidence.expected // 4)
     if not evidence.rules.covers(evidence.read + leeway, evidence.expected):
         return None
     reason = f"{evidence.read:,} of {evidence.usage.input_tokens:,} input tokens were read"
-    return CacheReport(status="hit", reason=reason, lost_tokens=0)
+    return CacheReport(
+        status="hit",
+        reason=reason,
+        lost_tokens=0,
+        hit_ratio=hit_ratio(evidence.usage),
+        vendor_reason=evidence.vendor_reason,
+        price_multiple=evidence.price_multiple,
+    )
+
+
+def _named_by_the_vendor(evidence: Evidence) -> CacheReport | None:
+    named = _BY_VENDOR_REASON.get(evidence.vendor_reason)
+    if evidence.request_known or evidence.comparison.declared or not named:
+        return None
+    return evidence.miss(*named, alarm=False)
 
 
 def _foreseen(evidence: Evidence) -> CacheReport | None:
@@ -302,13 +370,14 @@ _ROWS = (
     _never_reads,
     _nothing_to_judge,
     _markers_ignored,
+    _model_switched,
     _no_baseline,
     _hit,
+    _named_by_the_vendor,
     _foreseen,
     _counts_alone,
     _old_thinking_dropped,
     _stopped_reading,
-    _vendor_read_less,
 )
 
 

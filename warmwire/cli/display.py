@@ -25,6 +25,16 @@ TURN_COLUMNS = ("turn>", "read>", "written>", "uncached>", "cost>", "cached", "v
 _BAR_WIDTH = 10
 # Wide enough that a pipe gets whole rows.
 _PIPE_WIDTH = 200
+_IN_ASCII = str.maketrans("▁▂▃▄▅▆▇█░…", "_.-:=+*#.~")
+
+
+def drawable(text: str) -> str:
+    """`text` with its bars in ASCII, where the output's encoding has no others."""
+    return (
+        text
+        if (sys.stdout.encoding or "utf").lower().startswith("utf")
+        else text.translate(_IN_ASCII)
+    )
 
 
 def console() -> Console:
@@ -97,7 +107,9 @@ def usage_row(
         tokens(usage.cache_write_input_tokens),
         tokens(usage.non_cached_input_tokens),
         money(bill),
-        Text.assemble(("█" * filled, "green"), ("░" * (_BAR_WIDTH - filled), "dim"), share),
+        Text.assemble(
+            (drawable("█") * filled, "green"), (drawable("░") * (_BAR_WIDTH - filled), "dim"), share
+        ),
         Text(one_line(verdict), "bold red" if report.alarm else ""),
     ]
 

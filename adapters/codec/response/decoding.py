@@ -248,7 +248,7 @@ class Decoding:
         billed = usage
         if output_may_be_uncounted and usage.output_tokens is None:
             billed = replace(usage, output_tokens=0)
-        bill = cost_of_reply(reply, billed, self._expected)
+        bill, multiple = cost_of_reply(reply, billed, self._expected)
         if usage.input_tokens == 0 and reply.billed is None:
             bill = UNKNOWN  # No prompt is empty, so the host has only filled in the fields.
         # The model goes on for a while after its reader has gone, and only the end counts that.
@@ -265,7 +265,9 @@ class Decoding:
             citations=tuple(reply.citations),
             provider=target.vendor.id,
             model=target.model,
-            cache=CacheReport(vendor_reason=_reason_for_a_miss(reply.envelope)),
+            cache=CacheReport(
+                vendor_reason=_reason_for_a_miss(reply.envelope), price_multiple=multiple
+            ),
             provider_metadata=reply.envelope,
             request_id=self.request_id,
             headers={name: text for name, text in self._headers.items() if not is_credential(name)},

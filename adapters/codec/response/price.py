@@ -4,14 +4,17 @@ Tokens or a rate of no known price make the bill unknown. A fee of no known pric
 bound.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from decimal import Decimal
+from fractions import Fraction
 from typing import Any
 
 from warmwire.adapters.codec.ask import Expectation
 from warmwire.adapters.codec.dialects import BilledRun, Reply
 from warmwire.adapters.codec.response import tariffs
 from warmwire.adapters.codec.response.tool_fees import may_have_tool_fees
+from warmwire.adapters.codec.target import Target
 from warmwire.adapters.codec.vendors import tariff_of
 from warmwire.domain.bill import UNKNOWN, Bill
 from warmwire.domain.cost import cost_of, lacks_cache_price, with_reads_from
@@ -25,27 +28,67 @@ _RATE_FIELDS = {
 }
 
 
-def cost_of_reply(reply: Reply, usage: Usage, expected: Expectation) -> Bill:
-    """The bill for `usage` and whatever else `reply` reports."""
+@dataclass(frozen=True, slots=True, kw_only=True)
+class TargetWithSiblings(Target):
+    """A model that can find another of its vendor's, such as the advisor that it consults."""
+
+    sibling: Callable[[str], Target]
+
+
+def cost_of_reply(reply: Reply, usage: Usage, expected: Expectation) -> tuple[Bill, Decimal]:
+    """The bill for `usage` and whatever else `reply` reports, and its `price_multiple`."""
     if reply.billed is not None:
-        return Bill(reply.billed)
-    cost = _token_cost(BilledRun(usage, reply.long_writes), expected)
-    if cost is None:
+        return Bill(reply.billed), Decimal(1)
+    multiple = price_multiple(reply.envelope, expected)
+    answer = BilledRun(usage, reply.long_writes)
+    bill = cost_of_runs(answer, reply.extra_steps, reply.searches, multiple, expected)
+    return bill.at_least() if may_have_tool_fees(reply, expected) else bill, as_decimal(multiple)
+
+
+def price_multiple(envelope: Mapping[str, Any], expected: Expectation) -> Fraction | None:
+    """How many times the list price a reply's tier, speed and region cost, if that is known."""
+    product, target = Fraction(1), expected.target
+    for kind, name in _special_rates(envelope, expected):
+        multiple = tariffs.rate_multiple(kind, name, target.model, tariff_of(target.vendor))
+        if multiple is None:
+            return None
+        product *= multiple
+    return product
+
+
+def as_decimal(multiple: Fraction | None) -> Decimal:
+    """Where the multiple is not known, what a cache saves or loses is given at list price."""
+    return Decimal(multiple.numerator) / multiple.denominator if multiple else Decimal(1)
+
+
+def cost_of_runs(
+    answer: BilledRun,
+    extra_steps: Iterable[BilledRun],
+    searches: int,
+    multiple: Fraction | None,
+    expected: Expectation,
+) -> Bill:
+    target, cost = expected.target, _token_cost(answer, expected)
+    if cost is None or multiple is None:
         return UNKNOWN
-    bill = sum((Bill.of(_token_cost(step, expected)) for step in reply.extra_steps), Bill(cost))
-    model, tariff = expected.target.model, tariff_of(expected.target.vendor)
-    for kind, name in _special_rates(reply.envelope, expected):
-        if (multiple := tariffs.rate_multiple(kind, name, model, tariff)) is None:
-            return UNKNOWN
-        bill = Bill(bill.known * multiple.numerator / multiple.denominator, bill.is_whole)
-    if reply.searches:
-        bill += Bill.of(tariffs.search_fees(reply.searches, model, tariff))
-    return bill.at_least() if may_have_tool_fees(reply, expected) else bill
+    bill = Bill(cost * multiple.numerator / multiple.denominator)
+    for step in extra_steps:
+        if (cost := _token_cost(step, expected)) and step.model in (None, target.model):
+            cost = cost * multiple.numerator / multiple.denominator
+        bill += Bill.of(cost)
+    if searches:
+        bill += Bill.of(tariffs.search_fees(searches, target.model, tariff_of(target.vendor)))
+    return bill
 
 
 def _token_cost(step: BilledRun, expected: Expectation) -> Decimal | None:
-    target, rules, prices = expected.target, expected.target.vendor.cache, expected.target.prices
-    if prices is None or step.model not in (None, target.model):
+    target = expected.target
+    if step.model is not None and step.model != target.model:
+        if not isinstance(target, TargetWithSiblings):
+            return None
+        target = target.sibling(step.model)
+    rules, prices = target.vendor.cache, target.prices
+    if prices is None:
         return None
     long_writes = step.long_writes
     if long_writes is None and expected.cache == "long" and rules.long_ttl:

@@ -4,10 +4,12 @@ import os
 import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager, ExitStack, closing
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, Generic, TypeVar
+
+import msgspec
 
 from warmwire.adapters.observe.explain.on_disk import SortedOnDisk
 from warmwire.adapters.observe.logs.call import (
@@ -18,72 +20,92 @@ from warmwire.adapters.observe.logs.call import (
     LoggedCall,
     Skipped,
 )
-from warmwire.adapters.observe.logs.counts import logged_call
 from warmwire.adapters.observe.logs.formats import FORMAT_NAMES, format_of
 from warmwire.adapters.observe.logs.nesting import TooDeepError
 from warmwire.domain.errors import ConfigError
 from warmwire.domain.history.storage import DEPTH_LIMIT
-from warmwire.domain.text import counted
+from warmwire.domain.text import counted, mend_surrogates
 
+AnyCall = TypeVar("AnyCall", LoggedCall, CountedCall)
 # Begins a stage of the work, given its name and its size, and gives a function that advances it.
 ShowProgress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
 
 _KNOWN = f"the known formats are {FORMAT_NAMES}, in UTF-8"
+_LIVE = LogFormat("live traffic", lambda clue: False, lambda *_: iter(()))
+_CALLS_IN_A_STEP = 64
 
 
-class NumberedCall(NamedTuple):
+def no_progress(stage: str, size: int) -> AbstractContextManager[Callable[[int], None]]:
+    return nullcontext(lambda amount: None)
+
+
+class NumberedCall(msgspec.Struct, Generic[AnyCall], array_like=True):
     """A call with its place: `number` counts through all the files, in their own order.
 
     An `inherited` call was made in another session, which this one resumes. It has no number.
     """
 
     number: int
-    file: str
+    # An index into `LogFiles.files`.
+    file: int
     number_in_file: int
-    call: LoggedCall
+    call: AnyCall
     inherited: bool = False
 
 
 class LogFiles:
     """The calls in some files, and a count of all that was read and passed over."""
 
-    def __init__(self, find_target: FindTarget) -> None:
-        self._find_target = find_target
+    def __init__(self) -> None:
         self._closer = ExitStack()
-        self.entries: SortedOnDisk[NumberedCall] = self._closer.enter_context(
-            closing(SortedOnDisk())
+        self.logged: SortedOnDisk[NumberedCall[LoggedCall]] = SortedOnDisk()
+        # These are the many, so they are stored in the quickest way.
+        self.counted: SortedOnDisk[NumberedCall[CountedCall]] = SortedOnDisk(
+            msgspec.msgpack.Encoder().encode,
+            msgspec.msgpack.Decoder(NumberedCall[CountedCall]).decode,
         )
+        self._closer.enter_context(closing(self.logged))
+        self._closer.enter_context(closing(self.counted))
         self.count = 0
-        self.files: dict[Path, LogFormat] = {}
+        self.files: list[tuple[Path, LogFormat]] = []
         self.other_files = 0
         self.deep_files = 0
+        self.locked_files = 0
         # How many of the things that were passed over may have been calls.
         self.unread = 0
         self.skipped: Counter[str] = Counter()
 
-    def read(self, paths: Sequence[Path], progress: ShowProgress) -> None:
-        """A file that was named must be a log. In a folder, the others are passed over."""
-        files = self._files_in(paths)
-        size = sum(stored.stat().st_size for stored in files.values())
-        with progress("Reading", size) as advance:
-            for path, stored in files.items():
-                with stored.open("rb") as file:
-                    done, before = 0, self.count
-                    for found in self._open(path, file, named=path in paths):
-                        self._take(found, path, before)
-                        advance(file.tell() - done)
-                        done = file.tell()
-                advance(stored.stat().st_size - done)
+    def read(
+        self, paths: Sequence[Path], find_target: FindTarget, progress: ShowProgress, *, named: bool
+    ) -> None:
+        """A file that was `named` must be a log. In a folder, the others are passed over."""
+        seen: set[str] = set()
+        files = list(self._files_in(paths, seen))
+        must_be_logs = set(paths if named else ())
+        with progress("Reading", sum(stored.stat().st_size for _, stored in files)) as advance:
+            while files:
+                known = len(self.files)
+                for path, stored in files:
+                    self._read_file(path, stored, find_target, advance, path in must_be_logs)
+                more = (found for path, one in self.files[known:] for found in one.companions(path))
+                files = list(self._files_in(filter(os.path.exists, more), seen))
         if not self.count:
-            place = paths[0] if len(paths) == 1 else "what was given"
-            why = "; ".join(self.omissions()) if self.files or self.deep_files else _KNOWN
+            place = paths[0] if len(paths) == 1 else "what was " + ("given" if named else "found")
+            told = self.files or self.deep_files or self.locked_files
+            why = "; ".join(self.omissions()) if told else _KNOWN
             raise ConfigError(f"{place} holds no model call{'; ' if why else ''}{why}")
+
+    def take_all(self, calls: Iterable[LoggedCall], name: str) -> None:
+        """Take calls that are already at hand, as if from a file of this name."""
+        self.files.append((Path(name), _LIVE))
+        for call in calls:
+            self._take(call, 0)
 
     def omissions(self) -> list[str]:
         """What was passed over, in a clause each."""
         clauses = []
         if total := self.skipped.total():
-            noun = "line" if all(one.is_by_line for one in self.files.values()) else "item"
+            noun = "line" if all(one.is_by_line for _, one in self.files) else "item"
             reasons = ", ".join(f"{count:,} {why}" for why, count in self.skipped.most_common())
             why = f": {reasons}" if len(self.skipped) > 1 else f" {next(iter(self.skipped))}"
             clauses.append(f"skipped {counted(total, noun)}{why}")
@@ -91,20 +113,22 @@ class LogFiles:
             clauses.append(f"skipped {counted(self.other_files, 'file')} of no known format")
         if self.deep_files:
             clauses.append(f"skipped {counted(self.deep_files, 'file')} {DEPTH_LIMIT}")
+        if self.locked_files:
+            clauses.append(f"skipped {counted(self.locked_files, 'file')} that could not be opened")
         return clauses
 
     def close(self) -> None:
         self._closer.close()
 
-    def _files_in(self, paths: Sequence[Path]) -> dict[Path, Path]:
+    def _files_in(self, paths: Iterable[Path], seen: set[str]) -> Iterator[tuple[Path, Path]]:
         """Each file once, however many ways lead to it, with the place to read it from."""
-        files: dict[str, Path] = {}
         for path in paths:
             if not path.exists():
                 raise ConfigError(f"{path} cannot be read: No such file or directory")
-            for file in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:
-                files.setdefault(os.path.realpath(file), file)
-        return {path: path if path.is_file() else self._saved(path) for path in files.values()}
+            for file in files_under(path) if path.is_dir() else [path]:
+                if (real := os.path.realpath(file)) not in seen:
+                    seen.add(real)
+                    yield file, file if file.is_file() else self._saved(file)
 
     def _saved(self, pipe: Path) -> Path:
         """A pipe can be read only once, and telling its format takes a first look."""
@@ -113,14 +137,39 @@ class LogFiles:
             shutil.copyfileobj(source, target)
         return copy
 
+    def _read_file(
+        self,
+        path: Path,
+        stored: Path,
+        find_target: FindTarget,
+        advance: Callable[[int], None],
+        named: bool,
+    ) -> None:
+        try:
+            file = stored.open("rb")
+        except OSError:
+            if named:
+                raise
+            self.locked_files += 1
+            self.unread += 1
+            return
+        with file:
+            done, before = 0, self.count
+            for number, found in enumerate(self._open(path, file, find_target, named=named), 1):
+                self._take(found, before)
+                if not number % _CALLS_IN_A_STEP:
+                    advance(file.tell() - done)
+                    done = file.tell()
+        advance(stored.stat().st_size - done)
+
     def _open(
-        self, path: Path, file: BinaryIO, *, named: bool
+        self, path: Path, file: BinaryIO, find_target: FindTarget, *, named: bool
     ) -> Iterable[LoggedCall | CountedCall | Skipped]:
         try:
             if format := format_of(file):
                 file.seek(0)
-                found = format.read(file, file.name, self._find_target)
-                self.files[path] = format
+                found = format.read(file, file.name, find_target)
+                self.files.append((path, format))
                 return found
         except TooDeepError:
             if named:
@@ -133,28 +182,56 @@ class LogFiles:
         self.other_files += 1
         return ()
 
-    def _take(
-        self, found: LoggedCall | CountedCall | Skipped, path: Path, calls_before: int
-    ) -> None:
-        if isinstance(found, CountedCall):
-            found = logged_call(found, self._find_target)
+    def _take(self, found: LoggedCall | CountedCall | Skipped, calls_before: int) -> None:
         if isinstance(found, Skipped):
             self.skipped[found.reason] += 1
             self.unread += found.may_hold_a_call
-        elif found.identity and (first := self.entries.get(found.identity)):
-            self.skipped[REPEATED.reason] += 1
-            self._take_repeat(found, first)
+            return
+        place = self.count + 1, len(self.files) - 1, self.count + 1 - calls_before
+        if isinstance(found, CountedCall):
+            is_new = _keep(self.counted, NumberedCall(*place, _storable(found)), found.sent_at)
         else:
+            is_new = _keep(self.logged, NumberedCall(*place, found), found.send.sent_at)
+        if is_new:
             self.count += 1
-            entry = NumberedCall(self.count, path.name, self.count - calls_before, found)
-            self.entries.put(entry, found.send.sent_at, key=found.identity)
+        else:
+            self.skipped[REPEATED.reason] += 1
 
-    def _take_repeat(self, call: LoggedCall, first: NumberedCall) -> None:
-        """A repeat is not counted, but may tell what the first sight of its call did not."""
-        if call.session_id != first.call.session_id:
-            key = f"{call.identity} in {call.session_id}"
-            self.entries.put(
-                NumberedCall(0, "", 0, call, inherited=True), call.send.sent_at, key=key
-            )
-        elif call.ending.answered and not first.call.ending.answered:
-            self.entries.put(first._replace(call=call), call.send.sent_at, key=call.identity)
+
+def files_under(folder: Path) -> list[Path]:
+    """At any depth, in order. A session's own file comes before its folder of sub-agents."""
+    found = (Path(root, name) for root, _, names in os.walk(folder) for name in names)
+    return sorted(filter(os.path.isfile, found), key=str)
+
+
+def _storable(call: CountedCall) -> CountedCall:
+    """Half a surrogate pair, as a file's name or a JSON escape can hold, has no UTF-8."""
+    if not f"{call.vendor}{call.model}{call.session_id}{call.identity}{call.project}".isascii():
+        for name in ("vendor", "model", "session_id", "identity", "project"):
+            if text := getattr(call, name):
+                setattr(call, name, mend_surrogates(text))
+    return call
+
+
+def _keep(
+    store: SortedOnDisk[NumberedCall[AnyCall]], entry: NumberedCall[AnyCall], sent_at: float
+) -> bool:
+    """Whether the call is new. A repeat may still tell what the first sight of it did not."""
+    call, session = entry.call, entry.call.session_id
+    if store.add(entry, sent_at, key=call.identity, group=session):
+        return True
+    first = store.get(call.identity or "")
+    if first and session != first.call.session_id:
+        entry.number, entry.inherited = 0, True
+        store.put(entry, sent_at, key=f"{call.identity} in {session}", group=session)
+    elif first and _output_of(call) > _output_of(first.call):
+        first.call = call
+        store.put(first, sent_at, key=call.identity, group=session)
+    return False
+
+
+def _output_of(call: LoggedCall | CountedCall) -> tuple[bool, int]:
+    """More of a reply was seen where this is greater."""
+    if isinstance(call, CountedCall):
+        return True, call.usage.output_tokens or 0
+    return call.ending.answered, 0

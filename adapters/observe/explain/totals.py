@@ -5,12 +5,26 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 
-from warmwire.adapters.observe.logs.call import LoggedCall
+from warmwire.adapters.observe.explain.remedies import Spending
+from warmwire.adapters.observe.logs.agent import Agent
 from warmwire.domain.bill import Bill, cost_fields
 from warmwire.domain.cache.advice import advise
 from warmwire.domain.cache.report import CacheReport
+from warmwire.domain.cache.send import Ending, Send
 from warmwire.domain.cache.state import Session, Totals
 from warmwire.domain.cache.summary import SessionSummary, summarize
+
+CENT = Decimal("0.01")
+
+
+def is_loss(report: CacheReport) -> bool:
+    """Whether it is a miss other than the one after a compaction, which loses nothing."""
+    return bool(report.cause) and not (report.cause == "declared" and report.lost_tokens == 0)
+
+
+def is_small(report: CacheReport) -> bool:
+    """Whether a miss is too cheap to list. An alarm tells of a fault, whatever it cost so far."""
+    return report.lost_cost is not None and report.lost_cost < CENT and not report.alarm
 
 
 @dataclass(slots=True)
@@ -23,6 +37,12 @@ class LogTotals:
     refreshes: int = 0
     # The estimated input bill, with each conversation cached in the way that it was.
     bill_as_logged: Decimal = Decimal(0)
+    # The same, and all else, for each agent's own conversations and for its sub-agents'.
+    by_agent: dict[tuple[Agent | None, bool], Spending] = field(default_factory=dict)
+    # By cause, without the misses that compactions account for.
+    misses: Counter[str] = field(default_factory=Counter)
+    small_misses: int = 0
+    small_loss: Decimal = Decimal(0)
     lost_tokens: Counter[str] = field(default_factory=Counter)
     first_at: float = math.inf
     last_at: float = 0
@@ -50,33 +70,45 @@ class LogTotals:
     def loss(self) -> Bill:
         return self.sums.loss.at_least() if self.without_usage or self.unread else self.sums.loss
 
-    def add_call(self, call: LoggedCall, report: CacheReport | None) -> None:
-        send, usage = call.send, call.ending.usage
-        self.first_at = min(self.first_at, send.sent_at)
-        self.last_at = max(self.last_at, send.sent_at)
-        self.subscription |= call.subscription
+    def add_call(
+        self, send: Send, ending: Ending, report: CacheReport | None, error: str | None
+    ) -> None:
+        if send.sent_at < self.first_at:
+            self.first_at = send.sent_at
+        if send.sent_at > self.last_at:
+            self.last_at = send.sent_at
         if send.refresh:
             self.refreshes += 1
         else:
             self.calls += 1
-        if report and report.cause:
+        if report and report.cause and is_loss(report):
+            self.misses[report.cause] += 1
             self.lost_tokens[report.cause] += report.lost_tokens or 0
-        if call.error:
-            self.failures[call.error] += 1
-        elif usage.input_tokens is None and not send.refresh:
+            if is_small(report):
+                self.small_misses += 1
+                self.small_loss += report.lost_cost or 0
+        if error:
+            self.failures[error] += 1
+        elif ending.usage.input_tokens is None and not send.refresh:
             self.without_usage += 1
         elif send.prices is None:
             self.unpriced[send.target] += 1
         if send.prices and send.rules.lifetime:
             self.lifetimes.add((send.rules.lifetime, send.rules.long_lifetime))
 
-    def add_conversation(self, totals: Totals, input_cost: Decimal) -> None:
+    def add_conversation(
+        self, totals: Totals, input_cost: Decimal, agent: Agent | None, *, is_subagent: bool
+    ) -> None:
         self.sums += totals
         self.conversations += 1
+        spending = self.by_agent.setdefault((agent, is_subagent), Spending())
+        spending.lost.update(totals.lost)
         if (advice := advise(totals)) is None:
             return
         cached = totals.usage.cache_read_input_tokens or totals.usage.cache_write_input_tokens
         if not cached:
             self.never_cached += totals.calls
         way = (advice.current or "short") if cached else "none"
-        self.bill_as_logged += input_cost if way == "none" else getattr(advice, way)
+        as_logged = input_cost if way == "none" else getattr(advice, way)
+        self.bill_as_logged += as_logged
+        spending.add(advice, as_logged)

@@ -28,3 +28,5 @@ class Agent:
     folders: Callable[[Mapping[str, str], Path], Iterable[Path]] = lambda environment, home: ()
     patterns: tuple[str, ...] = ("*.jsonl",)
     advice: Mapping[Remedy, str] = field(default_factory=dict, hash=False)
+    # Other words for those remedies that its sub-agents have a setting of their own for.
+    subagent_advice: Mapping[Remedy, str] = field(default_factory=dict, hash=False)

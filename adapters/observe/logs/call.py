@@ -22,8 +22,9 @@ from warmwire.domain.usage import Usage
 FindTarget = Callable[[str, Dialect, str, float], Target]
 # Something at a file's start: its first bytes, the keys that lead to a field, or a line of JSON.
 Clue = bytes | tuple[str, ...] | dict[str, Any]
-# Seconds since 1970, up to the year 3000.
-Seconds = Annotated[float, msgspec.Meta(ge=0, le=32_503_680_000)]
+_YEAR_3000 = 32_503_680_000
+# Seconds since 1970.
+Seconds = Annotated[float, msgspec.Meta(ge=0, le=_YEAR_3000)]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -115,7 +116,7 @@ REPEATED = Skipped("repeating an earlier call", may_hold_a_call=False)
 
 def seconds_of(moment: datetime) -> float:
     """Raises `ValidationError` for a date that no log could have. With no zone, it is in UTC."""
-    seconds: float = msgspec.convert(
-        moment.replace(tzinfo=moment.tzinfo or UTC).timestamp(), Seconds
-    )
+    seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    if not 0 <= seconds <= _YEAR_3000:
+        raise msgspec.ValidationError(f"no log dates from {moment.year}")
     return seconds

@@ -2,71 +2,115 @@
 
 One reply spans several `assistant` lines, and was requested when the `user` line before it was
 written. A sub-agent's lines form a thread of their own, in the same file or in another.
+`progress` lines only repeat them.
 """
 
-import json
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, BinaryIO
+from pathlib import Path
+from typing import Annotated, Any, BinaryIO
 
 import msgspec
 from cachetools import LRUCache
 
-from warmwire.adapters.codec.ask import Expectation
-from warmwire.adapters.codec.dialects import DIALECTS
-from warmwire.adapters.codec.response import decode
+from warmwire.adapters.codec.dialects import BilledRun
+from warmwire.adapters.observe.logs.agent import Agent
 from warmwire.adapters.observe.logs.call import (
     MALFORMED,
     UNKNOWN,
     Clue,
+    CountedCall,
     FindTarget,
     LogFormat,
-    LoggedCall,
     Skipped,
     seconds_of,
 )
-from warmwire.adapters.observe.logs.streaming import objects_by_line
-from warmwire.domain.cache.send import ending_of
+from warmwire.adapters.observe.logs.lines import typed_lines
 from warmwire.domain.request import CacheMode
+from warmwire.domain.text import one_line
+from warmwire.domain.usage import Usage
 
 _SPOKEN = ("user", "assistant")
 _BOOKKEEPING = (
     *("system", "summary", "progress", "attachment", "file-history-snapshot", "queue-operation"),
     *("custom-title", "ai-title", "last-prompt", "agent-name", "permission-mode", "pr-link", "tag"),
+    "mode",
 )
+_KNOWN = frozenset((*_SPOKEN, *_BOOKKEEPING))
 _COMPACTIONS = ("compact_boundary", "microcompact_boundary")
 # Claude Code writes its own notices as replies from this model.
 _NO_MODEL = "<synthetic>"
-# A transcript does not say where its calls went, so the model's name decides.
-_ANY_HOST = "https://unknown/v1/messages"
 # The lines of parallel sub-agents are mixed, so a reply stays open until this many more have begun.
 _OPEN_REPLIES = 256
 _REMEMBERED = 20_000
 
+_NOT_YET_COUNTED = Usage()
 
-class _Writes(msgspec.Struct):
-    ephemeral_5m_input_tokens: int | None = None
-    ephemeral_1h_input_tokens: int | None = None
+_Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
 
 
-class _TranscriptUsage(msgspec.Struct):
-    input_tokens: int
-    output_tokens: int | None = None
-    cache_read_input_tokens: int | None = None
-    cache_creation_input_tokens: int | None = None
+class _Writes(msgspec.Struct, gc=False):
+    ephemeral_5m_input_tokens: _Count | None = None
+    ephemeral_1h_input_tokens: _Count | None = None
+
+
+class _OutputDetails(msgspec.Struct, gc=False):
+    thinking_tokens: _Count | None = None
+
+
+class _TranscriptUsage(msgspec.Struct, gc=False):
+    """A reply's counts, or those of one of its `iterations`, which has a `type`."""
+
+    input_tokens: _Count
+    output_tokens: _Count | None = None
+    cache_read_input_tokens: _Count | None = None
+    cache_creation_input_tokens: _Count | None = None
     cache_creation: _Writes | None = None
-    server_tool_use: dict[str, int | None] | None = None
+    output_tokens_details: _OutputDetails | None = None
+    server_tool_use: dict[str, _Count | None] | None = None
+    service_tier: str | None = None
+    speed: str | None = None
+    inference_geo: str | None = None
+    iterations: "list[_TranscriptUsage] | None" = None
+    type: str | None = None
+    model: str | None = None
+
+    def usage(self) -> Usage:
+        read, written = self.cache_read_input_tokens, self.cache_creation_input_tokens
+        details = self.output_tokens_details
+        thinking = details.thinking_tokens if details else None
+        return Usage(
+            input_tokens=self.input_tokens + (read or 0) + (written or 0),
+            non_cached_input_tokens=self.input_tokens,
+            cache_read_input_tokens=read,
+            cache_write_input_tokens=written,
+            output_tokens=self.output_tokens,
+            reasoning_tokens=thinking and min(thinking, self.output_tokens or 0),
+        )
+
+    def long_writes(self) -> int:
+        return (self.cache_creation and self.cache_creation.ephemeral_1h_input_tokens) or 0
 
 
-class _TranscriptReply(msgspec.Struct):
-    model: str
-    usage: dict[str, Any]
+class _MissReason(msgspec.Struct, gc=False):
+    type: str | None = None
+
+
+class _Diagnostics(msgspec.Struct, gc=False):
+    cache_miss_reason: _MissReason | None = None
+
+
+class _TranscriptMessage(msgspec.Struct, gc=False):
+    model: str | None = None
+    usage: _TranscriptUsage | None = None
     id: str | None = None
     stop_reason: str | None = None
+    diagnostics: _Diagnostics | None = None
+    content: msgspec.Raw = msgspec.Raw()
 
 
-class _TranscriptLine(msgspec.Struct, rename="camel"):
+class _TranscriptLine(msgspec.Struct, rename="camel", gc=False):
     type: str
     subtype: str | None = None
     timestamp: str | None = None
@@ -75,17 +119,14 @@ class _TranscriptLine(msgspec.Struct, rename="camel"):
     session_id: str | None = None
     agent_id: str | None = None
     request_id: str | None = None
+    cwd: str | None = None
     is_sidechain: bool | None = None
     is_compact_summary: bool | None = None
-    message: dict[str, Any] | None = None
+    message: _TranscriptMessage | None = None
 
-    def seconds(self) -> float:
-        return seconds_of(datetime.fromisoformat(self.timestamp or ""))
-
-    def answers_a_tool(self) -> bool:
-        content = (self.message or {}).get("content")
-        blocks = content if isinstance(content, list) else []
-        return any(isinstance(b, dict) and b.get("type") == "tool_result" for b in blocks)
+    def sets_a_task(self) -> bool:
+        content = bytes(self.message.content) if self.message else b""
+        return self.type == "user" and b'"tool_result"' not in content
 
 
 @dataclass(slots=True)
@@ -93,21 +134,37 @@ class _Thread:
     """The main conversation or one sub-agent's, as it stands before its next reply."""
 
     name: str
-    asked_at: float | None = None
+    asked_at: str | None = None
     last_sent_at: float = 0
     compacted: bool = False
     mode: CacheMode = "short"
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(slots=True)
 class _OpenReply:
-    identity: str
-    reply: _TranscriptReply
+    """A call, but for what the `counts` of a later line may yet change."""
+
+    call: CountedCall
     counts: _TranscriptUsage
-    session_id: str
-    sent_at: float
-    mode: CacheMode
-    compacted: bool
+
+    def closed(self) -> CountedCall:
+        call, counts = self.call, self.counts
+        call.usage, call.long_writes = counts.usage(), counts.long_writes()
+        # A resumed session copies the replies that it has had into its new file.
+        call.identity = f"{call.identity} {call.usage.input_tokens}"
+        call.rates = (
+            ("service_tier", counts.service_tier or ""),
+            ("speed", counts.speed or ""),
+            ("inference_geo", counts.inference_geo or ""),
+        )
+        if tools := counts.server_tool_use:
+            call.searches = tools.get("web_search_requests") or 0
+            call.ran_server_tools = any(tools.values())
+        if (runs := counts.iterations) and (extra := [r for r in runs if r.type != "message"]):
+            # The counts at the top are the sum of the `message` iterations alone.
+            call.extra_steps = tuple(BilledRun(r.usage(), r.long_writes(), r.model) for r in extra)
+            call.ran_server_tools = True
+        return call
 
 
 def _recognises(line: Clue) -> bool:
@@ -119,118 +176,141 @@ def _recognises(line: Clue) -> bool:
     return line.get("type") in _BOOKKEEPING and any(name in line for name in ids)
 
 
-def _read(file: BinaryIO, name: str, find_target: FindTarget) -> Iterator[LoggedCall | Skipped]:
+def _misfit(fields: dict[str, Any]) -> Skipped:
+    return MALFORMED if fields.get("type") in (*_SPOKEN, *_BOOKKEEPING) else UNKNOWN
+
+
+def _read(file: BinaryIO, name: str, _find: FindTarget) -> Iterator[CountedCall | Skipped]:
     transcript = _ReplyGatherer(name)
     replies = transcript.replies
-    for line in objects_by_line(file):
-        if skipped := line if isinstance(line, Skipped) else transcript.take(line):
+    for line in typed_lines(file, _TranscriptLine, _misfit):
+        if isinstance(line, Skipped):
+            yield line
+        elif line.type == "progress" and not line.is_sidechain:
+            continue
+        elif skipped := transcript.take(line):
             yield skipped
-        if len(replies) > _OPEN_REPLIES:
-            yield _call_of(replies.pop(next(iter(replies))), find_target)
-    yield from (_call_of(reply, find_target) for reply in replies.values())
+        elif len(replies) > _OPEN_REPLIES:
+            yield replies.pop(next(iter(replies))).closed()
+    yield from map(_OpenReply.closed, replies.values())
 
 
 class _ReplyGatherer:
-    """Gathers lines into replies. `name` stands in for a session that has no id."""
+    """Gathers lines into replies. The file's `name` stands in for a missing session or folder."""
 
     def __init__(self, name: str) -> None:
         self.replies: dict[str, _OpenReply] = {}
         self._name = name
+        self._project = next(
+            (p.name for p in Path(name).parents if p.parent.name == "projects"), ""
+        )
+        self._thread = _Thread("")
         self._threads: LRUCache[str, _Thread] = LRUCache(_REMEMBERED)
         self._agent_of_line: LRUCache[str | None, str] = LRUCache(_REMEMBERED)
         self._latest_agent = "unknown"
 
-    def take(self, fields: dict[str, Any]) -> Skipped | None:
-        known = fields.get("type") in (*_SPOKEN, *_BOOKKEEPING)
-        try:
-            line = msgspec.convert(fields, _TranscriptLine, strict=False)
-            # Even a line of an unknown kind is a link in its thread.
-            thread = self._thread_of(line)
-            thread.compacted |= line.subtype in _COMPACTIONS or bool(line.is_compact_summary)
-            if line.type == "user":
-                thread.asked_at = line.seconds()
-            elif line.type == "assistant" and (line.message or {}).get("model") != _NO_MODEL:
-                self._take_reply(line, thread)
-        except ValueError:
-            return MALFORMED if known else UNKNOWN
-        return None if known else UNKNOWN
-
-    def _thread_of(self, line: _TranscriptLine) -> _Thread:
+    def take(self, line: _TranscriptLine) -> Skipped | None:
+        # Even a line of an unknown kind is a link in its thread.
         name = line.session_id or self._name
         if line.is_sidechain:
             name = f"{name}/agent-{line.agent_id or self._unnamed_agent(line)}"
-        if name not in self._threads:
-            self._threads[name] = _Thread(name)
-        return self._threads[name]
+        if (thread := self._thread).name != name:
+            thread = self._thread = self._threads.setdefault(name, _Thread(name))
+        if line.type == "assistant":
+            try:
+                return self._take_reply(line, thread)
+            except ValueError:
+                return MALFORMED
+        if line.is_compact_summary or line.subtype in _COMPACTIONS:
+            thread.compacted = True
+        if line.type == "user":
+            thread.asked_at = line.timestamp
+        return None if line.type in _KNOWN else UNKNOWN
 
     def _unnamed_agent(self, line: _TranscriptLine) -> str:
         """Older transcripts give a sub-agent no id. Its lines hang from the task that it got."""
         agent = self._agent_of_line.get(line.parent_uuid)
-        if agent is None and line.type == "user" and not line.answers_a_tool():
+        if agent is None and line.sets_a_task():
             self._latest_agent = line.uuid or str(line.timestamp)
         agent = agent or self._latest_agent
         if line.uuid:
             self._agent_of_line[line.uuid] = agent
         return agent
 
-    def _take_reply(self, line: _TranscriptLine, thread: _Thread) -> None:
-        reply = msgspec.convert(line.message, _TranscriptReply, strict=False)
-        usage, written_at = (
-            msgspec.convert(reply.usage, _TranscriptUsage, strict=False),
-            line.seconds(),
-        )
-        identity = reply.id or line.request_id or line.uuid or f"{thread.name} {written_at}"
-        if begun := self.replies.get(identity):
-            # Each line holds the counts as they stood when it was written.
-            if (usage.output_tokens or 0) >= (begun.counts.output_tokens or 0):
-                begun.reply, begun.counts = reply, usage
-            return
+    def _take_reply(self, line: _TranscriptLine, thread: _Thread) -> Skipped | None:
+        message = line.message
+        if message and message.model == _NO_MODEL:
+            return None
+        if not (message and message.model and (counts := message.usage)):
+            return MALFORMED
+        identity = message.id or line.request_id or line.uuid or f"{thread.name} {line.timestamp}"
+        if (reply := self.replies.get(identity)) is None:
+            call = self._begin(line, thread, message.model, identity, counts.cache_creation)
+            reply = self.replies[identity] = _OpenReply(call, counts)
+        # Each line holds the counts as they stood when it was written.
+        if (counts.output_tokens or 0) >= (reply.counts.output_tokens or 0):
+            # Until a line has the reason for stopping, the model was still writing.
+            reply.counts, reply.call.counted_early = counts, message.stop_reason is None
+        if message.diagnostics and (reason := message.diagnostics.cache_miss_reason):
+            reply.call.vendor_reason = one_line(reason.type or "", 64) or None
+        return None
+
+    def _begin(
+        self, line: _TranscriptLine, thread: _Thread, model: str, id: str, writes: _Writes | None
+    ) -> CountedCall:
+        try:
+            asked_at = seconds_of(datetime.fromisoformat(thread.asked_at or ""))
+        except ValueError:
+            asked_at = seconds_of(datetime.fromisoformat(line.timestamp or ""))
         # A reply that wrote nothing tells no lifetime. Of two, the short one ends the prefix.
-        writes = usage.cache_creation or _Writes()
-        if writes.ephemeral_5m_input_tokens or writes.ephemeral_1h_input_tokens:
+        if writes and (writes.ephemeral_5m_input_tokens or writes.ephemeral_1h_input_tokens):
             thread.mode = "short" if writes.ephemeral_5m_input_tokens else "long"
-        thread.last_sent_at = max(thread.asked_at or written_at, thread.last_sent_at)
-        self.replies[identity] = _OpenReply(
-            identity=identity,
-            reply=reply,
-            counts=usage,
-            session_id=thread.name,
+        thread.last_sent_at = max(asked_at, thread.last_sent_at)
+        call = CountedCall(
+            model=model,
             sent_at=thread.last_sent_at,
-            mode=thread.mode,
+            usage=_NOT_YET_COUNTED,
+            session_id=thread.name,
+            identity=id,
+            project=line.cwd or self._project,
             compacted=thread.compacted,
+            mode=thread.mode,
         )
         thread.asked_at, thread.compacted = None, False
+        return call
 
 
-def _call_of(found: _OpenReply, find_target: FindTarget) -> LoggedCall | Skipped:
-    target = find_target(
-        _ANY_HOST, DIALECTS["anthropic-messages"], found.reply.model, found.sent_at
-    )
-    # The usage is read and priced as that of a live reply. The content has no part in either.
-    body = json.dumps(
-        {"content": [], "usage": found.reply.usage | msgspec.to_builtins(found.counts)}
-    )
-    result, error = decode(Expectation(target=target), 200, {}, [body.encode()], found.sent_at)
-    if error or not result:
-        return MALFORMED
-    # Until a line has the reason for stopping, the model was still writing.
-    early = found.reply.stop_reason is None
-    return LoggedCall(
-        send=target.send_of((), found.mode, id=found.identity, sent_at=found.sent_at),
-        ending=replace(
-            ending_of("done", result),
-            bill=result.bill.at_least() if early else result.bill,
-            counted_early=early,
-            ran_server_tools=any((found.counts.server_tool_use or {}).values()),
+def _folders(environment: Mapping[str, str], home: Path) -> list[Path]:
+    if chosen := environment.get("CLAUDE_CONFIG_DIR"):
+        return [Path(chosen, "projects")]
+    config = Path(environment.get("XDG_CONFIG_HOME") or home / ".config")
+    return [home / ".claude/projects", config / "claude/projects"]
+
+
+_AGENT = Agent(
+    name="Claude Code",
+    folders=_folders,
+    advice={
+        "long": 'Cache for an hour: set "promptCacheTtl": "1h" in settings.json.',
+        "short": 'Cache for five minutes: set "promptCacheTtl": "5m" in settings.json.',
+        "pause": "Run /compact before a long break, or /clear after one.",
+        "switch": "Choose /model when a session starts, or right after /clear or /compact.",
+        "steady": "Connect MCP servers and set /fast or an output style as a session starts.",
+        "summarise": (
+            "Run /compact when /context passes {tokens} tokens, "
+            "or lower CLAUDE_CODE_AUTO_COMPACT_WINDOW."
         ),
-        # The calls of one thread never overlap, whatever the clock on their lines says.
-        ended_at=found.sent_at,
-        session_id=found.session_id,
-        compacted=found.compacted,
-        # A resumed session copies the replies that it has had into its new file.
-        identity=f"{found.identity} {result.usage.input_tokens}",
-        subscription=True,
-    )
+    },
+    subagent_advice={
+        "long": 'Cache sub-agents for an hour: set "subagentPromptCacheTtl": "1h".',
+        "short": 'Cache sub-agents for five minutes: set "subagentPromptCacheTtl": "5m".',
+    },
+)
 
-
-FORMAT = LogFormat("Claude Code transcript", _recognises, _read)
+FORMAT = LogFormat(
+    "Claude Code transcript",
+    _recognises,
+    _read,
+    agent=_AGENT,
+    companions=lambda path: [path.parent / path.stem / "subagents"],
+)

@@ -1,44 +1,87 @@
 """Makes a call for the ledger out of a log that kept its counts and not its request."""
 
-from dataclasses import replace
+import re
+from decimal import Decimal
+from fractions import Fraction
+from functools import lru_cache
+from typing import NamedTuple
 
 from warmwire.adapters.codec.ask import Expectation
-from warmwire.adapters.codec.dialects import DIALECTS, Reply
-from warmwire.adapters.codec.response import cost_of_reply
-from warmwire.adapters.codec.vendors import VENDORS
-from warmwire.adapters.observe.logs.call import CountedCall, FindTarget, LoggedCall
-from warmwire.domain.cache.send import Ending
+from warmwire.adapters.codec.dialects import DIALECTS, BilledRun
+from warmwire.adapters.codec.response import as_decimal, cost_of_runs, price_multiple
+from warmwire.adapters.codec.target import Target
+from warmwire.adapters.codec.vendors import VENDORS, serves
+from warmwire.adapters.observe.logs.call import CountedCall, FindTarget
+from warmwire.domain.cache.fingerprint import fingerprint
+from warmwire.domain.cache.send import Ending, Send
 
 _RECORDS = {vendor.id: vendor for vendor in VENDORS}
+# Many hosts serve these models, so only a log that names no host is taken to mean their maker.
+_MAKERS = {"glm-": "zai", "kimi-": "moonshotai", "minimax-": "minimax", "deepseek-": "deepseek"}
+_NO_REQUEST = fingerprint(())
+# A vendor's prices may change on the hour.
+_HOUR = 3600
 
 
-def logged_call(call: CountedCall, find_target: FindTarget) -> LoggedCall:
-    record = _RECORDS.get(call.vendor)
-    url = record.base_url if record and "{" not in record.base_url else "https://unknown"
-    usual = "anthropic-messages" if "claude" in call.model else "openai-responses"
-    dialect = DIALECTS[record.for_model(call.model).dialect if record else usual]
-    target = find_target(url, dialect, call.model, call.sent_at)
-    reply = Reply(target.vendor.quirks)
-    reply.envelope, reply.long_writes = dict(call.rates), call.long_writes
-    reply.extra_steps, reply.searches = list(call.extra_steps), call.searches
-    bill = cost_of_reply(reply, call.usage, Expectation(target=target))
-    ending = Ending(
-        status="done",
-        usage=call.usage,
-        bill=bill,
-        answered=True,
-        ran_server_tools=call.ran_server_tools,
-        counted_early=call.counted_early,
-        vendor_reason=call.vendor_reason,
-    )
-    return LoggedCall(
-        send=target.send_of((), call.mode, id=call.identity or "", sent_at=call.sent_at),
-        ending=replace(ending, bill=bill.at_least()) if call.counted_early else ending,
-        # The calls of one conversation never overlap, whatever the clock on their lines says.
-        ended_at=call.sent_at,
-        session_id=call.session_id,
-        compacted=call.compacted,
-        identity=call.identity,
-        subscription=True,
-        project=call.project,
-    )
+class _Terms(NamedTuple):
+    """What the calls to one model in one hour have in common."""
+
+    name: str
+    expected: Expectation
+    multiple: Fraction | None
+    decimal_multiple: Decimal
+
+
+class Pricer:
+    """Prices counted calls as the codec prices a live reply."""
+
+    def __init__(self, find_target: FindTarget) -> None:
+        self._find_target = find_target
+        self._terms = lru_cache(1024)(self._look_up)
+
+    def for_the_ledger(self, call: CountedCall) -> tuple[Send, Ending]:
+        terms = self._terms(call.vendor, call.model, call.rates, call.sent_at // _HOUR)
+        target, answer = terms.expected.target, BilledRun(call.usage, call.long_writes)
+        bill = cost_of_runs(answer, call.extra_steps, call.searches, terms.multiple, terms.expected)
+        send = Send(
+            target=terms.name,
+            sent_at=call.sent_at,
+            segments=(),
+            fingerprint=_NO_REQUEST,
+            rules=target.vendor.cache,
+            prices=target.prices,
+            mode=call.mode,
+        )
+        return send, Ending(
+            status="done",
+            usage=call.usage,
+            bill=bill.at_least() if call.counted_early else bill,
+            answered=True,
+            ran_server_tools=call.ran_server_tools,
+            counted_early=call.counted_early,
+            vendor_reason=call.vendor_reason,
+            price_multiple=terms.decimal_multiple,
+        )
+
+    def _look_up(
+        self, vendor: str, model: str, rates: tuple[tuple[str, str], ...], hour: float
+    ) -> _Terms:
+        target = self._target(vendor, model, hour * _HOUR)
+        if not (vendor or target.prices):
+            bare = model.rpartition("/")[2]
+            maker = next((id for name, id in _MAKERS.items() if bare.lower().startswith(name)), "")
+            listed = (self._target(maker, name, hour * _HOUR) for name in (bare, bare.lower()))
+            target = next((one for one in listed if maker and one.prices), target)
+        expected = Expectation(target=target)
+        multiple = price_multiple(dict(rates), expected)
+        return _Terms(str(target), expected, multiple, as_decimal(multiple))
+
+    def _target(self, vendor: str, model: str, moment: float) -> Target:
+        record = _RECORDS.get(vendor)
+        if record and serves(record, model) and "{" not in record.base_url:
+            url, dialect = record.base_url, record.for_model(model).dialect
+        else:
+            # A host with no record is looked up in the catalogue by its name.
+            url = f"https://{vendor if re.fullmatch('[a-z0-9.-]+', vendor) else 'unknown'}"
+            dialect = "anthropic-messages" if "claude" in model else "openai-responses"
+        return self._find_target(url, DIALECTS[dialect], model, moment)

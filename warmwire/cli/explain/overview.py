@@ -1,14 +1,14 @@
 """What matters in a log, in order: money spent, money lost and why, and what would be cheaper."""
 
-import heapq
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
 from rich.text import Text
 
 from warmwire.adapters.observe.explain.files import LogFiles
 from warmwire.adapters.observe.explain.findings import Findings, JudgedCall
+from warmwire.adapters.observe.explain.remedies import LEAST_SHARE
 from warmwire.adapters.observe.explain.totals import LogTotals
 from warmwire.cli.display import money, say, tokens
 from warmwire.cli.explain import page, picture
@@ -16,7 +16,6 @@ from warmwire.cli.explain.page import duration, moment
 from warmwire.domain.cache.report import CacheReport
 from warmwire.domain.text import counted, one_line
 
-_MISSES_SHOWN = 5
 _MODELS_NAMED = 4
 _MEANINGS = {
     "changed": "the prompt was edited",
@@ -24,37 +23,38 @@ _MEANINGS = {
     "expired": "idle for too long",
     "rewound": "the history went back",
     "stopped": "caching had no effect",
+    "switched": "the model was switched",
     "unexplained": "the log does not say",
     "vendor": "the vendor read less",
 }
-# The estimates are no finer than this.
-_LEAST_SAVING = Decimal("0.01")
 
 
-def print_overview(findings: Findings, *, turns_follow: bool) -> None:
+def print_overview(findings: Findings, *, title: str = "", notes: Sequence[str] = ()) -> None:
+    """`notes` are the caller's own."""
     logs, totals = findings.logs, findings.totals
-    _print_title(logs, totals)
+    _print_title(title or _title_of(logs), totals)
     _print_headline(totals)
-    if totals.summary.misses:
+    if totals.misses:
         _print_causes(totals)
         _print_costliest(findings, with_files=len(logs.files) > 1)
     _print_alternatives(totals)
     picture.print_conversations(findings)
-    notes = [*_notes(findings), *(f"{c[0].upper()}{c[1:]}." for c in logs.omissions())]
-    if not turns_follow:
-        notes.append("Add --turns to list every turn.")
-    if notes:
+    omissions = (f"{clause[0].upper()}{clause[1:]}." for clause in logs.omissions())
+    if all_notes := [*_notes(findings), *omissions, *notes]:
         say("")
-    for note in notes:
+    for note in all_notes:
         page.sentence(note, "dim", indent=0)
 
 
-def _print_title(logs: LogFiles, totals: LogTotals) -> None:
-    kinds = Counter(format.name for format in logs.files.values())
-    title = ", ".join(counted(count, kind) for kind, count in kinds.items())
+def _title_of(logs: LogFiles) -> str:
     if len(logs.files) == 1:
-        ((path, format),) = logs.files.items()
-        title = f"{page.ending(path.name, 50)}: {format.name}"
+        ((path, format),) = logs.files
+        return f"{page.ending(path.name, 50)}: {format.name}"
+    kinds = Counter(format.name for _, format in logs.files)
+    return ", ".join(counted(count, kind) for kind, count in kinds.items())
+
+
+def _print_title(title: str, totals: LogTotals) -> None:
     page.sentence(title, "bold", indent=0)
     first, last = moment(totals.first_at), moment(totals.last_at)
     span = first if first == last else f"{first} to {last.removeprefix(first[:11])}"
@@ -88,15 +88,15 @@ def _loss(totals: LogTotals) -> Text:
     summary = totals.summary
     if not totals.has_token_counts:
         return Text("unknown, as no call could be judged")
-    if totals.never_cached and not summary.misses:
+    if totals.never_cached and not totals.misses:
         return Text(f"no misses, but {counted(totals.never_cached, 'call')} used no cache", "red")
-    if totals.without_usage and not summary.misses:
+    if totals.without_usage and not totals.misses:
         return Text(f"no misses, but {counted(totals.without_usage, 'call')} could not be judged")
-    if totals.unread and not summary.misses:
+    if totals.unread and not totals.misses:
         return Text("no misses in what could be read")
-    if not summary.misses:
+    if not totals.misses:
         return Text("nothing to cache misses", "green")
-    misses = f" in {counted(sum(summary.misses.values()), 'cache miss', 'es')}"
+    misses = f" in {counted(totals.misses.total(), 'cache miss', 'es')}"
     if not (summary.lost and summary.cost):
         return Text.assemble((counted(totals.lost_tokens.total(), "token"), "bold red"), misses)
     lost = totals.loss
@@ -106,7 +106,7 @@ def _loss(totals: LogTotals) -> Text:
 
 
 def _print_causes(totals: LogTotals) -> None:
-    misses, lost, lost_tokens = totals.summary.misses, totals.summary.lost, totals.lost_tokens
+    misses, lost, lost_tokens = totals.misses, totals.summary.lost, totals.lost_tokens
     causes = sorted(misses, key=lambda cause: (-lost.get(cause, 0), -lost_tokens[cause]))
     rows = [
         (
@@ -123,12 +123,9 @@ def _print_causes(totals: LogTotals) -> None:
 
 
 def _print_costliest(findings: Findings, *, with_files: bool) -> None:
-    misses = ((turn, turn.report) for turn in findings.turns if turn.report and turn.report.cause)
-    costliest = heapq.nlargest(
-        _MISSES_SHOWN, misses, key=lambda miss: (miss[1].lost_cost or 0, miss[1].lost_tokens or 0)
-    )
+    totals = findings.totals
     page.heading("Costliest misses")
-    for turn, report in costliest:
+    for turn, report in findings.costliest:
         price = "" if report.lost_cost is None else f"{money(report.lost_cost)}, "
         loss = f"{price}{tokens(report.lost_tokens)} tokens"
         page.line(
@@ -146,6 +143,9 @@ def _print_costliest(findings: Findings, *, with_files: bool) -> None:
             page.sentence(f"{missed}, with a prompt of only {size:,}.", indent=4)
         if with_files:
             say(f"    Turn {turn.number_in_file} of {page.ending(turn.file, 56)}", "dim")
+    if totals.small_misses:
+        small = counted(totals.small_misses, "miss", "es")
+        page.sentence(f"{small} of less than a cent: {money(totals.small_loss)} in all", "dim")
 
 
 def _why(turn: JudgedCall, report: CacheReport) -> str:
@@ -154,8 +154,6 @@ def _why(turn: JudgedCall, report: CacheReport) -> str:
     if report.cause == "unexplained" and turn.lifetime:
         pause = f"{duration(turn.pause)} into a lifetime of {duration(turn.lifetime)}"
         return f"Only {pause}, and with no compaction."
-    if report.cause == "declared" and report.reason.startswith("declared by compaction"):
-        return "The history was compacted."
     # What follows the semicolon is advice for callers of warmwire, which --turns shows.
     finding = report.reason.partition("; ")[0]
     starts_with_path = report.path and finding.startswith(report.path)
@@ -170,11 +168,11 @@ def _print_alternatives(totals: LogTotals) -> None:
     if len(totals.lifetimes) == 1:
         for way, seconds in zip(names, next(iter(totals.lifetimes)), strict=True):
             names[way] += f" ({duration(seconds or 0)})"
-    names["keep_warm"] = "the short one, kept warm"
+    if any(agent is None or "keep_warm" in agent.advice for agent, _ in totals.by_agent):
+        names["keep_warm"] = "the short one, kept warm"
     bills = {way: bill for way in names if (bill := getattr(advice, way)) is not None}
-    best = (
-        advice.recommended if bills[advice.recommended] <= as_logged * (1 - _LEAST_SAVING) else None
-    )
+    cheapest = min(bills, key=lambda way: bills[way])
+    best = cheapest if bills[cheapest] <= as_logged * (1 - LEAST_SHARE) else None
     in_use = advice.current if bills.get(advice.current or "") == as_logged else None
     rows = [] if in_use else [("as in this log", money(as_logged), Text())]
     for way, bill in bills.items():
@@ -189,19 +187,19 @@ def _print_alternatives(totals: LogTotals) -> None:
 
 def _difference(bill: Decimal, as_logged: Decimal) -> Text:
     share = abs(bill - as_logged) / as_logged
-    if share < _LEAST_SAVING:
+    if share < LEAST_SHARE:
         return Text("the same")
     return Text(f"{share:.0%} {'less' if bill < as_logged else 'more'}")
 
 
 def _notes(findings: Findings) -> Iterator[str]:
     totals = findings.totals
-    if "unexplained" in totals.summary.misses:
+    if "unexplained" in totals.misses:
         yield (
             "A transcript holds no requests. A fuller log, from claude-trace or as a HAR file, "
             "would name the field that changed in an unexplained miss."
         )
-    if totals.never_cached and totals.summary.misses:
+    if totals.never_cached and totals.misses:
         yield f"{counted(totals.never_cached, 'call')} could have used a cache and did not."
     if unpriced := totals.unpriced:
         names = [one_line(name, 60) for name, _ in unpriced.most_common(_MODELS_NAMED)]

@@ -63,4 +63,4 @@ def moment(seconds: float) -> str:
 def ending(text: str, limit: int) -> str:
     """Logged text on one line, and only its end if it is too long."""
     text = one_line(text)
-    return text if len(text) <= limit else f"…{text[1 - limit :]}"
+    return text if len(text) <= limit else display.drawable("…") + text[1 - limit :]

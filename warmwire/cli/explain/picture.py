@@ -3,20 +3,20 @@
 import heapq
 import math
 import re
-from collections.abc import Iterator
 from decimal import Decimal
-from itertools import islice
 
 from rich.text import Text
 
-from warmwire.adapters.observe.explain.findings import Findings, JudgedCall, JudgedConversation
+from warmwire.adapters.observe.explain.findings import Findings, JudgedConversation, Mark
+from warmwire.cli.display import drawable
 from warmwire.cli.explain import page
 from warmwire.domain.bill import FREE
 from warmwire.domain.text import counted
 
 _SHOWN = 6
 _BARS = "▁▂▃▄▅▆▇█"
-_COLOURS = {"hit": "green", "miss": "red"}
+# A cause is marked by its first letter, unless another has that.
+_LETTERS = {"switched": "m"}
 _LONGEST_NAME = 26
 _UUID = re.compile("([0-9a-f]{8})(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
@@ -31,15 +31,15 @@ def print_conversations(findings: Findings) -> None:
     causes: set[str] = set()
     for conversation in sorted(shown, key=lambda one: one.first_turn):
         _print_label(conversation)
-        causes |= _print_bars(conversation, findings.turns.group(conversation.session_id))
+        causes |= _print_bars(conversation)
     _print_rest(findings, shown)
-    key = "".join(f", {cause[0]} {cause}" for cause in sorted(causes))
-    page.sentence(f"Key: ▁▄█ prompt size{key}", "dim")
+    key = "".join(f", {_letter(cause)} {cause}" for cause in sorted(causes))
+    page.sentence(drawable(f"Key: ▁▄█ prompt size{key}"), "dim")
 
 
 def _weight(conversation: JudgedConversation) -> tuple[Decimal, int]:
-    summary = conversation.summary
-    return summary.cost or Decimal(0), summary.usage.input_tokens or 0
+    totals = conversation.session.totals
+    return totals.cost, totals.usage.input_tokens or 0
 
 
 def _print_label(conversation: JudgedConversation) -> None:
@@ -52,31 +52,31 @@ def _print_label(conversation: JudgedConversation) -> None:
     page.line(f"  {name}", (f"  {', '.join(facts)}", "dim"))
 
 
-def _print_bars(conversation: JudgedConversation, turns: Iterator[JudgedCall]) -> set[str]:
+def _print_bars(conversation: JudgedConversation) -> set[str]:
     """Where there are more turns than columns, a bar stands for several. Gives the causes drawn."""
     each = math.ceil(conversation.turns / (page.width() - 4))
-    picked = []
-    while run := list(islice(turns, each)):
-        picked.append(max(run, key=_prominence))
-    tallest = max(turn.usage.input_tokens or 0 for turn in picked) or 1
+    marks = conversation.marks()
+    picked = [max(marks[at : at + each], key=_prominence) for at in range(0, len(marks), each)]
+    tallest = max(mark.tokens for mark in picked) or 1
     bars, letters = Text(), Text(style="bold red")
-    for turn in picked:
-        height = round((len(_BARS) - 1) * (turn.usage.input_tokens or 0) / tallest)
-        bars.append(_BARS[height], _COLOURS.get(turn.report.status if turn.report else "", "dim"))
-        letters.append((_cause(turn) or " ")[0])
+    for mark in picked:
+        height = round((len(_BARS) - 1) * mark.tokens / tallest)
+        bars.append(
+            drawable(_BARS[height]), "red" if mark.cause else "green" if mark.hit else "dim"
+        )
+        letters.append(_letter(mark.cause or " "))
     page.line("    ", bars)
     if letters.plain.strip():
         page.line("    ", letters)
-    return set(filter(None, map(_cause, picked)))
+    return {mark.cause for mark in picked if mark.cause}
 
 
-def _cause(turn: JudgedCall) -> str:
-    return (turn.report.cause if turn.report else None) or ""
+def _letter(cause: str) -> str:
+    return _LETTERS.get(cause, cause[0])
 
 
-def _prominence(turn: JudgedCall) -> tuple[bool, int, int]:
-    lost = turn.report.lost_tokens if turn.report else None
-    return bool(_cause(turn)), lost or 0, turn.usage.input_tokens or 0
+def _prominence(mark: Mark) -> tuple[bool, int, int]:
+    return bool(mark.cause), mark.lost_tokens, mark.tokens
 
 
 def _print_rest(findings: Findings, shown: list[JudgedConversation]) -> None:
