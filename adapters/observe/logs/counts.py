@@ -1,6 +1,7 @@
 """Makes a call for the ledger out of a log that kept its counts and not its request."""
 
 import re
+from collections.abc import Iterator
 from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
@@ -21,6 +22,16 @@ _MAKERS = {"glm-": "zai", "kimi-": "moonshotai", "minimax-": "minimax", "deepsee
 _NO_REQUEST = fingerprint(())
 # A vendor's prices may change on the hour.
 _HOUR = 3600
+
+
+def _at_its_maker(vendor: str, model: str) -> Iterator[tuple[str, str]]:
+    """The vendors and names under which a model may be listed, if not under those in its log."""
+    bare = model.rpartition("/")[2]
+    if "claude" in bare:
+        yield "anthropic", bare.replace(".", "-")
+    for name, maker in _MAKERS.items():
+        if not vendor and bare.lower().startswith(name):
+            yield from ((maker, bare), (maker, bare.lower()))
 
 
 class _Terms(NamedTuple):
@@ -67,11 +78,9 @@ class Pricer:
         self, vendor: str, model: str, rates: tuple[tuple[str, str], ...], hour: float
     ) -> _Terms:
         target = self._target(vendor, model, hour * _HOUR)
-        if not (vendor or target.prices):
-            bare = model.rpartition("/")[2]
-            maker = next((id for name, id in _MAKERS.items() if bare.lower().startswith(name)), "")
-            listed = (self._target(maker, name, hour * _HOUR) for name in (bare, bare.lower()))
-            target = next((one for one in listed if maker and one.prices), target)
+        if not target.prices:
+            others = (self._target(*one, hour * _HOUR) for one in _at_its_maker(vendor, model))
+            target = next((other for other in others if other.prices), target)
         expected = Expectation(target=target)
         multiple = price_multiple(dict(rates), expected)
         return _Terms(str(target), expected, multiple, as_decimal(multiple))
