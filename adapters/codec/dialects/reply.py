@@ -31,6 +31,14 @@ _SHORTEST_RUN = 8
 _LONGEST_WORD = 200
 
 
+class Label(NamedTuple):
+    """What a fragment says of the call that it belongs to. Any of it may be missing, or wrong."""
+
+    place: object = None
+    id: str = ""
+    name: str = ""
+
+
 @dataclass(slots=True, eq=False)
 class Block:
     """A part that is still arriving."""
@@ -45,6 +53,8 @@ class Block:
     half_character: str = ""
     # Set where the text may open with thinking, which has to be kept out of a typed output.
     tags: ThinkTags | None = None
+    # Set on a run of a call's fragments. Which runs make one call is judged at the reply's end.
+    label: Label | None = None
 
     @property
     def text(self) -> str:
@@ -123,7 +133,7 @@ class Reply:
             self._show(*block.tags.feed(text))
         elif block.kind == "text" or block.name == self.output_tool:
             self.deltas.append(TextDelta(text))
-        elif block.kind == "call":
+        elif block.kind == "call" and block.name:
             name = self.tool_names.get(block.name, block.name)
             self.deltas.append(ToolCallDelta(block.id, name, text))
         elif block.kind == "thinking":
@@ -139,11 +149,25 @@ class Reply:
         block.pieces += texts
         if block.kind == "text" or block.name == self.output_tool:
             self.deltas += deltas_of(TextDelta, texts)
-        elif block.kind == "call":
+        elif block.kind == "call" and block.name:
             name = self.tool_names.get(block.name, block.name)
             self.deltas += deltas_of(ToolCallDelta, texts, id=block.id, name=name)
         elif block.kind == "thinking":
             self.deltas += deltas_of(ThinkingDelta, texts)
+
+    def identify(self, block: Block, id: str, name: str) -> None:
+        """Say which call a block is, and give the deltas that it held back for want of a name."""
+        was_named = bool(block.name)
+        block.id, block.name = id or block.id, name or block.name
+        if not was_named and block.name:
+            held, half, block.pieces, block.half_character = (
+                block.pieces,
+                block.half_character,
+                [],
+                "",
+            )
+            self.extend(block, held)
+            block.half_character = half
 
     def flush(self, block: Block) -> None:
         """Give the deltas that a block held back, now that no more of it will come."""

@@ -1,36 +1,43 @@
 """Reads replies in Anthropic's Messages format."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Any, ClassVar, Literal
 
 import msgspec
 
-from warmwire.adapters.codec.dialects.reply import BilledRun, Block, Piece, Reply
+from warmwire.adapters.codec.dialects.reply import BilledRun, Block, Kind, Piece, Reply
+from warmwire.adapters.codec.dialects.shared.counts import find_counts, long_writes_in, usage_of
 from warmwire.adapters.codec.dialects.shared.endings import SCHEMA_BROKEN
 from warmwire.adapters.codec.dialects.shared.fields import Json, given
+from warmwire.adapters.codec.dialects.shared.fragments import Fragments
 from warmwire.adapters.codec.errors import raise_if_fault
 from warmwire.adapters.codec.limits import NOT_OF_THE_TYPE, parse_json
 from warmwire.domain.errors import MalformedToolArgsError
-from warmwire.domain.usage import count, total, updated_counts, with_cache_on_top
+from warmwire.domain.usage import count, total, updated_counts
 
-_TEXT_FIELDS = {
-    "text_delta": "text",
-    "thinking_delta": "thinking",
-    "input_json_delta": "partial_json",
+# The kind of block that each delta extends, and the field that it adds.
+_DELTAS: dict[str, tuple[Kind, str]] = {
+    "text_delta": ("text", "text"),
+    "citations_delta": ("text", "citation"),
+    "thinking_delta": ("thinking", "thinking"),
+    "signature_delta": ("thinking", "signature"),
 }
 _KNOWN_FIELDS = ("type", "text", "id", "name", "input")
 _CACHE_COUNTS = ("cache_read_input_tokens", "cache_creation_input_tokens")
 
 
 class _TextDelta(msgspec.Struct, tag="text_delta", gc=False):
+    kind: ClassVar[Kind] = "text"
     text: str
 
 
 class _ThinkingDelta(msgspec.Struct, tag="thinking_delta", gc=False):
+    kind: ClassVar[Kind] = "thinking"
     text: str = msgspec.field(name="thinking")
 
 
 class _ArgumentsDelta(msgspec.Struct, tag="input_json_delta", gc=False):
+    kind: ClassVar[Kind] = "call"
     text: str = msgspec.field(name="partial_json")
 
 
@@ -46,14 +53,18 @@ _parse_plain_delta = msgspec.json.Decoder(_BlockDelta).decode
 class MessagesDecoder:
     def __init__(self, reply: Reply) -> None:
         self._reply = reply
-        self._blocks: dict[int, Block] = {}
+        self._fragments = Fragments(reply)
+        # The latest text, thinking or vendor's own block at each index.
+        self._blocks: dict[object, Block] = {}
+        # Blocks whose deltas came before their start.
+        self._early: dict[object, Block] = {}
         reply.cut_calls_parse = True
 
     def body(self, body: Json) -> None:
         if not isinstance(body["content"], list):
             raise TypeError("content is not a list")
-        self._start(body)
-        self._reply.envelope = body
+        self._start(body | given(usage=find_counts(body) or None))
+        self._reply.envelope["content"] = body["content"]
         self._finish()
 
     def plain_delta(self, text: bytes) -> Piece | None:
@@ -62,22 +73,23 @@ class MessagesDecoder:
             event = _parse_plain_delta(text)
         except NOT_OF_THE_TYPE:
             return None
-        return self._blocks[event.index], event.delta.text
+        delta = event.delta
+        block = self._blocks.get(event.index) or self._fragments.open.get(event.index)
+        return (block, delta.text) if block and block.kind == delta.kind else None
 
     def event(self, event: Json) -> None:
         kind = event.get("type")
         if kind == "content_block_delta":
-            self._delta(self._blocks[event["index"]], event["delta"])
+            self._delta(event.get("index"), event["delta"])
         elif kind == "content_block_start":
-            self._blocks[event["index"]] = self._open(event["content_block"])
+            self._open(event.get("index"), event["content_block"])
         elif kind == "message_start":
-            self._start(event["message"])
+            self._start(event["message"] | given(usage=find_counts(event) or None))
         elif kind == "message_delta":
-            envelope = self._reply.envelope
-            usage = _latest_usage(envelope.get("usage") or {}, event.get("usage") or {})
-            envelope.update(event.get("delta") or {}, usage=usage)
-            self._read_envelope()
+            self._update(event.get("delta") or {}, find_counts(event))
         elif kind == "message_stop":
+            if counts := find_counts(event):
+                self._update({}, counts)
             self._finish()
         else:
             raise_if_fault(event)
@@ -85,38 +97,64 @@ class MessagesDecoder:
     def _start(self, message: Json) -> None:
         self._reply.envelope = {key: value for key, value in message.items() if key != "content"}
         for content in message.get("content") or ():
-            self._open(content)
+            self._open(object(), content).label = None
         self._read_envelope()
 
-    def _open(self, content: Json) -> Block:
-        reply, kind = self._reply, content["type"]
+    def _update(self, fields: Json, counts: Json) -> None:
+        envelope = self._reply.envelope
+        envelope.update(fields, usage=_latest_usage(envelope.get("usage") or {}, counts))
+        self._read_envelope()
+
+    def _open(self, index: object, content: Json) -> Block:
+        kind, early = content["type"], self._early.pop(index, None)
         extras = {k: v for k, v in content.items() if v and k not in _KNOWN_FIELDS}
-        if kind == "text":
-            block = reply.open("text", extras)
-            reply.add(block, content.get("text"))
+        if kind == "tool_use":
+            self._blocks.pop(index, None)
+            block = self._fragments.add(index, None, content.get("id"), content.get("name"))
+            block.state, block.args = extras, content.get("input")
+            return block
+        if kind in ("text", "thinking"):
+            block = early if early and early.kind == kind else self._reply.open(kind)
+            state = extras if kind == "text" else {"signature": content.get("signature") or ""}
+            block.state = state | {k: v for k, v in (block.state or {}).items() if v}
+            self._reply.add(block, None if block.pieces else content.get(kind))
             for citation in content.get("citations") or ():
                 self._cite(citation)
-        elif kind == "thinking":
-            block = reply.open("thinking", {"signature": content.get("signature") or ""})
-            reply.add(block, content.get("thinking"))
-        elif kind == "tool_use":
-            block = reply.open("call", extras, id=content.get("id") or "", name=content["name"])
-            block.args = content.get("input")
+        elif kind != "redacted_thinking" and early and early.kind == "call" and not early.name:
+            block = early
+            block.kind, block.state, block.label = "opaque", content, None
         else:
-            block = reply.open("thinking" if kind == "redacted_thinking" else "opaque", content)
+            block = self._reply.open(
+                "thinking" if kind == "redacted_thinking" else "opaque", content
+            )
+        self._blocks[index] = block
         return block
 
-    def _delta(self, block: Block, delta: Json) -> None:
-        kind = delta["type"]
-        if field := _TEXT_FIELDS.get(kind):
-            self._reply.add(block, delta[field])
-        elif kind == "signature_delta" and block.state:
-            block.state["signature"] += delta["signature"]
-        elif block.state is not None and kind == "citations_delta":
-            block.state.setdefault("citations", []).append(delta["citation"])
-            self._cite(delta["citation"])
-        elif block.state and block.kind == "opaque":
+    def _delta(self, index: object, delta: Json) -> None:
+        block = self._blocks.get(index)
+        is_vendors = block is not None and block.kind == "opaque"
+        if delta["type"] == "input_json_delta":
+            if block and is_vendors:
+                self._reply.add(block, delta["partial_json"])
+            elif not (run := self._fragments.add(index, delta["partial_json"])).name:
+                self._early[index] = run
+        elif delta["type"] in _DELTAS:
+            kind, field = _DELTAS[delta["type"]]
+            if block is None or block.kind != kind:
+                block = self._early[index] = self._open(index, {"type": kind})
+            self._extend(block, field, delta[field])
+        elif block and block.state and is_vendors:
             block.state.update({key: value for key, value in delta.items() if key != "type"})
+
+    def _extend(self, block: Block, field: str, value: Any) -> None:
+        assert block.state is not None
+        if field == "signature":
+            block.state[field] += value
+        elif field == "citation":
+            block.state.setdefault("citations", []).append(value)
+            self._cite(value)
+        else:
+            self._reply.add(block, value)
 
     def _cite(self, citation: Json) -> None:
         self._reply.cite(citation.get("url"), citation.get("title"), citation.get("cited_text"))
@@ -177,15 +215,6 @@ def _cached(counts: Json) -> int:
 
 
 def _step(counts: Json) -> BilledRun:
-    usage = with_cache_on_top(
-        non_cached=counts.get("input_tokens"),
-        read=counts.get("cache_read_input_tokens"),
-        write=counts.get("cache_creation_input_tokens"),
-        output=counts.get("output_tokens"),
-        reasoning=(counts.get("output_tokens_details") or {}).get("thinking_tokens"),
+    return BilledRun(
+        usage_of(counts, cache_apart=True), long_writes_in(counts), counts.get("model")
     )
-    by_lifetime = counts.get("cache_creation") or {}
-    long_writes = None
-    if total(*by_lifetime.values()):
-        long_writes = count(by_lifetime.get("ephemeral_1h_input_tokens")) or 0
-    return BilledRun(usage, long_writes, counts.get("model"))

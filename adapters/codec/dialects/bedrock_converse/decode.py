@@ -1,15 +1,18 @@
 """Reads replies in Bedrock's Converse format."""
 
 from warmwire.adapters.codec.dialects.reply import Block, Kind, Reply
+from warmwire.adapters.codec.dialects.shared.counts import find_counts, usage_of
 from warmwire.adapters.codec.dialects.shared.fields import Json
+from warmwire.adapters.codec.dialects.shared.fragments import Fragments
 from warmwire.adapters.codec.limits import parse_json
-from warmwire.domain.usage import total, with_cache_on_top
+from warmwire.domain.usage import total
 
 
 class ConverseDecoder:
     def __init__(self, reply: Reply) -> None:
         self._reply = reply
         self._blocks: dict[int, Block] = {}
+        self._fragments = Fragments(reply)
         reply.cut_calls_parse = True
 
     def body(self, body: Json) -> None:
@@ -43,7 +46,7 @@ class ConverseDecoder:
     def _start(self, index: int, content: Json) -> None:
         use = content.get("toolUse")
         if use and use.get("type") != "server_tool_use":
-            block = self._reply.open("call", id=use["toolUseId"], name=use["name"])
+            block = self._fragments.add(index, None, use.get("toolUseId"), use.get("name"))
             block.args = use.get("input")
         else:
             block = self._reply.open("opaque", content)
@@ -54,7 +57,11 @@ class ConverseDecoder:
         if "text" in delta:
             reply.add(self._block(index, "text"), delta["text"])
         elif "toolUse" in delta:
-            reply.add(self._blocks[index], delta["toolUse"].get("input"))
+            arguments, started = delta["toolUse"].get("input"), self._blocks.get(index)
+            if started and started.kind == "opaque":
+                reply.add(started, arguments)
+            else:
+                self._fragments.add(index, arguments)
         elif reasoning := delta.get("reasoningContent"):
             reasoning = reasoning.get("reasoningText") or reasoning
             block = self._block(index, "thinking")
@@ -82,13 +89,8 @@ class ConverseDecoder:
 
     def _finish(self) -> None:
         reply = self._reply
-        usage = reply.envelope.get("usage") or {}
-        reply.usage = with_cache_on_top(
-            non_cached=usage.get("inputTokens"),
-            read=usage.get("cacheReadInputTokens"),
-            write=usage.get("cacheWriteInputTokens"),
-            output=usage.get("outputTokens"),
-        )
+        usage = find_counts(reply.envelope)
+        reply.usage = usage_of(usage, cache_apart=True)
         if details := usage.get("cacheDetails"):
             long = (detail.get("inputTokens") for detail in details if detail.get("ttl") == "1h")
             reply.long_writes = total(0, *long)

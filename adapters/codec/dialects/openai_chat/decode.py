@@ -5,15 +5,19 @@ from typing import Any
 
 from warmwire.adapters.codec.dialects.openai_chat.plain_delta import parse_plain_delta
 from warmwire.adapters.codec.dialects.reply import Block, Piece, Reply
+from warmwire.adapters.codec.dialects.shared.counts import find_counts
 from warmwire.adapters.codec.dialects.shared.fields import Json, given
+from warmwire.adapters.codec.dialects.shared.fragments import Fragments
 from warmwire.adapters.codec.dialects.shared.openai import read_annotations, read_usage
 from warmwire.adapters.codec.dialects.shared.sse import DONE
 from warmwire.adapters.codec.errors import VendorFault, raise_if_fault
-from warmwire.adapters.codec.limits import NOT_OF_THE_TYPE, parse_json
+from warmwire.adapters.codec.limits import NOT_OF_THE_TYPE
 from warmwire.domain.usage import updated_counts
 
 # The kinds of reasoning detail that arrive in pieces, and the field that each piece is in.
 _PIECEWISE = {"reasoning.text": "text", "reasoning.summary": "summary"}
+_THINKING = ("reasoning_content", "reasoning", "reasoning_details")
+_OUTPUT = ("content", "tool_calls", "function_call", *_THINKING)
 
 
 class ChatDecoder:
@@ -23,9 +27,12 @@ class ChatDecoder:
         self._reply = reply
         self._thinking = reply.open("thinking")
         self._text = reply.open("text")
-        self._calls: dict[object, Block] = {}
-        # The free text of each call to a custom tool, in pieces.
+        self._fragments = Fragments(reply)
+        # The latest call to a custom tool at each index, and each one's free text in pieces.
+        self._custom: dict[object, Block] = {}
         self._inputs: dict[Block, list[str]] = {}
+        # The whole message, which some hosts stream beside the deltas or in place of them.
+        self._message: Json = {}
         self._details: list[Json] = []
         self._annotations: list[Json] = []
         self._usage: Json = {}
@@ -37,8 +44,8 @@ class ChatDecoder:
         self._read_choice(choice)
         message = choice["message"]
         self._read_message(message)
-        for call in message.get("tool_calls") or ():
-            self._fill_call(self._reply.open("call"), call)
+        self._read_calls(message, whole=True)
+        self._read_usage(body)
         self._finish()
 
     def plain_delta(self, text: bytes) -> Piece | None:
@@ -53,13 +60,11 @@ class ChatDecoder:
             alone = not (delta.content or delta.tool_calls)
             return (self._thinking, thought) if alone and self._thinking.state else None
         if not delta.tool_calls:
-            return self._text, delta.content or ""
+            # An event that adds nothing may be there for its counts.
+            return (self._text, delta.content) if delta.content else None
         (fragment,) = delta.tool_calls
-        block = self._calls.get(fragment.index)
-        if delta.content or block is None:
-            return None
-        self._calls[None] = block
-        return block, fragment.function.arguments
+        run = self._fragments.open.get(fragment.index)
+        return None if delta.content or run is None else (run, fragment.function.arguments)
 
     def event(self, event: Json) -> None:
         choices = event.get("choices")
@@ -67,10 +72,16 @@ class ChatDecoder:
             if not self._reply.envelope or choice.get("finish_reason") or choice.get("error"):
                 self._read_envelope(event)
                 self._read_choice(choice)
-            if delta := choice.get("delta"):
+            self._message = choice.get("message") or self._message
+            if delta := choice.get("delta") or {}:
                 self._read_message(delta)
-                for call in delta.get("tool_calls") or ():
-                    self._fill_call(self._call_for(call), call)
+                self._read_calls(delta)
+            if (
+                not any(map(delta.get, _OUTPUT))
+                or choice.get("finish_reason")
+                or (event.get("usage") or choice.get("usage") or delta.get("usage"))
+            ):
+                self._read_usage(event)
             if choice.get("finish_reason"):
                 # Usage may follow, and some hosts then close the connection with no `[DONE]`.
                 self._reply.ends_at_close = True
@@ -82,8 +93,7 @@ class ChatDecoder:
             self._finish()
         else:
             raise_if_fault(event)
-        if event.get("usage") or "x_groq" in event:
-            self._read_envelope(event)
+            self._read_usage(event)
 
     def _read_choice(self, choice: Json) -> None:
         if choice.get("error"):
@@ -93,9 +103,12 @@ class ChatDecoder:
     def _read_envelope(self, event: Json) -> None:
         reply = self._reply
         reply.envelope |= {k: v for k, v in event.items() if v or k not in reply.envelope}
-        if usage := event.get("usage") or (event.get("x_groq") or {}).get("usage"):
-            self._usage = updated_counts(self._usage, usage)
-            read_usage(reply, self._usage, "prompt_tokens", "completion_tokens")
+
+    def _read_usage(self, event: Json) -> None:
+        if counts := find_counts(event):
+            self._read_envelope(event)
+            self._usage = updated_counts(self._usage, counts)
+            read_usage(self._reply, self._usage)
 
     def _read_message(self, message: Json) -> None:
         reply = self._reply
@@ -125,35 +138,51 @@ class ChatDecoder:
             self._thinking.state = {"field": field}
         self._reply.add(self._thinking, reasoning_content or reasoning)
 
-    def _call_for(self, fragment: Json) -> Block:
-        """Fragments join by index, but hosts also reuse an index for a new call, or send none."""
-        index, call_id = fragment.get("index"), fragment.get("id")
-        block = self._calls.get(index)
-        if block and call_id and block.id and block.id != call_id:
-            block = self._calls.get((index, call_id))
-        if block is None or _starts_anew(block, fragment):
-            block = self._calls[index, call_id] = self._reply.open("call")
-        self._calls[index] = self._calls[None] = block
+    def _read_calls(self, message: Json, *, whole: bool = False) -> None:
+        calls = message.get("tool_calls") or ()
+        if not calls and (legacy := message.get("function_call")):
+            calls = [{"index": 0, "function": legacy}]
+        for call in [calls] if isinstance(calls, dict) else calls:
+            # A whole message's calls are distinct, whatever their labels say.
+            index = object() if whole else call.get("index")
+            function, custom = call.get("function") or call, call.get("custom") or {}
+            # Some hosts fill in both forms, and leave the unused one blank.
+            if any(custom.values()):
+                block = self._add_custom(index, call.get("id") or "", custom)
+            else:
+                arguments, name = function.get("arguments"), function.get("name")
+                block = self._fragments.add(index, arguments, call.get("id"), name)
+                block.label = None if whole else block.label
+            if extra := call.get("extra_content"):
+                block.state = {"extra_content": extra}
+
+    def _add_custom(self, index: object, call_id: str, custom: Json) -> Block:
+        """Free text has no shape to judge it by, so its labels are believed."""
+        block, name = self._custom.get(index), custom.get("name") or ""
+        if block is None or (
+            name and block.name and (call_id or block.id, name) != (block.id, block.name)
+        ):
+            block = self._custom[index] = self._custom[None] = self._reply.open("call")
+        block.id, block.name = block.id or call_id, block.name or name
+        self._inputs.setdefault(block, []).append(custom.get("input") or "")
         return block
 
-    def _fill_call(self, block: Block, call: Json) -> None:
-        function, custom = call.get("function") or {}, call.get("custom") or {}
-        # Some hosts fill in both forms, and leave the unused one blank.
-        if any(custom.values()):
-            function = custom
-            self._inputs.setdefault(block, []).append(custom.get("input") or "")
-        block.id = block.id or call.get("id") or ""
-        if (name := function.get("name") or "") != block.name:
-            block.name += name
-        if extra := call.get("extra_content"):
-            block.state = {"extra_content": extra}
-        arguments = function.get("arguments")
-        if isinstance(arguments, str):
-            self._reply.add(block, arguments)
-        elif arguments is not None:
-            block.args = arguments
+    def _read_what_was_not_streamed(self) -> None:
+        message, self._message = self._message, {}
+        if self._text.pieces:
+            message = message | dict.fromkeys(("content", "refusal", "annotations"))
+        if self._thinking.pieces:
+            message = message | dict.fromkeys(_THINKING)
+        self._read_message(message)
+        calls = [block for block in self._reply.blocks if block.kind == "call"]
+        given = message.get("tool_calls") or message.get("function_call")
+        if given and not any(block.pieces for block in calls) and not self._inputs:
+            self._reply.blocks = [self._thinking, self._text]
+            self._read_calls(message, whole=True)
 
     def _finish(self) -> None:
+        if self._message:
+            self._read_what_was_not_streamed()
         for block, pieces in self._inputs.items():
             block.args, block.state = {"input": "".join(pieces)}, {"type": "custom"}
             self._reply.cut_calls_parse = block is self._reply.blocks[-1]
@@ -165,25 +194,6 @@ class ChatDecoder:
         if self._refused:
             self._reply.stop_reason = "refusal"
         self._reply.finished = True
-
-
-def _starts_anew(block: Block, fragment: Json) -> bool:
-    """Whether a fragment names another tool, or opens a second object after a whole one."""
-    function = fragment.get("function") or {}
-    if not (name := function.get("name")) or not block.name:
-        return False
-    if block.args is not None:
-        return True
-    if name != block.name:
-        name_goes_on = block.id and not (block.pieces or fragment.get("id"))
-        return not name_goes_on
-    # The bound keeps a host that repeats the name on every fragment from costing quadratic time.
-    may_be_whole = 0 < len(block.pieces) < 1000 and block.pieces[-1].rstrip().endswith("}")
-    try:
-        opens = str(function.get("arguments")).lstrip().startswith("{")
-        return opens and may_be_whole and parse_json(block.text) is not None
-    except ValueError:
-        return False
 
 
 def _text_of(parts: Any) -> str:

@@ -31,6 +31,8 @@ class _Delta(msgspec.Struct, gc=False):
     tool_calls: tuple[_Fragment] | None = None
     reasoning_details: tuple[()] | None = None
     annotations: None = None
+    function_call: None = None
+    usage: None = None
     refusal: _Blank = None
 
 
@@ -38,13 +40,14 @@ class _Choice(msgspec.Struct, gc=False):
     delta: _Delta
     index: Literal[0] = 0
     finish_reason: _Blank = None
+    message: None = None
+    usage: None = None
     error: None = None
 
 
 class _Event(msgspec.Struct, gc=False):
     choices: tuple[_Choice]
     usage: None = None
-    x_groq: None = None
     error: None = None
     base_resp: None = None
     code: None = None

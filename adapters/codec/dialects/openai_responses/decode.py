@@ -3,7 +3,9 @@
 import msgspec
 
 from warmwire.adapters.codec.dialects.openai_responses.client_calls import ITEM, offer_waiting_items
-from warmwire.adapters.codec.dialects.reply import Block, Kind, Piece, Reply
+from warmwire.adapters.codec.dialects.openai_responses.items import Items, kind_of
+from warmwire.adapters.codec.dialects.reply import Block, Kind, Label, Piece, Reply
+from warmwire.adapters.codec.dialects.shared.counts import find_counts
 from warmwire.adapters.codec.dialects.shared.fields import Json
 from warmwire.adapters.codec.dialects.shared.openai import read_annotations, read_usage
 from warmwire.adapters.codec.errors import VendorFault, raise_if_fault
@@ -18,7 +20,11 @@ _DELTAS: dict[str | None, Kind] = {
     "response.reasoning_text.delta": "thinking",
     "response.function_call_arguments.delta": "call",
 }
-_ITEMS: dict[str, Kind] = {"message": "text", "reasoning": "thinking", "function_call": "call"}
+# The events that repeat a text whole, and the field that it is in.
+_WHOLE_TEXTS: dict[str | None, tuple[Kind, str]] = {
+    "response.output_text.done": ("text", "text"),
+    "response.function_call_arguments.done": ("call", "arguments"),
+}
 _LONGEST_ITEM_ID = 64
 # What a `web_search_call` can do without searching, and so without a fee.
 _FREE_ACTIONS = ("open_page", "find", "find_in_page")
@@ -42,17 +48,14 @@ class ResponsesDecoder:
 
     def __init__(self, reply: Reply) -> None:
         self._reply = reply
-        # Hosts name an item by its index, its id or its call id, and not all send each.
-        self._named: dict[tuple[Kind, object], Block] = {}
-        self._open: dict[Kind, Block] = {}
-        self._closed: set[Block] = set()
+        self._items = Items(reply)
         self._refused = False
 
     def body(self, body: Json) -> None:
         if body.get("status") == "failed":
             self._fail(body)
-        for index, item in enumerate(body["output"]):
-            self._close(self._new(item, index), item)
+        for item in body["output"]:
+            self._close(self._reply.open(kind_of(item)), item)
         self._finish(body)
 
     def plain_delta(self, text: bytes) -> Piece | None:
@@ -62,77 +65,83 @@ class ResponsesDecoder:
         except NOT_OF_THE_TYPE:
             return None
         kind = _DELTAS.get(event.type)
-        block = self._named.get((kind, event.output_index)) if kind else None
+        block = self._items.open.get((kind, event.output_index)) if kind else None
         return (block, event.delta) if block else None
 
     def event(self, event: Json) -> None:
         kind, index = event.get("type"), event.get("output_index")
         if part := _DELTAS.get(kind):
-            self._reply.add(self._find(part, index, event.get("item_id")), event["delta"])
+            if block := self._items.extended(part, index, event.get("item_id")):
+                self._reply.add(block, event["delta"])
+        elif kind in _WHOLE_TEXTS:
+            part, field = _WHOLE_TEXTS[kind]
+            block = self._items.extended(part, index, event.get("item_id"))
+            # A message may have several parts, and this is only one of them.
+            if block and (part == "call" or not block.pieces):
+                self._settle(block, event.get(field))
         elif kind == "response.output_item.added":
-            self._new(event["item"], index)
+            self._announce(event["item"], index)
         elif kind == "response.output_item.done":
-            self._take(event["item"], index)
+            if block := self._items.finished(event["item"], index):
+                self._close(block, event["item"])
         elif kind in ("response.completed", "response.incomplete", "response.cancelled"):
             response = {"status": kind.removeprefix("response."), **event["response"]}
-            if len(response.get("output") or ()) > len(self._closed):
-                for index, item in enumerate(response["output"]):
-                    self._take(item, index)
-            self._finish(response)
+            self._read_the_rest(response.get("output") or [])
+            self._finish(response, event)
         elif kind == "response.failed":
             self._fail(event["response"])
         else:
             raise_if_fault(event)
 
-    def _new(self, item: Json, index: int | None) -> Block:
-        kind = _ITEMS.get(item["type"], "opaque")
-        block = self._open[kind] = self._reply.open(kind)
-        if kind == "call":
-            block.id, block.name = item.get("call_id") or "", item.get("name") or ""
-        self._name(block, index, item.get("id"), item.get("call_id"))
-        return block
+    def _announce(self, item: Json, index: object) -> None:
+        block = self._items.announced(item, index)
+        if block.label:
+            self._reply.identify(block, item.get("call_id") or "", item.get("name") or "")
+            block.label, block.args = (
+                Label(index, block.id, block.name),
+                item.get("arguments") or None,
+            )
 
-    def _name(self, block: Block, *names: object) -> None:
-        self._named.update({(block.kind, name): block for name in names if name is not None})
-
-    def _find(self, kind: Kind, *names: object) -> Block:
-        for name in names:
-            if block := self._named.get((kind, name)):
-                return block
-        block = self._open.get(kind)
-        if block is None or block in self._closed:
-            block = self._open[kind] = self._reply.open(kind)
-        self._name(block, *names)
-        return block
-
-    def _take(self, item: Json, index: int | None) -> None:
-        kind = _ITEMS.get(item["type"], "opaque")
-        block = self._find(kind, index, item.get("id"), item.get("call_id"))
-        if block not in self._closed:
-            self._close(block, item)
+    def _read_the_rest(self, output: list[Json]) -> None:
+        """Take the items that only the closing event gives whole."""
+        reply, done = self._reply, self._items.done
+        if len(output) > len(done):
+            for block, item in zip(self._items.listed(output), output, strict=True):
+                if block not in done:
+                    self._close(block, item)
+        # Deltas under a wrong index were a call's after all, if a finished call holds them.
+        if strays := {block for block in reply.blocks if block.label and not block.name}:
+            told = "".join(block.text for block in done if block.kind == "call")
+            reply.blocks = [b for b in reply.blocks if b not in strays or b.text not in told]
 
     def _close(self, block: Block, item: Json) -> None:
-        self._closed.add(block)
+        self._items.done[block], block.label = item, None
         if block.kind == "opaque":
             block.state = item
             if _is_search(item):
                 self._reply.searches += 1
             return
-        text = self._close_call(block, item) if block.kind == "call" else self._read(block, item)
-        if not block.pieces:
-            self._reply.add(block, text)
-        elif text:
-            block.pieces, block.half_character = [mend_surrogates(text)], ""
+        read = self._close_call if block.kind == "call" else self._read
+        self._settle(block, read(block, item))
 
-    def _close_call(self, block: Block, item: Json) -> str:
+    def _settle(self, block: Block, whole: object) -> None:
+        """Keep a block's whole text in place of its deltas, and show what they left out."""
+        if block.pieces and (not whole or (block.kind == "call" and whole == "{}")):
+            return
+        if not isinstance(whole, str):
+            block.pieces, block.args = [], whole or block.args
+        elif whole.startswith(shown := block.text):
+            block.half_character = ""
+            self._reply.add(block, whole[len(shown) :])
+        else:
+            block.pieces, block.half_character = [mend_surrogates(whole)], ""
+
+    def _close_call(self, block: Block, item: Json) -> object:
         """Take a finished call's details, and give its arguments."""
-        block.id, block.name = item.get("call_id") or block.id, item.get("name") or block.name
+        self._reply.identify(block, item.get("call_id") or "", item.get("name") or "")
         block.state = _kept(item, "fc", "namespace", "caller")
         self._reply.cut_calls_parse = item.get("status") == "incomplete"
-        if isinstance(arguments := item.get("arguments"), str):
-            return arguments
-        block.args = arguments
-        return ""
+        return item.get("arguments")
 
     def _read(self, block: Block, item: Json) -> str:
         """Take the details of a finished message or reasoning item, and give its text."""
@@ -147,10 +156,10 @@ class ResponsesDecoder:
             block.state = {key: value for key, value in item.items() if key != "status"}
         return "".join(part.get("text") or part.get("refusal") or "" for part in parts)
 
-    def _finish(self, response: Json) -> None:
+    def _finish(self, response: Json, event: Json | None = None) -> None:
         reply = self._reply
         reply.envelope, reply.finished = response, True
-        read_usage(reply, response.get("usage") or {}, "input_tokens", "output_tokens")
+        read_usage(reply, find_counts(response) or find_counts(event or {}))
         searched = (response.get("tool_usage") or {}).get("web_search") or {}
         if (billed := count(searched.get("num_requests"))) is not None:
             reply.searches = billed

@@ -22,7 +22,8 @@ Meaning = StopReason | type[ProviderError]
 
 # Tried in order, on the word in lower case.
 _MEANINGS: tuple[tuple[str, Meaning], ...] = (
-    ("^(stop|stop_sequence|end_turn|completed|eos|eos_token|tool_use|tool_calls)$", "stop"),
+    ("^(stop|stop_sequence|end_turn|completed|eos|eos_token|tool_use|tool_calls?)$", "stop"),
+    ("^function_call$", "stop"),
     ("length$|^max_(output_)?tokens$|context_window_exceeded|^continuation$", "max_tokens"),
     ("^pause_turn$", "paused"),
     ("refusal|filter|guardrail|moderation|safety|sensitive|toxic|armor|jailbreak", "refusal"),
