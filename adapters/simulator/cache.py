@@ -16,7 +16,11 @@ _BREAKPOINTS_WRITTEN = 4
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SimulatedCache:
-    """Overrides for the cache rules. What is left `None` follows the dialect and the model."""
+    """Overrides for the cache rules. What is left `None` follows the dialect and the model.
+
+    `lifetime` is in seconds, `minimum` in tokens and `lookback` in blocks. `rounding` is the step
+    of the `automatic` mode. `strip_markers` plays a gateway that drops `cache_control`.
+    """
 
     mode: Mode | None = None
     minimum: int | None = None
@@ -52,6 +56,13 @@ class _Expiry(NamedTuple):
     lifetime: float
 
 
+class Visit(NamedTuple):
+    """What a request reads and pays to write, and the entries to `store` once its reply begins."""
+
+    use: CacheUse
+    entries: Sequence[tuple[bytes, float]] = ()
+
+
 class PrefixCache:
     def __init__(self, overrides: SimulatedCache) -> None:
         self._overrides = overrides
@@ -61,27 +72,29 @@ class PrefixCache:
     def __len__(self) -> int:
         return len(self._entries)
 
-    def use(self, scope: str, prompt: Prompt, now: float) -> CacheUse:
-        """Read what is cached of the prompt, and store what its rules say to store."""
+    def visit(self, scope: str, prompt: Prompt, now: float) -> Visit:
+        """Read what is cached of the prompt, and work out what its rules say to store."""
         self._drop_expired(now)
         names = ("mode", "minimum", "rounding", "lookback")
         given = {name: getattr(self._overrides, name) for name in names}
         rules = replace(prompt.caching, **{k: v for k, v in given.items() if v is not None})
         blocks = [PromptBlock.settings(scope, prompt.model.name, rules.mode), *prompt.blocks]
         if rules.mode == "off":
-            return CacheUse()
+            return Visit(CacheUse())
         if rules.mode == "automatic":
-            return self._automatic(blocks, rules, now)
+            return self._automatic(blocks, rules)
         return self._marked(blocks, rules, now)
 
-    def _automatic(self, blocks: Sequence[PromptBlock], rules: Caching, now: float) -> CacheUse:
+    def store(self, visit: Visit, now: float) -> None:
+        for key, lifetime in visit.entries:
+            self._keep(key, lifetime, now)
+
+    def _automatic(self, blocks: Sequence[PromptBlock], rules: Caching) -> Visit:
         points = [p for p in _steps(blocks, rules.rounding) if p.tokens >= rules.minimum]
         read = max((p.tokens for p in points if p.key in self._entries), default=0)
-        for point in points:
-            self._keep(point.key, rules.lifetime, now)
-        return CacheUse(read, None)
+        return Visit(CacheUse(read, None), [(point.key, rules.lifetime) for point in points])
 
-    def _marked(self, blocks: Sequence[PromptBlock], rules: Caching, now: float) -> CacheUse:
+    def _marked(self, blocks: Sequence[PromptBlock], rules: Caching, now: float) -> Visit:
         points = list(_block_ends(blocks, rules.joins_runs))
         marks: dict[int, float] = {}
         if not self._overrides.strip_markers:
@@ -102,6 +115,7 @@ class PrefixCache:
             self._keep(hit.key, self._entries[hit.key].lifetime, now)
         read = covered = longest.tokens if longest else 0
         written: Counter[float] = Counter()
+        entries = []
         # Tokens keep the lifetime they were written with, and an entry needs all of its tokens.
         shortest = self._entries[longest.key].lifetime if longest else math.inf
         for end in ends:
@@ -109,10 +123,10 @@ class PrefixCache:
             if point.tokens > covered:
                 written[lifetime] += point.tokens - covered
                 covered, shortest = point.tokens, min(shortest, lifetime)
-                self._keep(point.key, shortest, now)
+                entries.append((point.key, shortest))
             elif longest and point.key not in self._entries:
-                self._keep(point.key, min(shortest, lifetime), now)
-        return CacheUse(read, written)
+                entries.append((point.key, min(shortest, lifetime)))
+        return Visit(CacheUse(read, written), entries)
 
     def _latest(self, points: Sequence[_Point], first_position: int, end: int) -> _Point | None:
         for index in range(end, -1, -1):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from itertools import pairwise
+from typing import cast
 
 from warmwire.adapters.simulator.models import Choice, Model
 from warmwire.adapters.simulator.prompt import HOUR, MINUTE, Prompt
@@ -16,6 +17,13 @@ def allow(model: Model, choice: Choice, param: str) -> None:
     """Let the request make this choice at `param`, unless the model is described to refuse it."""
     if model.refuses(choice):
         raise Rejection("unsupported", param=param)
+
+
+def allow_given(model: Model, **values: object) -> None:
+    """`allow` each choice that has a value, where the request's field has the choice's name."""
+    for name, value in values.items():
+        if value is not None:
+            allow(model, cast(Choice, name), name)
 
 
 def check_size(prompt: Prompt, too_many_tokens: Callable[[Prompt, int], Rejection]) -> None:

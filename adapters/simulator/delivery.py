@@ -41,7 +41,17 @@ async def send_events(
         await go_dead(fault, clock, timeouts, started=True)
 
 
-async def go_dead(fault: str, clock: Clock, timeouts: Timeouts, *, started: bool) -> NoReturn:
+async def hold_back(seconds: float, clock: Clock, timeouts: Timeouts, *, waited: float = 0) -> None:
+    """Send nothing for a while. The request's timers have run for `waited`, and may fire first."""
+    if any(0 < limit < waited + seconds for limit in (timeouts.header, timeouts.total)):
+        await go_dead("stall", clock, timeouts, started=False, waited=waited)
+    # Even with no wait, other tasks run, as they do during a real round trip.
+    await (clock.sleep(seconds) if seconds else asyncio.sleep(0))
+
+
+async def go_dead(
+    fault: str, clock: Clock, timeouts: Timeouts, *, started: bool, waited: float = 0
+) -> NoReturn:
     """Drop the connection, or stay silent until the first of the request's timers fires."""
     if fault == "connection":
         raise ProviderConnectionError("The connection was reset (simulated)")
@@ -50,5 +60,5 @@ async def go_dead(fault: str, clock: Clock, timeouts: Timeouts, *, started: bool
     if not timers:
         await asyncio.Event().wait()
     seconds, error = min(timers, key=lambda timer: timer[0])
-    await clock.sleep(seconds)
+    await clock.sleep(seconds - waited)
     raise error(f"The vendor sent nothing for {seconds:g} s (simulated)")

@@ -10,6 +10,7 @@ _ANTHROPIC = {
     "quota": (400, _INVALID, "Your credit balance is too low to access the Anthropic API."),
     "rate_limit": (429, "rate_limit_error", "This request would exceed your rate limit."),
     "overloaded": (529, "overloaded_error", "Overloaded"),
+    "flex_unavailable": (429, "rate_limit_error", "There is no capacity on this tier."),
     "server": (500, "api_error", "Internal server error"),
     "context_overflow": (400, _INVALID, "prompt is too long: it exceeds the model's maximum"),
     "invalid_request": (400, _INVALID, "The request is not valid."),
@@ -25,6 +26,12 @@ _OPENAI = {
     "quota": (429, "insufficient_quota", "insufficient_quota", "You exceeded your current quota."),
     "rate_limit": (429, "requests", "rate_limit_exceeded", "Rate limit reached for requests."),
     "overloaded": (503, "server_error", "server_is_overloaded", "Our servers are overloaded."),
+    "flex_unavailable": (
+        429,
+        "resource_unavailable",
+        "flex_unavailable",
+        "There is no capacity for flex processing at the moment.",
+    ),
     "server": (500, "server_error", "server_error", "The server had an error."),
     "context_overflow": (
         400,

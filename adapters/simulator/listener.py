@@ -1,17 +1,20 @@
-"""Serving a transport's answers over HTTP/1.1 on a loopback port."""
+"""Serving the vendor's answers over HTTP/1.1 on a loopback port."""
 
 import asyncio
 import socket
 import threading
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, suppress
 from http.client import responses
 
 import h11
 
 from warmwire.domain.errors import ProviderError
-from warmwire.ports.transport import HttpRequest, Transport
+from warmwire.ports.transport import HttpRequest, HttpResponse
 
 _HOST = "127.0.0.1"
+
+Exchange = Callable[[HttpRequest], AbstractAsyncContextManager[HttpResponse]]
 
 
 class Listener:
@@ -20,8 +23,8 @@ class Listener:
     It has a thread of its own, so the block may make blocking calls to it.
     """
 
-    def __init__(self, vendor: Transport, port: int) -> None:
-        self._vendor = vendor
+    def __init__(self, exchange: Exchange, port: int) -> None:
+        self._exchange = exchange
         self._port = port
 
     def __enter__(self) -> str:
@@ -55,7 +58,7 @@ class Listener:
         def accept() -> None:
             with suppress(BlockingIOError, ConnectionAbortedError):
                 peer, _ = bound.accept()
-                task = asyncio.create_task(_Connection(peer, self._vendor, url).serve())
+                task = asyncio.create_task(_Connection(peer, self._exchange, url).serve())
                 open_connections.add(task)
                 task.add_done_callback(open_connections.discard)
                 task.add_done_callback(lambda _: peer.close())
@@ -66,10 +69,10 @@ class Listener:
 
 
 class _Connection:
-    def __init__(self, peer: socket.socket, vendor: Transport, url: str) -> None:
+    def __init__(self, peer: socket.socket, exchange: Exchange, url: str) -> None:
         peer.setblocking(False)
         peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self._peer, self._vendor, self._url = peer, vendor, url
+        self._peer, self._exchange, self._url = peer, exchange, url
         self._http = h11.Connection(h11.SERVER)
         self._loop = asyncio.get_running_loop()
 
@@ -103,7 +106,7 @@ class _Connection:
 
     async def _answer(self, request: HttpRequest) -> None:
         # The request has no timeouts, so a stall lasts until the server closes.
-        async with self._vendor.send(request) as response:
+        async with self._exchange(request) as response:
             await self._send_head(response.status, dict(response.headers))
             async for chunk in response.body:
                 if request.method != "HEAD":

@@ -12,6 +12,12 @@ from typing import Literal, get_args
 Choice = Literal[
     "summary",
     "temperature",
+    "top_p",
+    "stop",
+    "seed",
+    "parallel_tool_calls",
+    "service_tier",
+    "diagnostics",
     "strict",
     "forced_tool",
     "foreign_reasoning",
@@ -38,7 +44,12 @@ class SimulatedModel:
     `name` is the model's name on the wire, and may hold wildcards. The default matches every
     model, and so describes an account. `efforts` lists the efforts that the model takes; without
     `"none"` among them, its reasoning cannot be turned off. `tokens_per_minute` refuses any one
-    request whose prompt and token limit together exceed it.
+    request whose prompt and token limit together exceed it: with a 429 on OpenAI's models, and
+    otherwise a 413.
+
+    `refuses` names settings. Those that are not plain from their names: `summary` is a reasoning
+    summary, `strict` a strict tool or output schema, `cache_marker` a `cache_control` or a
+    breakpoint, and `foreign_reasoning` signed reasoning from a model that does not refuse it too.
     """
 
     name: str = "*"

@@ -1,18 +1,20 @@
 """What Responses and Chat Completions have in common."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from warmwire.adapters.simulator.cache import CacheUse
-from warmwire.adapters.simulator.checks import allow, forced_tool, identifier
+from warmwire.adapters.simulator.checks import allow, allow_given, forced_tool, identifier
 from warmwire.adapters.simulator.models import Model
 from warmwire.adapters.simulator.prompt import HOUR, MINUTE, Caching
 from warmwire.adapters.simulator.schemas import check_parameters, check_strict
 from warmwire.adapters.simulator.shapes import Json, Rejection, need, reject
 
 _TOOL_CHOICES = (None, "auto", "none", "required")
+_TIERS = (None, "auto", "default", "flex", "scale", "priority", "fast", "ultrafast")
+_GROQ_TIERS = (None, "auto", "on_demand", "flex", "performance")
 _LIFETIMES = {"30m": 30 * MINUTE, "12h": 12 * HOUR}
 
 
@@ -20,6 +22,7 @@ class CacheOptions(Struct):
     mode: Literal["implicit", "explicit"] = "implicit"
     ttl: Literal["30m", "12h"] = "30m"
     prewarm: bool = False
+    comparison_response_id: str | None = None
 
 
 class OpenAIBody(Struct, kw_only=True):
@@ -28,6 +31,10 @@ class OpenAIBody(Struct, kw_only=True):
     tools: list[Json] | None = None
     tool_choice: str | Json | None = None
     temperature: float | None = None
+    top_p: Annotated[float, Meta(ge=0, le=1)] | None = None
+    stop: str | list[str] | None = None
+    seed: int | None = None
+    parallel_tool_calls: bool | None = None
     service_tier: str | None = None
     prompt_cache_key: str | None = None
     prompt_cache_options: CacheOptions | None = None
@@ -46,12 +53,19 @@ def check_settings(body: OpenAIBody, model: Model, effort: str | None) -> None:
         )
     if body.temperature is not None and not 0 <= body.temperature <= 2:
         reject("Invalid 'temperature': expected a value between 0 and 2.", "temperature")
-    if body.temperature not in (None, 1) and model.reasons(effort):
-        reject(
-            "Unsupported parameter: 'temperature' is not supported with this model.", "temperature"
-        )
-    if body.temperature is not None:
-        allow(model, "temperature", "temperature")
+    for name in ("temperature", "top_p"):
+        if getattr(body, name) not in (None, 1) and model.reasons(effort):
+            reject(f"Unsupported parameter: '{name}' is not supported with this model.", name)
+    allow_given(
+        model,
+        temperature=body.temperature,
+        top_p=body.top_p,
+        stop=body.stop,
+        seed=body.seed,
+        parallel_tool_calls=body.parallel_tool_calls,
+        service_tier=body.service_tier,
+    )
+    _check_tier(body.service_tier, model)
     if body.prompt_cache_key is not None:
         allow(model, "cache_key", "prompt_cache_key")
     if body.prompt_cache_options and model.at_openai and not model.since("gpt", 5, 6):
@@ -62,6 +76,23 @@ def check_settings(body: OpenAIBody, model: Model, effort: str | None) -> None:
             "prompt_cache_retention",
             "unsupported_value",
         )
+
+
+def _check_tier(tier: str | None, model: Model) -> None:
+    if model.host == "api.groq.com":
+        known = tier in _GROQ_TIERS
+    else:
+        lacks_flex = model.before("gpt", 5) and not model.can_reason
+        known = not model.at_openai or (tier in _TIERS and not (tier == "flex" and lacks_flex))
+    if not known:
+        reject(f"Invalid service_tier argument: '{tier}'.", "service_tier", "invalid_value")
+
+
+def tier_of(body: OpenAIBody, model: Model) -> str | None:
+    """The tier that serves a request. Each has its own cache."""
+    if body.service_tier in (None, "auto", "default", "on_demand"):
+        return "default" if model.at_openai else None
+    return "priority" if body.service_tier == "fast" else body.service_tier
 
 
 def check_effort(effort: object, model: Model, param: str) -> None:

@@ -2,8 +2,8 @@
 
 import hashlib
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal
 
 import msgspec
@@ -84,6 +84,13 @@ class Prompt:
     reports_usage: bool = True
     namespaced_tools: Sequence[str] = ()
     limit_field: str = "max_tokens"
+    stop_sequences: Sequence[str] = ()
+    one_call_at_a_time: bool = False
+    tier: str | None = None  # As the reply names it.
+    # For diagnostics: the id of an earlier reply, and the prompt's parts, each under the vendor's
+    # word for a change in it. The conversation comes last, and may grow.
+    compared_with: str | None = None
+    sections: Mapping[str, Sequence[PromptBlock]] = field(default_factory=dict)
 
     @property
     def tokens(self) -> int:

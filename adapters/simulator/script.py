@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 import msgspec
 
 from warmwire.adapters.simulator.cache import CacheUse
+from warmwire.adapters.simulator.diagnostics import Diagnosis
 from warmwire.adapters.simulator.prompt import BYTES_PER_TOKEN, Prompt, estimate
 from warmwire.adapters.simulator.shapes import Rejection
 from warmwire.domain.history.messages import Text, Thinking, ToolCall
@@ -16,6 +17,7 @@ FaultKind = Literal[
     "quota",
     "rate_limit",
     "overloaded",
+    "flex_unavailable",
     "server",
     "context_overflow",
     "invalid_request",
@@ -26,12 +28,15 @@ FaultKind = Literal[
     "malformed_response",
     "malformed_tool_args",
 ]
-Stop = Literal["end", "tool", "limit", "broken"]
+Stop = Literal["end", "tool", "limit", "sequence", "broken"]
 
 
 @dataclass(frozen=True, slots=True)
 class Fault:
-    """A scripted failure. With `after`, a stream starts with status 200 and that text first."""
+    """A scripted failure. With `after`, a stream starts with status 200 and that text first.
+
+    `retry_after` is the header of an HTTP error. A fault before status 200 leaves the cache alone.
+    """
 
     kind: FaultKind
     _: KW_ONLY
@@ -73,6 +78,8 @@ class ServedTurn:
     pieces: Sequence[Piece]
     stop: Stop
     refusal: Rejection | None = None  # What a broken stream reports, if it reports anything.
+    stop_sequence: str | None = None
+    diagnosis: Diagnosis | None = None
 
     @property
     def output_tokens(self) -> int:
@@ -99,8 +106,28 @@ def _piece(part: ScriptedPart) -> Piece:
     raise TypeError(f"a reply is made of str, Text, Thinking and ToolCall, not {part!r}")
 
 
-def within(limit: int | None, pieces: Sequence[Piece]) -> tuple[Sequence[Piece], Stop]:
-    """As much of the reply as the token limit allows, and why it stops."""
+class Output(NamedTuple):
+    pieces: Sequence[Piece]
+    stop: Stop
+    stop_sequence: str | None = None
+
+
+def as_asked(prompt: Prompt, pieces: Sequence[Piece]) -> Output:
+    """As much of a scripted reply as the request allows, and why it stops."""
+    if prompt.one_call_at_a_time:
+        further_calls = [index for index, piece in enumerate(pieces) if piece.kind == "call"][1:]
+        pieces = [piece for index, piece in enumerate(pieces) if index not in further_calls]
+    pieces, stop = _within(prompt.limit, pieces)
+    for index, piece in enumerate(pieces):
+        said = [each for each in prompt.stop_sequences if each in piece.text]
+        if said and piece.kind == "text":
+            first = min(said, key=lambda each: piece.text.index(each) + len(each))
+            text = piece.text[: piece.text.index(first)]
+            return Output([*pieces[:index], *pieces_of(text)], "sequence", first)
+    return Output(pieces, stop)
+
+
+def _within(limit: int | None, pieces: Sequence[Piece]) -> tuple[Sequence[Piece], Stop]:
     if limit == 0:
         return [], "limit"
     spent = 0

@@ -33,12 +33,13 @@ def read(raw: bytes, endpoint: Endpoint) -> Prompt:
         checks.check_markers(markers)
         caching = replace(caching, mode="markers")
     reasoning = body.reasoning_effort, body.reasoning, body.thinking
+    tier, serial_calls = openai.tier_of(body, model), body.parallel_tool_calls is False
     if model.family == "claude":
         has_images = any(block.kind == "image_url" for block in blocks)
         settings = PromptBlock.settings(body.tool_choice or "auto", reasoning, has_images)
         blocks.insert(len(blocks) if conversation_start is None else conversation_start, settings)
     else:
-        routing = body.prompt_cache_key, body.service_tier
+        routing = body.prompt_cache_key, tier, serial_calls and model.family == "gpt"
         blocks.insert(0, PromptBlock.settings(routing, reasoning, body.verbosity))
 
     newer_limit = None if model.family == "deepseek" else body.max_completion_tokens
@@ -52,6 +53,9 @@ def read(raw: bytes, endpoint: Endpoint) -> Prompt:
         forced_tool=_forced_tool(body.tool_choice, tools, model),
         reports_usage=model.routed or bool((body.stream_options or {}).get("include_usage")),
         limit_field="max_completion_tokens" if newer_limit else "max_tokens",
+        stop_sequences=body.stop_sequences,
+        one_call_at_a_time=serial_calls,
+        tier=tier,
     )
 
 

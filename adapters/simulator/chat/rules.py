@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 from warmwire.adapters.simulator import checks, openai
 from warmwire.adapters.simulator.models import Model
 from warmwire.adapters.simulator.prompt import seal
-from warmwire.adapters.simulator.shapes import Json, need, parts, reject
+from warmwire.adapters.simulator.shapes import Json, Rejection, need, parts, reject
 
 _QWEN_THAT_THINKS = re.compile(r"qwen(?:3\.[5-9]|[4-9])")
 
@@ -49,6 +49,10 @@ class ChatBody(openai.OpenAIBody, kw_only=True):
     enable_thinking: bool | None = None
     verbosity: str | None = None
     cache_control: Json | None = None
+
+    @property
+    def stop_sequences(self) -> list[str]:
+        return [*filter(None, [self.stop] if isinstance(self.stop, str) else self.stop or ())]
 
     @property
     def switches_thinking_off(self) -> bool:
@@ -144,6 +148,19 @@ def _check_for_openai(body: ChatBody, model: Model) -> None:
             "The 'stream_options' parameter is only allowed when 'stream' is enabled.",
             "stream_options",
         )
+    if len(body.stop_sequences) > 4:
+        reject(
+            "Invalid 'stop': array too long. Expected an array with maximum length 4.",
+            "stop",
+            "array_above_max_length",
+        )
+    if body.stop and model.reasons(body.reasoning_effort) and model.version >= (3, 0):
+        raise Rejection("unsupported", param="stop")
+    if body.parallel_tool_calls is not None and not body.tools:
+        reject(
+            "'parallel_tool_calls' is only allowed when 'tools' are specified.",
+            "parallel_tool_calls",
+        )
     effort = body.reasoning_effort
     exempt = model.version == (5, 5) and effort is None
     if body.tools and model.since("gpt", 5, 4) and model.reasons(effort) and not exempt:
@@ -184,6 +201,8 @@ def _check_for_qwen(body: ChatBody, model: Model) -> None:
 
 
 def _check_for_mistral(body: ChatBody) -> None:
+    if body.seed is not None:
+        raise Rejection("unknown_field", param="seed")
     if ("tool", "user") in pairwise(message.role for message in body.messages):
         reject("Unexpected role 'user' after role 'tool'")
 

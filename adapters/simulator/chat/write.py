@@ -9,7 +9,7 @@ from warmwire.adapters.simulator.prompt import seal
 from warmwire.adapters.simulator.script import Piece, ServedTurn
 from warmwire.adapters.simulator.shapes import Json, deltas
 
-_STOPS = {"end": "stop", "tool": "tool_calls", "limit": "length"}
+_STOPS = {"end": "stop", "tool": "tool_calls", "limit": "length", "sequence": "stop"}
 
 
 def whole(turn: ServedTurn) -> Json:
@@ -81,6 +81,7 @@ def _envelope(turn: ServedTurn, kind: str) -> Json:
         "object": kind,
         "created": turn.created,
         "model": turn.prompt.model.name,
+        **({"service_tier": turn.prompt.tier} if turn.prompt.tier else {}),
     }
 
 

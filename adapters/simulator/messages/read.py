@@ -21,17 +21,25 @@ def read(raw: bytes, endpoint: Endpoint) -> Prompt:
     check_settings(body, model, endpoint.headers)
     check_turns(body.messages, model, endpoint.betas)
     toolbox = MessagesTools(model, endpoint.betas)
-    blocks = _Reader(body, model, toolbox).read_all()
+    sections = _Reader(body, model, toolbox).read_all()
     tools = toolbox.offered
     choice = body.tool_choice or ToolChoice()
     return Prompt(
         model,
-        blocks,
+        [block for section in sections.values() for block in section],
         Caching("markers", model.cache_minimum, joins_runs=True),
         stream=bool(body.stream),
         limit=body.max_tokens,
         tools=tools,
         forced_tool=checks.forced_tool(choice.name, body.forces_tool, tools, model),
+        stop_sequences=[*filter(None, body.stop_sequences or ())],
+        one_call_at_a_time=bool(choice.disable_parallel_tool_use),
+        tier="standard",
+        compared_with=body.diagnostics.previous_message_id if body.diagnostics else None,
+        # Only a request that asks for diagnostics is remembered.
+        sections={"model_changed": [PromptBlock.settings(model.name, body.speed)], **sections}
+        if body.diagnostics
+        else {},
     )
 
 
@@ -45,9 +53,11 @@ class _Reader:
         self._has_images = False
         self._conversation = ""
 
-    def read_all(self) -> list[PromptBlock]:
+    def read_all(self) -> dict[str, list[PromptBlock]]:
+        """The prompt's sections, each under the word that diagnostics have for a change in it."""
         body = self._body
         self._declare_tools()
+        first_system = len(self.blocks)
         self.blocks.append(PromptBlock.settings(body.speed or "standard"))
         for number, part in enumerate(parts(body.system, "system")):
             self._part("prompt", part, f"system.{number}")
@@ -57,16 +67,18 @@ class _Reader:
         if last:
             self._mark(last, {"cache_control": body.cache_control}, "body")
         checks.check_markers(self._markers)
-        self.blocks.insert(
-            first_message,
-            PromptBlock.settings(
-                body.tool_choice or ToolChoice(),
-                body.thinking and (body.thinking.type, body.thinking.budget_tokens),
-                body.output_config and body.output_config.effort,
-                self._has_images,
-            ),
+        settings = PromptBlock.settings(
+            body.tool_choice or ToolChoice(),
+            body.thinking and (body.thinking.type, body.thinking.budget_tokens),
+            body.output_config and body.output_config.effort,
+            self._has_images,
         )
-        return [self._tools.preamble, *self.blocks]
+        return {
+            "tools_changed": [self._tools.preamble, *self.blocks[:first_system]],
+            "system_changed": self.blocks[first_system:first_message],
+            "unavailable": [settings],
+            "messages_changed": self.blocks[first_message:],
+        }
 
     def _declare_tools(self) -> None:
         for index, tool in enumerate(self._body.tools or ()):

@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from warmwire.adapters.simulator.checks import allow
+from warmwire.adapters.simulator.checks import allow, allow_given
 from warmwire.adapters.simulator.models import Model
 from warmwire.adapters.simulator.schemas import check_complexity, check_strict
-from warmwire.adapters.simulator.shapes import Json, reject
+from warmwire.adapters.simulator.shapes import Json, Rejection, reject
 
 _BINDING_BETA = "thinking-binding-controls-2026-08-01"
 _VERSION_WITHOUT_SAMPLING = "2026-10-21"
@@ -43,6 +43,10 @@ class OutputConfig(Struct):
     format: Json | None = None
 
 
+class DiagnosticsConfig(Struct):
+    previous_message_id: Annotated[str, Meta(pattern="^msg_")] | None = None
+
+
 class MessagesBody(Struct):
     model: str
     max_tokens: Annotated[int, Meta(ge=0)]
@@ -56,8 +60,15 @@ class MessagesBody(Struct):
     cache_control: Json | None = None
     speed: str | None = None
     temperature: Annotated[float, Meta(ge=0, le=1)] | None = None
-    top_p: float | None = None
+    top_p: Annotated[float, Meta(ge=0, le=1)] | None = None
     top_k: int | None = None
+    stop_sequences: list[str] | None = None
+    service_tier: str | None = None
+    diagnostics: DiagnosticsConfig | None = None
+    # OpenAI's names, which are read only to be refused.
+    stop: object = None
+    seed: object = None
+    parallel_tool_calls: object = None
 
     @property
     def thinking_type(self) -> str | None:
@@ -87,6 +98,13 @@ def check_settings(body: MessagesBody, model: Model, headers: Mapping[str, str])
     _check_choices(body, model)
     if model.family != "claude":
         return
+    for name in ("stop", "seed", "parallel_tool_calls"):
+        if getattr(body, name) is not None:
+            raise Rejection("unknown_field", param=name)
+    if body.service_tier not in (None, "auto", "standard_only"):
+        reject("service_tier: Input should be 'auto' or 'standard_only'")
+    if not all(sequence.strip() for sequence in body.stop_sequences or ()):
+        reject("stop_sequences: each stop sequence must contain non-whitespace")
     if output_format:
         check_strict(output_format.get("schema"), model, "output_config.format.schema")
     strict = [tool.get("input_schema") for tool in body.tools or () if tool.get("strict")]
@@ -110,8 +128,17 @@ def _check_choices(body: MessagesBody, model: Model) -> None:
         reject("thinking.type: 'disabled' is not supported for this model")
     if body.thinking and body.thinking.display == "summarized":
         allow(model, "summary", "thinking.display")
-    if body.temperature is not None:
-        allow(model, "temperature", "temperature")
+    allow_given(
+        model,
+        temperature=body.temperature,
+        top_p=body.top_p,
+        service_tier=body.service_tier,
+        diagnostics=body.diagnostics,
+    )
+    if body.stop_sequences:
+        allow(model, "stop", "stop_sequences")
+    if body.tool_choice and body.tool_choice.disable_parallel_tool_use:
+        allow(model, "parallel_tool_calls", "tool_choice.disable_parallel_tool_use")
     if output.format:
         allow(model, "strict", "output_config.format")
 
@@ -143,5 +170,11 @@ def _check_sampling(body: MessagesBody, model: Model, api_version: str) -> None:
         reject(f"`{given[0]}` is not supported for this model or API version.")
     if body.thinking_type in ("enabled", "adaptive") and body.temperature not in (None, 1):
         reject("`temperature` may only be set to 1 when thinking is enabled.")
+    if (
+        body.thinking_type in ("enabled", "adaptive")
+        and "top_p" in given
+        and (body.top_p or 0) < 0.95
+    ):
+        reject("`top_p` must be greater than or equal to 0.95 or unset when thinking is enabled.")
     if given[:2] == ["temperature", "top_p"] and model.version >= (4, 5):
         reject("`temperature` and `top_p` cannot both be specified for this model.")

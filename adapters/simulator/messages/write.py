@@ -10,7 +10,7 @@ from warmwire.adapters.simulator.prompt import HOUR
 from warmwire.adapters.simulator.script import Piece, ServedTurn
 from warmwire.adapters.simulator.shapes import Json, deltas
 
-_STOPS = {"end": "end_turn", "tool": "tool_use", "limit": "max_tokens"}
+_STOPS = {"end": "end_turn", "tool": "tool_use", "limit": "max_tokens", "sequence": "stop_sequence"}
 _DELTAS = {
     "text": ("text_delta", "text", {"text": ""}),
     "thinking": ("thinking_delta", "thinking", {"thinking": "", "signature": ""}),
@@ -26,7 +26,8 @@ def whole(turn: ServedTurn) -> Json:
         "model": turn.prompt.model.name,
         "content": [_block(piece, turn) for piece in turn.pieces],
         "stop_reason": _STOPS.get(turn.stop),
-        "stop_sequence": None,
+        "stop_sequence": turn.stop_sequence,
+        "diagnostics": _diagnostics(turn),
         "usage": _usage(turn),
     }
 
@@ -35,7 +36,13 @@ def events(turn: ServedTurn) -> Iterator[Json]:
     message = whole(turn)
     usage = message["usage"]
     early_usage = {**usage, "output_tokens": 1, "output_tokens_details": None}
-    opening: Json = {**message, "content": [], "stop_reason": None, "usage": early_usage}
+    opening: Json = {
+        **message,
+        "content": [],
+        "stop_reason": None,
+        "stop_sequence": None,
+        "usage": early_usage,
+    }
     yield {"type": "message_start", "message": opening}
     yield {"type": "ping"}
     for index, (piece, block) in enumerate(zip(turn.pieces, message["content"], strict=True)):
@@ -51,7 +58,7 @@ def events(turn: ServedTurn) -> Iterator[Json]:
     if turn.refusal:
         yield anthropic_error(turn.refusal, turn.serial)[1]
     if turn.stop != "broken":
-        stop = {"stop_reason": message["stop_reason"], "stop_sequence": None}
+        stop = {"stop_reason": message["stop_reason"], "stop_sequence": turn.stop_sequence}
         yield {"type": "message_delta", "delta": stop, "usage": usage}
         yield {"type": "message_stop"}
 
@@ -69,6 +76,16 @@ def _block(piece: Piece, turn: ServedTurn) -> Json:
     return {"type": "tool_use", "id": piece.id, "name": piece.name, "input": arguments}
 
 
+def _diagnostics(turn: ServedTurn) -> Json | None:
+    diagnosis = turn.diagnosis
+    if diagnosis is None or (diagnosis.found and not diagnosis.reason):
+        return None
+    reason: Json = {"type": diagnosis.reason or "previous_message_not_found"}
+    if reason["type"].endswith("_changed"):
+        reason["cache_missed_input_tokens"] = max(diagnosis.earlier_tokens - turn.cache.read, 0)
+    return {"cache_miss_reason": reason}
+
+
 def _usage(turn: ServedTurn) -> Json:
     by_lifetime = turn.cache.written
     written, long = (by_lifetime.total(), by_lifetime[HOUR]) if by_lifetime else (0, 0)
@@ -82,4 +99,5 @@ def _usage(turn: ServedTurn) -> Json:
         },
         "output_tokens": turn.output_tokens,
         "output_tokens_details": {"thinking_tokens": turn.thinking_tokens},
+        "service_tier": turn.prompt.tier,
     }

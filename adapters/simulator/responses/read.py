@@ -48,40 +48,60 @@ def read(raw: bytes, endpoint: Endpoint) -> Prompt:
     _check_items(items, model, stored=body.store is not False)
 
     caching = openai.caching_for(body, model)
-    blocks = [
-        PromptBlock.settings(body.prompt_cache_key, body.service_tier, effort, text.verbosity)
-    ]
+    tier, serial_calls = openai.tier_of(body, model), body.parallel_tool_calls is False
     tools = ResponsesTools(model)
-    blocks += tools.declare(body.tools or [])
+    declared = [PromptBlock.settings(serial_calls), *tools.declare(body.tools or [])]
+    formats = []
     if text.format and text.format.get("type") != "text":
-        blocks.append(PromptBlock.from_json("format", "", text.format))
+        formats.append(PromptBlock.from_json("format", "", text.format))
     instructions = PromptBlock.of("text", "instructions", body.instructions or "")
     instructions_last = model.since("gpt", 6, 2)
-    if not instructions_last:
-        blocks.append(instructions)
+    conversation = [] if instructions_last else [instructions]
     for index, item in enumerate(items):
-        blocks += _blocks(item, model, caching, tools, f"input[{index}]")
+        conversation += _blocks(item, model, caching, tools, f"input[{index}]")
+    sections = {
+        "model_changed": [PromptBlock.settings(model.name)],
+        "prompt_cache_key_changed": [PromptBlock.settings(body.prompt_cache_key)],
+        "service_tier_changed": [PromptBlock.settings(tier)],
+        "reasoning_effort_changed": [PromptBlock.settings(effort)],
+        "verbosity_changed": [PromptBlock.settings(text.verbosity)],
+        "tools_changed": declared,
+        "text_format_changed": formats,
+        "input_changed": conversation,
+    }
 
-    prewarm = body.prompt_cache_options and body.prompt_cache_options.prewarm
-    if not items and not (prewarm and body.instructions):
+    options = body.prompt_cache_options or openai.CacheOptions()
+    if not items and not (options.prewarm and body.instructions):
         reject("Missing required parameter: 'input'.")
     return Prompt(
         model,
-        blocks,
+        [block for section in sections.values() for block in section],
         caching,
         stream=bool(body.stream),
-        limit=0 if prewarm else body.max_output_tokens,
+        limit=0 if options.prewarm else body.max_output_tokens,
         tools=tools.names,
         forced_tool=tools.forced_by(body.tool_choice),
         uncached_tokens=instructions.tokens if instructions_last else 0,
         namespaced_tools=tools.namespaced,
         limit_field="max_output_tokens",
+        one_call_at_a_time=serial_calls,
+        tier=tier,
+        compared_with=options.comparison_response_id,
+        sections=sections,
     )
 
 
 def _check_settings(body: ResponsesBody, model: Model, effort: str | None) -> None:
     openai.check_effort(effort, model, "reasoning.effort")
+    for name in ("stop", "seed"):
+        if getattr(body, name) is not None:
+            raise Rejection("unknown_field", param=name)
     openai.check_settings(body, model, effort)
+    if compared := (body.prompt_cache_options or openai.CacheOptions()).comparison_response_id:
+        param = "prompt_cache_options.comparison_response_id"
+        checks.allow(model, "diagnostics", param)
+        if not compared.startswith("resp"):
+            reject(f"Invalid '{param}': expected an id that begins with 'resp'.", param)
     if body.previous_response_id or body.conversation:
         reject("The simulated vendor stores no responses: send the whole conversation as input.")
     if body.text and body.text.format:

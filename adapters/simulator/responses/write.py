@@ -23,7 +23,9 @@ def whole(turn: ServedTurn) -> Json:
         "error": None,
         "incomplete_details": {"reason": "max_output_tokens"} if cut else None,
         "output": output,
-        "parallel_tool_calls": True,
+        "parallel_tool_calls": not turn.prompt.one_call_at_a_time,
+        "service_tier": turn.prompt.tier,
+        "prompt_cache_diagnostics": _diagnostics(turn),
         "tool_choice": "auto",
         "tools": [],
         "usage": _usage(turn),
@@ -38,6 +40,8 @@ def events(turn: ServedTurn) -> Iterator[Json]:
 def _events(turn: ServedTurn) -> Iterator[Json]:
     response = whole(turn)
     unfinished: Json = {**response, "incomplete_details": None, "output": [], "usage": None}
+    # As on the real API, only the last event can be trusted for these.
+    unfinished |= {"service_tier": "auto", "prompt_cache_diagnostics": None}
     for kind in ("response.created", "response.in_progress"):
         yield {"type": kind, "response": {**unfinished, "status": "in_progress"}}
     for index, (piece, item) in enumerate(zip(turn.pieces, response["output"], strict=True)):
@@ -112,6 +116,15 @@ def _item(piece: Piece, index: int, turn: ServedTurn) -> Json:
         "role": "assistant",
         "content": [{"type": "output_text", "text": piece.text, "annotations": []}],
     }
+
+
+def _diagnostics(turn: ServedTurn) -> Json | None:
+    if (diagnosis := turn.diagnosis) is None:
+        return None
+    if diagnosis.reason is None:
+        return {"type": "cache_hit" if diagnosis.found else "comparison_response_not_found"}
+    missed = max(diagnosis.earlier_tokens - turn.cache.read, 0)
+    return {"type": "cache_miss", "reason": diagnosis.reason, "cache_missed_tokens": missed}
 
 
 def _usage(turn: ServedTurn) -> Json:

@@ -273,5 +273,6 @@ def test_expired_entries_are_dropped():
     cache = PrefixCache(SimulatedCache())
     for minute in range(100):
         body = http(messages(user(f"{minute} {LONG}"), **MARK)).body
-        cache.use("host", read(body, Endpoint(HEADERS)), minute * 60)
+        visit = cache.visit("host", read(body, Endpoint(HEADERS)), minute * 60)
+        cache.store(visit, minute * 60)
     assert len(cache) == 6
