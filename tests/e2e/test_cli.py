@@ -136,8 +136,11 @@ async def test_listings_say_where_a_key_is_from_and_what_a_model_costs():
     sources = {vendor["id"]: vendor["key_source"] for vendor in json.loads(run.stdout)}
     assert (sources["zai"], sources["openai"]) == ("ZHIPU_API_KEY", None)
     assert "very-secret" not in run.stdout
-    (model,) = json.loads((await warmwire("models", "GPT-5", "--json")).stdout)
-    assert (model["model"], model["prices"]["input"]) == ("openai/gpt-5.5", "5")
+    found = {
+        m["model"]: m for m in json.loads((await warmwire("models", "GPT-5", "--json")).stdout)
+    }
+    assert all("gpt-5" in name for name in found)
+    assert found["openai/gpt-5.5"]["prices"]["input"] == "5"
     assert re.search(
         r"deepseek-v4-flash +1,000,000 +384,000 +no +0.15", (await warmwire("models")).stdout
     )
