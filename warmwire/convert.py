@@ -12,9 +12,13 @@ from warmwire.domain.history.messages import Message
 __all__ = ["from_anthropic", "from_openai", "to_anthropic", "to_openai"]
 
 
-def from_openai(dicts: Iterable[Any]) -> list[Message]:
-    """The messages in a Chat Completions or Responses history, of dicts or the SDK's objects."""
-    return openai.read_history(dicts)
+def from_openai(dicts: Iterable[Any], *, model: str | None = None) -> list[Message]:
+    """The messages in a Chat Completions, Responses or LiteLLM history, of dicts or objects.
+
+    `model` is the one that wrote the replies, and lets their thinking go back to it. Unless it is
+    OpenAI's, give a spec such as `anthropic/claude-sonnet-5`.
+    """
+    return openai.read_history(dicts, *_origin(model, "openai"))
 
 
 def from_anthropic(dicts: Iterable[Any], *, model: str | None = None) -> list[Message]:
@@ -23,10 +27,7 @@ def from_anthropic(dicts: Iterable[Any], *, model: str | None = None) -> list[Me
     `model` is the one that wrote the replies, and lets their signed thinking go back to Anthropic.
     For Claude at another host, give a spec such as `vertex/claude-sonnet-5`.
     """
-    vendor, slash, name = (model or "").partition("/")
-    if slash:
-        return anthropic.read_history(dicts, vendor, name)
-    return anthropic.read_history(dicts, "anthropic", model)
+    return anthropic.read_history(dicts, *_origin(model, "anthropic"))
 
 
 def to_openai(messages: Iterable[Message], *, drop_foreign: bool = False) -> list[dict[str, Any]]:
@@ -45,3 +46,8 @@ def to_anthropic(
     `drop_foreign` leaves out the thinking and server-side tool runs that came from another format.
     """
     return anthropic.write_history(messages, drop_foreign=drop_foreign)
+
+
+def _origin(model: str | None, usual_vendor: str) -> tuple[str, str | None]:
+    vendor, slash, name = (model or "").partition("/")
+    return (vendor, name) if slash else (usual_vendor, model)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
+from urllib.parse import urlsplit
 
 from warmwire.domain.history.tools import Tool, WebSearch, check_names_differ
 
@@ -23,13 +24,30 @@ class Text:
 
 @dataclass(frozen=True, slots=True)
 class Image:
-    """A picture in a message: the bytes of a JPEG, PNG, GIF or WebP file."""
+    """A picture in a message: the bytes of a JPEG, PNG, GIF or WebP file, or else its `url`."""
 
     data: bytes = field(repr=False)
     media_type: str
+    # A signed URL is a secret.
+    url: str | None = field(default=None, kw_only=True, repr=False)
 
     def __post_init__(self) -> None:
-        _check_media(self, "image/(jpeg|png|gif|webp)", "JPEG, PNG, GIF or WebP")
+        if self.url is not None and not re.fullmatch(r"(?i)https?://\S.*", self.url):
+            raise ValueError("an Image's URL must start with http:// or https://")
+        if self.url and self.data:
+            raise ValueError("an Image has data or a URL, not both")
+        if self.media_type or not self.url:
+            _check_media(self, "image/(jpeg|png|gif|webp)", "JPEG, PNG, GIF or WebP")
+
+    @classmethod
+    def from_url(cls, url: str, media_type: str | None = None) -> "Image":
+        """An image that the vendor fetches, as warmwire never does. Its `data` is empty.
+
+        Gemini needs the `media_type`, which by default comes from the URL's ending. Bedrock, and
+        Claude on Vertex, take no URLs.
+        """
+        ending = re.search(r"(?i)\.(jpe?g|png|gif|webp)$", urlsplit(url).path)
+        return cls(b"", media_type or (f"image/{ending[1]}" if ending else ""), url=url)
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,9 +99,10 @@ InputPart = Text | Image | Document
 
 @dataclass(frozen=True, slots=True)
 class User:
-    """A message from the user."""
+    """A message from the user. A speaker's `name` is sent as a line of text before it."""
 
     content: str | Sequence[str | InputPart]
+    name: str | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         _freeze_content(self, InputPart)
@@ -91,13 +110,18 @@ class User:
 
 @dataclass(frozen=True, slots=True)
 class Assistant:
-    """A model's turn. A reply records where it came from, as its state may only go back there."""
+    """A model's turn. A reply records where it came from, as its state may only go back there.
+
+    `name` and `extras` are what another library wrote on it. They are kept, and never sent.
+    """
 
     content: str | Sequence[str | Part]
     _: KW_ONLY
     provider: str | None = None
     model: str | None = None
     dialect: str | None = None
+    name: str | None = None
+    extras: State | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         _freeze_content(self, Part)
@@ -198,6 +222,11 @@ def parts_of(message: Message) -> Sequence[Part]:
     content = message.content
     # Construction has already turned the strings in a sequence into Text.
     return (Text(content),) if isinstance(content, str) else content  # type: ignore[return-value]
+
+
+def speaker_label(name: str) -> str:
+    """How a name is shown to a model, as most formats have no field for it."""
+    return f"[{name}]"
 
 
 def _freeze_content(message: User | Assistant | ToolResult, allowed: Any) -> None:

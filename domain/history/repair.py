@@ -36,6 +36,7 @@ from warmwire.domain.history.messages import (
     ToolResult,
     User,
     parts_of,
+    speaker_label,
 )
 from warmwire.domain.history.notices import (
     entries_for_change,
@@ -128,6 +129,8 @@ class HistoryRepair:
 
     def _add_user(self, index: int, message: User) -> None:
         if parts := self._input_parts(index, message):
+            if message.name:
+                parts.insert(0, Text(speaker_label(message.name)))
             self._transcript.add_user(Entry(index, "user", parts))
             self._release_notices()
             self._transcript.place_notices()
@@ -186,6 +189,8 @@ class HistoryRepair:
             and message.dialect == origin.dialect
             and origin.model in (None, message.model)
         )
+        if message.name or message.extras:
+            self._note("withheld", index, "another library's fields on a reply were withheld")
         parts = []
         for part in parts_of(message):
             if (kept := self._reply_part(index, part, native)) is not None:
@@ -305,6 +310,8 @@ class HistoryRepair:
     def _stays_in(self, result: ToolResult, part: Part) -> bool:
         if not isinstance(part, Image | Document):
             return True
+        if isinstance(part, Image) and part.url:
+            return False  # Fewer vendors fetch a URL in a result than in a user's message.
         takes = self._rules.result_media
         takes_media = takes == "always" or (takes == "on_success" and not result.is_error)
         return takes_media and part.media_type not in self._rules.types_refused_in_results
@@ -318,7 +325,9 @@ class HistoryRepair:
 def _is_empty(part: Part) -> bool:
     if isinstance(part, Text):
         return not part.text or part.text.isspace()
-    return isinstance(part, Image | Document) and not part.data
+    if isinstance(part, Image):
+        return not (part.data or part.url)
+    return isinstance(part, Document) and not part.data
 
 
 def _is_finite(value: object) -> bool:

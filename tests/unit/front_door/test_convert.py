@@ -187,13 +187,13 @@ async def test_signed_thinking_goes_back_only_when_the_model_is_named(model, sen
 @pytest.mark.parametrize(
     ("convert", "message", "words"),
     [
-        (from_openai, said([picture("https://example.com/a.png")]), "given by a URL"),
+        (from_openai, said([picture("file:///a.png")]), "must start with http"),
         (from_openai, said([picture(PNG_URL, detail="low")]), "'detail'"),
         (from_openai, said([picture("data:image/png;base64,???")]), "not base64"),
         (from_openai, said([picture("data:image/bmp;base64,AAAA")]), "image/bmp"),
         (from_openai, said([{"type": "input_audio", "input_audio": {}}]), "'input_audio'"),
         (from_openai, said([{"type": "file", "file": {"file_id": "f"}}]), "URL or an id"),
-        (from_openai, said("a", name="Ann"), "'name'"),
+        (from_openai, said("a", mood="glad"), "'mood'"),
         (from_openai, said("a", "function", name="f"), "no call id"),
         (from_openai, said("a", "tool"), "'tool_call_id' is missing"),
         (from_openai, said("a", "narrator"), "'narrator'"),
@@ -203,7 +203,7 @@ async def test_signed_thinking_goes_back_only_when_the_model_is_named(model, sen
         (from_openai, {"type": "item_reference", "id": "msg_1"}, "'item_reference'"),
         (from_openai, {"type": "human", "content": "a"}, "'human'"),
         (from_openai, "hello", "not a str"),
-        (from_anthropic, said([{"type": "image", "source": {"type": "url"}}]), "given by a URL"),
+        (from_anthropic, said([{"type": "image", "source": {"type": "file"}}]), "or an id"),
         (
             from_anthropic,
             said([media("document", "text/plain", "", "text", context="c")]),

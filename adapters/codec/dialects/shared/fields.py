@@ -35,6 +35,8 @@ def session_key(session_id: str, *, verbatim: bool = True) -> str:
 
 
 def data_url(media: Image | Document) -> str:
+    if isinstance(media, Image) and media.url:
+        return media.url
     return f"data:{media.media_type};base64,{base64.b64encode(media.data).decode()}"
 
 

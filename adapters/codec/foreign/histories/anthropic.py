@@ -47,6 +47,7 @@ from warmwire.domain.history.messages import (
     ToolResult,
     User,
     parts_of,
+    speaker_label,
 )
 from warmwire.domain.history.tools import Tool
 
@@ -70,7 +71,7 @@ def _messages(index: int, message: Json) -> Iterator[Message]:
     if "usage" not in message:
         check_fields(message, "role", "content")
     if turn.role == "assistant":
-        yield reply_of(spelt_like(content, [_reply_part(b) for b in blocks]), DIALECT.name)
+        yield reply_of(spelt_like(content, [reply_part(b) for b in blocks]), DIALECT.name)
     elif turn.role == "system":
         yield from _instructions(blocks)
     elif turn.role == "user":
@@ -124,6 +125,9 @@ def _input_part(block: Json) -> InputPart:
     if kind not in ("image", "document"):
         raise NoEquivalent(f"a {kind!r} block")
     source = block["source"]
+    if (kind, source["type"]) == ("image", "url"):
+        check_fields(block, "source")
+        return Image.from_url(string(source, "url"))
     if source["type"] in ("url", "file"):
         raise remote(f"the {kind}")
     if source["type"] not in ("base64", "text"):
@@ -140,7 +144,7 @@ def _input_part(block: Json) -> InputPart:
     return Document(data, media_type, name=block.get("title"))
 
 
-def _reply_part(block: Json) -> Part:
+def reply_part(block: Json) -> Part:
     kind = block["type"]
     if kind == "text":
         state = other_fields(block, "text", "parsed_output")
@@ -165,6 +169,8 @@ def write_history(messages: Iterable[Message], *, drop_foreign: bool) -> list[Js
             message = without_foreign(as_message(item), _is_foreign, drop=drop_foreign)
             if message is None:
                 continue
+            if isinstance(message, Assistant) and not drop_foreign:
+                _check_unlabelled(message)
             written: Json = msgspec.to_builtins(_written(message))
         # Results share a user message with each other, and with the blocks that follow them.
         if after_result and written["role"] == "user" and isinstance(written["content"], list):
@@ -173,6 +179,12 @@ def write_history(messages: Iterable[Message], *, drop_foreign: bool) -> list[Js
             history.append(written)
         after_result = isinstance(message, ToolResult)
     return history
+
+
+def _check_unlabelled(reply: Assistant) -> None:
+    if reply.name or reply.extras:
+        what = "a reply's name, or another library's field on it,"
+        raise NoEquivalent(what, "pass drop_foreign=True to leave it out")
 
 
 def _is_native(message: Message) -> bool:
@@ -191,6 +203,9 @@ def _written(message: Message) -> Json:
         if not (blocks := change_blocks(message)):
             raise NoEquivalent("an empty ToolChange")
         return {"role": "system", "content": blocks}
+    if isinstance(message, User) and message.name:
+        parts = [Text(speaker_label(message.name)), *parts_of(message)]
+        return {"role": "user", "content": [_block(part, False) for part in parts]}
     native = _is_native(message)
     content = spelt_like(message.content, [_block(part, native) for part in parts_of(message)])
     if not isinstance(message, ToolResult):
@@ -203,6 +218,8 @@ def _block(part: Part, native: bool) -> Json:
     if isinstance(part, Document) and part.media_type != PDF:
         source = {"type": "text", "media_type": "text/plain", "data": text_of(part)}
         return given(type="document", source=source, title=part.name)
+    if isinstance(part, Image) and part.url:
+        return {"type": "image", "source": {"type": "url", "url": part.url}}
     if isinstance(part, Text | ToolCall) and not native:
         return block_of(replace(part, state=None))
     return block_of(part)

@@ -1,14 +1,16 @@
 """Histories in OpenAI's formats: either of them on the way in, and Chat Completions out."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import msgspec
 
-from warmwire.adapters.codec.dialects import ERROR_PREFIX, Json, given
+from warmwire.adapters.codec.dialects import ERROR_PREFIX, Json, anthropic_messages, given
 from warmwire.adapters.codec.dialects.openai_chat import DIALECT
 from warmwire.adapters.codec.dialects.openai_chat.encode import call_of, part_of
 from warmwire.adapters.codec.dialects.openai_chat.read import read_turn
+from warmwire.adapters.codec.foreign.histories import litellm
 from warmwire.adapters.codec.foreign.histories.openai_items import is_item, read_item
 from warmwire.adapters.codec.foreign.histories.openai_parts import (
     arguments_of,
@@ -45,13 +47,18 @@ from warmwire.domain.history.messages import (
     ToolResult,
     User,
     parts_of,
+    speaker_label,
 )
 
 _THINKING_FIELDS = ("reasoning_content", "reasoning")
-_REPLY_FIELDS = ("role", "content", "refusal", "annotations", "tool_calls", "parsed")
+_REPLY_FIELDS = (
+    *("role", "name", "content", "refusal", "annotations", "tool_calls", "parsed"),
+    "reasoning_details",
+)
 
 
-def read_history(history: Iterable[Any]) -> list[Message]:
+def read_history(history: Iterable[Any], provider: str, model: str | None) -> list[Message]:
+    """With a `model`, the replies are taken to be from that model at `provider`."""
     messages: list[Message] = []
     after_item = False
     for index, element in numbered(history):
@@ -64,7 +71,10 @@ def read_history(history: Iterable[Any]) -> list[Message]:
         else:
             messages += read
         after_item = item
-    return messages
+    if model is None:
+        return messages
+    origin: Json = {"provider": provider, "model": model}
+    return [replace(m, **origin) if isinstance(m, Assistant) else m for m in messages]
 
 
 def _joined(last: Sequence[Message], new: Sequence[Message]) -> list[Message]:
@@ -74,16 +84,17 @@ def _joined(last: Sequence[Message], new: Sequence[Message]) -> list[Message]:
     if len(replies) < 2:
         return both
     parts = [part for reply in replies for part in parts_of(reply)]
-    return [Assistant(parts, dialect=replies[0].dialect or replies[1].dialect)]
+    first, second = replies
+    if second.name or second.extras:
+        return both
+    return [replace(first, content=parts, dialect=first.dialect or second.dialect)]
 
 
 def _messages(index: int, message: Json) -> Sequence[Message]:
     turn, content = read_turn(index, message), message.get("content")
     blocks = turn.wire["content"]
     if turn.role == "assistant":
-        parts = _reply_parts(message, blocks)
-        is_plain = isinstance(content, str) and parts in ([], [Text(content)])
-        return [reply_of(content if is_plain else parts, DIALECT.name)]
+        return [_reply(litellm.lifted(message), blocks)]
     if message["role"] == "function":
         raise NoEquivalent("a result with no call id", "use the role 'tool'")
     if turn.role == "result":
@@ -91,20 +102,42 @@ def _messages(index: int, message: Json) -> Sequence[Message]:
         check_fields(message, "role", "content", "tool_call_id", "name")
         result = spelt_like(content, [input_part(block) for block in blocks])
         return [ToolResult(string(message, "tool_call_id"), result)]
-    check_fields(message, "role", "content")
+    check_fields(message, "role", "content", "name")
+    name = _name(message)
     if turn.role == "system":
-        return instructions(blocks)
-    return [User(spelt_like(content, [input_part(block) for block in blocks]))]
+        label = f"{speaker_label(name)}\n" if name else ""
+        return [System(label + instruction.text) for instruction in instructions(blocks)]
+    return [User(spelt_like(content, [input_part(block) for block in blocks]), name=name)]
 
 
-def _reply_parts(message: Json, blocks: list[Json]) -> list[Part]:
-    check_fields(message, *_REPLY_FIELDS, *_THINKING_FIELDS, "reasoning_details")
+def _name(message: Json) -> str | None:
+    return string(message, "name") if message.get("name") else None
+
+
+def _reply(message: Json, blocks: list[Json]) -> Assistant:
+    check_fields(message, *_REPLY_FIELDS, *_THINKING_FIELDS, *litellm.FIELDS)
+    said, content = _said(message, blocks), message.get("content")
+    thinking, dialect = _thinking(message), DIALECT.name
+    if signed := litellm.thinking_blocks(message):
+        # `reasoning_content` is then the same thinking again, without its signatures.
+        thinking = [*signed, *(thinking if message.get("reasoning_details") else ())]
+        # A reply's state is of one format, and of a call's only `caller` is Anthropic's.
+        states = [getattr(part, "state", None) or {} for part in said]
+        if thinking == signed and all(state.keys() <= {"caller"} for state in states):
+            dialect = anthropic_messages.DIALECT.name
+    parts = [*thinking, *said]
+    is_plain = isinstance(content, str) and parts in ([], [Text(content)])
+    reply = reply_of(content if is_plain else parts, dialect)
+    return replace(reply, name=_name(message), extras=litellm.extras(message))
+
+
+def _said(message: Json, blocks: list[Json]) -> list[Part]:
     texts = [_reply_text(block) for block in blocks]
     if message.get("refusal"):
         texts.append(Text(string(message, "refusal")))
     if texts and message.get("annotations"):
         texts[0] = Text(texts[0].text, state={"annotations": message["annotations"]})
-    return [*_thinking(message), *texts, *map(_call, message.get("tool_calls") or ())]
+    return [*texts, *map(_call, message.get("tool_calls") or ())]
 
 
 def _reply_text(block: Json) -> Text:
@@ -113,7 +146,7 @@ def _reply_text(block: Json) -> Text:
     return text_in(block) if block["type"] == "text" else Text(string(block, "refusal"))
 
 
-def _thinking(message: Json) -> list[Thinking]:
+def _thinking(message: Json) -> list[Part]:
     field = next(filter(message.get, _THINKING_FIELDS), None)
     state = given(field=field, reasoning_details=message.get("reasoning_details") or None)
     return [Thinking(string(message, field) if field else "", state=state)] if state else []
@@ -161,7 +194,8 @@ def _written(message: Message) -> Json:
         return _written_reply(message)
     parts = [as_shown(part) for part in parts_of(message)]
     if isinstance(message, User):
-        return {"role": "user", "content": spelt_like(message.content, list(map(part_of, parts)))}
+        content = spelt_like(message.content, list(map(part_of, parts)))
+        return given(role="user", content=content, name=message.name)
     texts = [part.text for part in parts if isinstance(part, Text)]
     if len(texts) < len(parts):
         raise NoEquivalent("a file in a tool's result", "move it to a User message")
@@ -171,7 +205,7 @@ def _written(message: Message) -> Json:
 
 
 def _written_reply(reply: Assistant) -> Json:
-    fields: Json = {}
+    fields = given(name=reply.name) | (reply.extras or {})
     texts = []
     for part in parts_of(reply):
         state = _own_state(part, reply)

@@ -48,10 +48,14 @@ def arguments_of(call: Json) -> Json:
 
 
 def _image(fields: Json, name: str) -> Image:
-    if not (fields.get(name) or "").startswith("data:"):
-        raise remote("the image")
-    check_fields(fields, name, *(["detail"] if fields.get("detail") == "auto" else []))
-    return Image(*_data_url(fields[name]))
+    if not fields.get(name):
+        raise remote("the image", "an id")
+    # `format` is LiteLLM's word for the media type.
+    check_fields(fields, name, "format", *(["detail"] if fields.get("detail") == "auto" else []))
+    url = string(fields, name)
+    if url.startswith("data:"):
+        return Image(*_data_url(url))
+    return Image.from_url(url, fields.get("format"))
 
 
 def _document(fields: Json) -> Document:

@@ -117,8 +117,8 @@ def from_base64(data: str) -> bytes:
         raise ValueError("a file's data is not base64 text") from None
 
 
-def remote(what: str) -> NoEquivalent:
-    return NoEquivalent(f"{what} given by a URL or an id", "put the file's data in its place")
+def remote(what: str, by: str = "a URL or an id") -> NoEquivalent:
+    return NoEquivalent(f"{what} given by {by}", "put the file's data in its place")
 
 
 def spelt_like(given: Any, parts: Sequence[Any]) -> Any:
