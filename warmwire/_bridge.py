@@ -3,10 +3,10 @@
 import asyncio
 import os
 import threading
-from collections.abc import Awaitable, Callable, Iterator
-from concurrent.futures import CancelledError
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from concurrent.futures import CancelledError, Future
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, contextmanager, suppress
-from typing import Concatenate, Generic, ParamSpec, TypeVar
+from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
 from warmwire.adapters.calls.runtime import CLOSED
 
@@ -48,10 +48,7 @@ class Bridge:
             finally:
                 unwound.set()
 
-        with self._handing_over:
-            if self._closing:
-                raise BridgeClosed(CLOSED)
-            future = asyncio.run_coroutine_threadsafe(work(), self._loop)
+        future = self._hand_over(work)
         try:
             return future.result()
         except CancelledError:
@@ -62,6 +59,17 @@ class Bridge:
             # After Ctrl-C, the call lets go of its connection before anything else is tried.
             if not future.done() and future.cancel():
                 unwound.wait(_UNWINDING_WAIT)
+
+    async def arun(self, start: Callable[[], Coroutine[Any, Any, T]]) -> T:
+        """`run` for a caller on another event loop, which goes on meanwhile."""
+        self._check_caller()
+        try:
+            return await asyncio.wrap_future(self._hand_over(start))
+        except asyncio.CancelledError:
+            caller = asyncio.current_task()
+            if self._closing and not (caller and caller.cancelling()):
+                raise BridgeClosed(CLOSED) from None
+            raise
 
     def open(self, manager: AbstractAsyncContextManager[T]) -> T:
         """Enter `manager` until the bridge closes, which it does at once if that fails."""
@@ -92,6 +100,12 @@ class Bridge:
             if first:
                 self._loop.call_soon_threadsafe(self._loop.stop)
             self._thread.join()
+
+    def _hand_over(self, start: Callable[[], Coroutine[Any, Any, T]]) -> Future[T]:
+        with self._handing_over:
+            if self._closing:
+                raise BridgeClosed(CLOSED)
+            return asyncio.run_coroutine_threadsafe(start(), self._loop)
 
     def _check_caller(self) -> None:
         if os.getpid() != self._process:

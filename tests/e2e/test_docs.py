@@ -43,7 +43,8 @@ def blocks(name, language):
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
 
 
-PAGES_WITH_PYTHON = [name for name in PAGES if blocks(name, "python")]
+# That page needs other packages, so tests/frameworks runs it.
+PAGES_WITH_PYTHON = [name for name in PAGES if blocks(name, "python") and name != "frameworks.md"]
 
 
 @pytest.mark.parametrize("name", quick_first(PAGES_WITH_PYTHON))
