@@ -1,11 +1,13 @@
 """The recording format: one JSON document that is whole after every exchange."""
 
+import codecs
 import os
 import re
 from dataclasses import fields, replace
+from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 import msgspec
@@ -41,12 +43,15 @@ _NOT_STORED = {"extra_headers", "keep_warm", "quiet_model_fallback", "timeout", 
 # By the time of sending, this has joined `extra_body`.
 _NOT_STORED |= {"vendor_extra_body"}
 _PLAIN_OPTIONS = [f.name for f in fields(Request) if f.name not in _STORED_APART | _NOT_STORED]
+_LARGEST_NUMBER = 10**15
+# Up to the year 3000. A clock that is set back during a call makes an interval negative.
+_Seconds = Annotated[float, msgspec.Meta(ge=-32_503_680_000, le=32_503_680_000)]
 
 
 class RecordedFailure(msgspec.Struct):
     type: str
     message: str
-    retry_after: float | None = None
+    retry_after: _Seconds | None = None
 
 
 class RecordedResponse(msgspec.Struct, kw_only=True):
@@ -54,10 +59,10 @@ class RecordedResponse(msgspec.Struct, kw_only=True):
 
     status: int | None = None
     headers: dict[str, str] = {}
-    headers_at: float = 0
-    chunks: list[tuple[float, str]] = []
+    headers_at: _Seconds = 0
+    chunks: list[tuple[_Seconds, str]] = []
     failure: RecordedFailure | None = None
-    ended_at: float = 0
+    ended_at: _Seconds = 0
 
     def pieces(self) -> list[tuple[float, bytes]]:
         return [(at, text.encode(errors="surrogateescape")) for at, text in self.chunks]
@@ -67,7 +72,7 @@ class RecordedExchange(msgspec.Struct, kw_only=True, dict=True):
     """Besides what was sent, all that it was encoded from, so that it can be encoded again."""
 
     version: int = 1
-    sent_at: float
+    sent_at: Annotated[float, msgspec.Meta(ge=0, le=32_503_680_000)]
     stored_vendor: Table = msgspec.field(name="vendor")
     model: str
     stored_facts: Table | None = msgspec.field(name="facts")
@@ -98,6 +103,17 @@ class RecordedExchange(msgspec.Struct, kw_only=True, dict=True):
     @cached_property
     def declared(self) -> tuple[Invalidation, ...]:
         return tuple(restored(entry, Invalidation) for entry in self.stored_journal)
+
+    def check(self) -> None:
+        """Raises if a part is damaged, so that this does not show in the middle of a replay."""
+        self.request.setdefault("session_id", None)
+        self.load_request()
+        self.response.pieces()
+        for name in ("vendor", "facts", "declared"):
+            tables = msgspec.to_builtins(
+                getattr(self, name), builtin_types=[Decimal], enc_hook=dict
+            )
+            _check_numbers(tables, name)
 
     def load_request(self) -> Request:
         stored = self.request
@@ -138,13 +154,18 @@ def read(path: str | os.PathLike[str], *, with_counts: bool = False) -> list[Rec
     try:
         document = _open(Path(path))
         exchanges = msgspec.convert(document.get("exchanges"), list[RecordedExchange])
-        for exchange in exchanges:
-            # A damaged file is refused now, and not in the middle of a replay.
-            _ = exchange.load_request(), exchange.vendor, exchange.facts, exchange.declared
     except OSError as error:
         raise ConfigError(f"{path} cannot be read: {error.strerror}") from None
-    except (ValueError, TypeError, LookupError) as error:
+    except ValueError as error:
         raise ConfigError(f"{path} is not a readable recording: {error}") from None
+    for number, exchange in enumerate(exchanges, start=1):
+        try:
+            exchange.check()
+        except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError) as error:
+            why = f"{error} is missing" if isinstance(error, KeyError) else error
+            raise ConfigError(
+                f"{path} is not a readable recording: {why}, in exchange {number}"
+            ) from None
     return [exchange for exchange in exchanges if with_counts or not exchange.counting]
 
 
@@ -163,7 +184,7 @@ def digest_of(request: HttpRequest) -> str:
 
 def _open(path: Path) -> dict[str, Any]:
     """A recorder that was killed leaves the file cut short. Its whole exchanges still count."""
-    text = path.read_bytes()
+    text = path.read_bytes().removeprefix(codecs.BOM_UTF8)
     try:
         return open_document(text, FORMAT, VERSION)
     except ValueError:
@@ -174,6 +195,15 @@ def _open(path: Path) -> dict[str, Any]:
     document = open_document(whole + CLOSING, FORMAT, VERSION)
     logger.warning("%s was cut short, and is read up to its last whole exchange", path)
     return document
+
+
+def _check_numbers(value: object, place: str) -> None:
+    if isinstance(value, dict | list | tuple):
+        for name, item in value.items() if isinstance(value, dict) else enumerate(value):
+            _check_numbers(item, f"{place}.{name}")
+    elif isinstance(value, int | float | Decimal):
+        if not (Decimal(value).is_finite() and 0 <= value < _LARGEST_NUMBER):
+            raise ValueError(f"{place} cannot be {value}")
 
 
 def _dump_tool(tool: Tool | WebSearch) -> object:

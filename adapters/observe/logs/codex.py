@@ -27,6 +27,7 @@ from warmwire.adapters.observe.logs.entries import (
     found_in,
     seconds_at,
 )
+from warmwire.adapters.observe.logs.providers import listed_as, written
 from warmwire.adapters.observe.logs.streaming import records_by_line
 from warmwire.domain.usage import reconcile
 
@@ -164,14 +165,15 @@ class _Rollout:
         if self._in_copy:
             yield _COPIED
             return
+        vendor, model = listed_as(self._vendor, self._model)
         yield CountedCall(
-            vendor=self._vendor,
-            model=self._model,
+            vendor=vendor,
+            model=model,
             sent_at=seconds_at(asked_at),
             usage=reconcile(
                 inclusive_input=last.input_tokens,
                 read=last.cached_input_tokens,
-                write=last.cache_write_input_tokens,
+                write=written(self._vendor, last.cache_write_input_tokens),
                 output=last.output_tokens,
                 reasoning=last.reasoning_output_tokens,
             ),

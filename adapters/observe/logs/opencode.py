@@ -1,5 +1,6 @@
 """What `opencode export` prints: one session, in which a call is a `step-finish` part.
 
+From version 2 a message has no parts, and is one call.
 A fork copies its parent's messages under new ids, and keeps their times.
 """
 
@@ -18,6 +19,7 @@ from warmwire.adapters.observe.logs.entries import (
     Tokens,
     found_in,
 )
+from warmwire.adapters.observe.logs.providers import listed_as, written
 from warmwire.adapters.observe.logs.streaming import items_at, value_at
 from warmwire.domain.usage import Usage, reconcile
 
@@ -43,8 +45,11 @@ class _StepTokens(msgspec.Struct):
     total: Tokens | None = None
 
 
+class _ReplyTime(msgspec.Struct):
+    created: Milliseconds
+
+
 class _ExportTime(msgspec.Struct):
-    created: Milliseconds | None = None
     end: Milliseconds | None = None
 
 
@@ -64,8 +69,7 @@ class _ExportPart(msgspec.Struct):
 
 
 class _ExportInfo(msgspec.Struct, rename={"model": "modelID", "vendor": "providerID"}):
-    role: str
-    time: _ExportTime
+    time: _ReplyTime
     model: str | None = None
     vendor: str | None = None
     summary: Any = None
@@ -78,9 +82,8 @@ class _ExportMessage(msgspec.Struct):
 
     def steps(self) -> list[tuple[float, _StepTokens | None]]:
         """When each call began, and its counts. Early versions made several for one message."""
-        if not (began := self.info.time.created):
-            raise ValueError("a reply has no time")
-        steps, latest = [], began
+        steps = []
+        began = latest = self.info.time.created
         for part in self.parts:
             latest = max(latest, part.ended_at())
             if part.type == "step-finish":
@@ -92,33 +95,65 @@ class _ExportMessage(msgspec.Struct):
         return steps
 
 
+class _ModelName(msgspec.Struct, rename={"vendor": "providerID"}):
+    id: str | None = None
+    vendor: str | None = None
+
+
+class _FlatReply(msgspec.Struct):
+    """A reply or a compaction from version 2 on, whose `output` never includes the reasoning."""
+
+    type: str
+    time: _ReplyTime
+    tokens: _StepTokens
+    model: _ModelName = msgspec.field(default_factory=_ModelName)
+
+    def message(self) -> _ExportMessage:
+        tokens, cache = self.tokens, self.tokens.cache
+        tokens.total = tokens.input + cache.read + cache.write + tokens.output + tokens.reasoning
+        info = _ExportInfo(self.time, self.model.id, self.model.vendor, self.type == "compaction")
+        return _ExportMessage(info, [_ExportPart("step-finish", tokens)])
+
+
 class _OpencodeSession:
     """A session as it stands after each message. `name` stands in for an id."""
 
     def __init__(self, info: dict[str, Any], name: str) -> None:
         id, parent = str(info.get("id") or name), info.get("parentID")
         self._session = f"{parent}/agent-{id}" if parent else id
-        self._project = str(info.get("directory") or "")
+        place = location if isinstance(location := info.get("location"), dict) else info
+        self._project = str(place.get("directory") or "")
         version = re.fullmatch(r"(\d{1,9})\.(\d{1,9})\.(\d{1,9})", str(info.get("version")))
         self._is_early = bool(version and list(map(int, version.groups())) < _READS_APART_FROM)
         self._compacted = False
 
     def take(self, fields: Any) -> Found:
-        message = msgspec.convert(fields, _ExportMessage, strict=False)
-        if message.info.role.strip().lower() != "user":
-            yield from (self._call(message.info, *step) for step in message.steps())
+        match fields:
+            case {"info": {"role": "user"}}:
+                pass
+            case {"type": "assistant" | "compaction", "tokens": _}:
+                yield from self._calls(msgspec.convert(fields, _FlatReply, strict=False).message())
+            case {"type": "assistant"}:
+                yield NO_COUNTS
+            case {"type": kind}:
+                self._compacted |= kind == "compaction"
+            case _:
+                yield from self._calls(msgspec.convert(fields, _ExportMessage, strict=False))
+
+    def _calls(self, message: _ExportMessage) -> Found:
+        return (self._call(message.info, *step) for step in message.steps())
 
     def _call(
         self, info: _ExportInfo, began: float, tokens: _StepTokens | None
     ) -> CountedCall | Skipped:
-        model = info.model or UNNAMED_MODEL
-        if not (tokens and (usage := self._usage(tokens, model)).input_tokens):
+        vendor, model = listed_as(info.vendor, info.model or UNNAMED_MODEL)
+        if not (tokens and (usage := self._usage(tokens, info.vendor, model)).input_tokens):
             return NO_COUNTS
         # The call that writes a summary has a prompt of its own, as has the one after it.
         summarising = info.summary is True
         compacted, self._compacted = self._compacted or summarising, summarising
         return CountedCall(
-            vendor=info.vendor or "",
+            vendor=vendor,
             model=model,
             sent_at=began / 1000,
             usage=usage,
@@ -128,7 +163,7 @@ class _OpencodeSession:
             compacted=compacted,
         )
 
-    def _usage(self, tokens: _StepTokens, model: str) -> Usage:
+    def _usage(self, tokens: _StepTokens, provider: str | None, model: str) -> Usage:
         read, write = tokens.cache.read, tokens.cache.write
         includes_read = self._is_early and "claude" not in model and tokens.input >= read
         input = tokens.input + write + (0 if includes_read else read)
@@ -140,7 +175,11 @@ class _OpencodeSession:
         else:
             output = tokens.output
         return reconcile(
-            inclusive_input=input, read=read, write=write, output=output, reasoning=tokens.reasoning
+            inclusive_input=input,
+            read=read,
+            write=written(provider, write),
+            output=output,
+            reasoning=tokens.reasoning,
         )
 
 

@@ -30,6 +30,7 @@ from warmwire.adapters.observe.logs.entries import (
     found_in,
     seconds_at,
 )
+from warmwire.adapters.observe.logs.providers import listed_as, written
 from warmwire.adapters.observe.logs.streaming import records_by_line
 from warmwire.domain.request import CacheMode
 from warmwire.domain.usage import with_cache_on_top
@@ -127,14 +128,16 @@ class _PiSession:
         if counts.cache_write and not aside:
             self._mode = "long" if counts.cache_write_1h else "short"
         compacted = self._place.compacted and not aside
+        provider = message.provider or self._vendor
+        vendor, model = listed_as(provider, message.model or self._model)
         return CountedCall(
-            vendor=message.provider or self._vendor,
-            model=message.model or self._model,
+            vendor=vendor,
+            model=model,
             sent_at=sent_at,
             usage=with_cache_on_top(
                 non_cached=counts.input,
                 read=counts.cache_read,
-                write=counts.cache_write,
+                write=written(provider, counts.cache_write),
                 output=counts.output,
                 reasoning=counts.reasoning,
             ),

@@ -1,16 +1,20 @@
 """warmwire's own recordings, which hold their vendor records and prices."""
 
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import BinaryIO
 
-from warmwire.adapters.observe.logs.call import Clue, FindTarget, LogFormat, LoggedCall
+from warmwire.adapters.observe.logs.call import Clue, FindTarget, LogFormat, LoggedCall, Skipped
 from warmwire.adapters.observe.logs.nesting import Nesting, TooDeepError
 from warmwire.adapters.recording import file as recordings
 from warmwire.adapters.recording.replay import decoded
 
 _OPENING = re.compile(rb'\W*format"\s*:\s*"warmwire\.recording"')
+# Unlike any other log, a recording is read whole.
+_LARGEST = 512 << 20
+_TOO_LARGE = Skipped("that is a recording of more than 512 MiB")
 
 
 def _recognises(clue: Clue) -> bool:
@@ -20,7 +24,9 @@ def _recognises(clue: Clue) -> bool:
     return clue == ("exchanges", "body_digest")
 
 
-def _read(file: BinaryIO, name: str, _find: FindTarget) -> Iterator[LoggedCall]:
+def _read(file: BinaryIO, name: str, _find: FindTarget) -> Iterator[LoggedCall | Skipped]:
+    if os.fstat(file.fileno()).st_size > _LARGEST:
+        return iter([_TOO_LARGE])
     if not Nesting().allows(file.read()):
         raise TooDeepError
     exchanges = recordings.read(name)
