@@ -51,7 +51,7 @@ _Seconds = Annotated[float, msgspec.Meta(ge=-32_503_680_000, le=32_503_680_000)]
 class RecordedFailure(msgspec.Struct):
     type: str
     message: str
-    retry_after: _Seconds | None = None
+    retry_after: float | None = None
 
 
 class RecordedResponse(msgspec.Struct, kw_only=True):
@@ -72,7 +72,7 @@ class RecordedExchange(msgspec.Struct, kw_only=True, dict=True):
     """Besides what was sent, all that it was encoded from, so that it can be encoded again."""
 
     version: int = 1
-    sent_at: Annotated[float, msgspec.Meta(ge=0, le=32_503_680_000)]
+    sent_at: _Seconds
     stored_vendor: Table = msgspec.field(name="vendor")
     model: str
     stored_facts: Table | None = msgspec.field(name="facts")
@@ -201,9 +201,10 @@ def _check_numbers(value: object, place: str) -> None:
     if isinstance(value, dict | list | tuple):
         for name, item in value.items() if isinstance(value, dict) else enumerate(value):
             _check_numbers(item, f"{place}.{name}")
-    elif isinstance(value, int | float | Decimal):
-        if not (Decimal(value).is_finite() and 0 <= value < _LARGEST_NUMBER):
-            raise ValueError(f"{place} cannot be {value}")
+    elif isinstance(value, int | float | Decimal) and not (
+        Decimal(value).is_finite() and abs(value) < _LARGEST_NUMBER
+    ):
+        raise ValueError(f"{place} cannot be {value}")
 
 
 def _dump_tool(tool: Tool | WebSearch) -> object:

@@ -137,7 +137,11 @@ class _GeminiChat:
 
 
 def _recognises(clue: Clue) -> bool:
-    return clue in _SIGNS
+    return (
+        ("projectHash" in clue and "sessionId" in clue)
+        if isinstance(clue, dict)
+        else clue in _SIGNS
+    )
 
 
 def _read(file: BinaryIO, name: str, _find: FindTarget) -> Found:

@@ -30,8 +30,8 @@ from warmwire.adapters.observe.logs.entries import (
     found_in,
     seconds_at,
 )
+from warmwire.adapters.observe.logs.lines import typed_lines
 from warmwire.adapters.observe.logs.providers import listed_as, written
-from warmwire.adapters.observe.logs.streaming import records_by_line
 from warmwire.domain.request import CacheMode
 from warmwire.domain.usage import with_cache_on_top
 
@@ -168,7 +168,7 @@ def _recognises(line: Clue) -> bool:
 
 
 def _read(file: BinaryIO, name: str, _find: FindTarget) -> Found:
-    return found_in(records_by_line(_PiEntry, file), _PiSession(name).take)
+    return found_in(typed_lines(file, _PiEntry), _PiSession(name).take)
 
 
 def _folders(environment: Mapping[str, str], home: Path) -> list[Path]:

@@ -6,15 +6,13 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO
 
 import ijson  # type: ignore[import-untyped]
-import msgspec
 
 from warmwire.adapters.observe.logs.call import (
     DAMAGED,
     ENDS_TOO_DEEP,
-    MALFORMED,
     NOT_JSON,
     TOO_DEEP,
     TOO_LONG,
@@ -22,8 +20,6 @@ from warmwire.adapters.observe.logs.call import (
     Skipped,
 )
 from warmwire.adapters.observe.logs.nesting import Nesting, TooDeepError, parse_shallow
-
-T = TypeVar("T")
 
 OPENING_BYTES = 2000
 _LONGEST_LINE = 64 << 20
@@ -34,43 +30,37 @@ _LONE_HALF = re.compile(
     r"\\u[dD][c-fC-F]\w\w(?<!\\u[dD][89abAB]..\\u....)(?<!\\u[dD][89abAB]..\\\\u....)", re.ASCII
 )
 _PAIR_LENGTH = 14
+_BLANK = codecs.BOM_UTF8 + b" \t\r\n"
 # What a program may print before its JSON, such as opencode's "Exporting session".
 _BANNER = re.compile(rb"\A[^{\[]{1,200}(?=\{)")
 
 
 def objects_by_line(file: BinaryIO) -> Iterator[dict[str, Any] | Skipped]:
-    return (line if isinstance(line, Skipped) else _object_in(line) for line in _lines(file))
+    while line := file.readline(_LONGEST_LINE):
+        if len(line) == _LONGEST_LINE:
+            while line and not line.endswith(b"\n"):
+                line = file.readline(_PIECE)
+            yield TOO_LONG
+        elif not line.isspace():
+            yield _object_in(line)
 
 
-def records_by_line(kind: type[T], file: BinaryIO) -> Iterator[T | Skipped]:
-    """Each line as a `kind` of struct. Fields that it lacks are passed over, which is quick."""
-    decode = msgspec.json.Decoder(kind, strict=False).decode
-    for line in _lines(file):
-        if isinstance(line, Skipped):
-            yield line
-            continue
-        try:
-            yield decode(line)
-        except (ValueError, RecursionError):
-            yield _record_in(line, kind)
+def values_in(file: BinaryIO) -> Iterator[Any]:
+    """The items of a top-level array, or else the values that follow one another in a file."""
+    file.seek(0)
+    path = "item" if file.read(OPENING_BYTES).lstrip(_BLANK).startswith(b"[") else ""
+    return _items(path, file, multiple_values=True, use_float=True)
 
 
 def items_at(path: str, file: BinaryIO) -> Iterator[Any]:
     """The items of the array at a dotted `path`. A document that breaks off ends in `DAMAGED`."""
-    try:
-        yield from ijson.items(_WellFormed(file), f"{path}.item", buf_size=_PIECE)
-    except (ijson.JSONError, ValueError):
-        yield DAMAGED
-    except TooDeepError:
-        yield ENDS_TOO_DEEP
+    return _items(f"{path}.item", file)
 
 
 def value_at(path: str, file: BinaryIO) -> Any:
     """The value at a dotted `path`, or `None` if none can be read."""
-    try:
-        return next(ijson.items(_WellFormed(file), path, buf_size=_PIECE // 16), None)
-    except (ijson.JSONError, ValueError, TooDeepError):
-        return None
+    value = next(_items(path, file), None)
+    return None if isinstance(value, Skipped) else value
 
 
 def opening_paths(file: BinaryIO) -> Iterator[tuple[str, ...]]:
@@ -88,25 +78,13 @@ def opening_paths(file: BinaryIO) -> Iterator[tuple[str, ...]]:
                 yield tuple(keys)
 
 
-def _lines(file: BinaryIO) -> Iterator[bytes | Skipped]:
-    while line := file.readline(_LONGEST_LINE):
-        if len(line) == _LONGEST_LINE:
-            while line and not line.endswith(b"\n"):
-                line = file.readline(_PIECE)
-            yield TOO_LONG
-        elif not line.isspace():
-            yield line
-
-
-def _record_in(line: bytes, kind: type[T]) -> T | Skipped:
-    """The slow way, which takes what msgspec does not: a byte-order mark, or half a pair."""
-    fields = _object_in(line)
+def _items(path: str, file: BinaryIO, **options: bool) -> Iterator[Any]:
     try:
-        return (
-            fields if isinstance(fields, Skipped) else msgspec.convert(fields, kind, strict=False)
-        )
-    except ValueError:
-        return MALFORMED
+        yield from ijson.items(_WellFormed(file), path, buf_size=_PIECE, **options)
+    except (ijson.JSONError, ValueError):
+        yield DAMAGED
+    except TooDeepError:
+        yield ENDS_TOO_DEEP
 
 
 def _object_in(line: bytes) -> dict[str, Any] | Skipped:
