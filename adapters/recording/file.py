@@ -202,7 +202,7 @@ def _check_numbers(value: object, place: str) -> None:
         for name, item in value.items() if isinstance(value, dict) else enumerate(value):
             _check_numbers(item, f"{place}.{name}")
     elif isinstance(value, int | float | Decimal) and not (
-        Decimal(value).is_finite() and abs(value) < _LARGEST_NUMBER
+        Decimal(value).is_finite() and abs(Decimal(value)) < _LARGEST_NUMBER
     ):
         raise ValueError(f"{place} cannot be {value}")
 

@@ -107,7 +107,7 @@ ALIASES = "".join(f"  a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(9
     [
         ("- request: {uri: 5}\n", "missing or malformed"),
         ("- request: 'cut sh", "cut short or damaged"),
-        ("- request: " + "[" * 2000, "256 levels"),
+        ("- request: " + "[" * 300 + "]" * 300, "256 levels"),
         ("- a0: &a0 text\n" + ALIASES, "larger than 64 MiB"),
         ("- &loop [*loop]\n", "larger than 64 MiB"),
         (yaml.dump(interactions(lambda _: {"body": b"\x1f\x8b\xff" * 9})[:1]), "decompressed"),
