@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from functools import lru_cache
+from functools import cached_property
 
 from warmwire.domain.usage import Usage
 
 _MILLION = 1_000_000
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Prices:
     """A model's prices, in dollars per million tokens.
 
@@ -26,6 +26,11 @@ class Prices:
     above: int = 0
     tiers: tuple["Prices", ...] = ()
     declared: bool = field(default=False, compare=False, repr=False)
+
+    @cached_property
+    def _rates(self) -> "dict[float | None, Rates]":
+        """By write multiplier. Every call asks for them several times."""
+        return {}
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,31 +99,21 @@ def _tier_for(prices: Prices, input_tokens: int) -> Prices:
 
 def rates_for(prices: Prices, input_tokens: int, write_multiplier: float | None = None) -> Rates:
     """`write_multiplier` prices writes as a multiple of input, as long lifetimes are."""
-    tier = _tier_for(prices, input_tokens)
-    return _per_token(
-        tier.input, tier.output, tier.cache_read, tier.cache_write, tier.reasoning, write_multiplier
-    )
-
-
-@lru_cache(1024)
-def _per_token(
-    input: Decimal,
-    output: Decimal,
-    read: Decimal | None,
-    write: Decimal | None,
-    reasoning: Decimal | None,
-    write_multiplier: float | None,
-) -> Rates:
+    tier = _tier_for(prices, input_tokens) if prices.tiers else prices
+    if rates := tier._rates.get(write_multiplier):
+        return rates
+    # With no write price, or a zero one, a written token is billed as ordinary input.
+    write = tier.cache_write or tier.input
     if write_multiplier:
-        write = input * Decimal(str(write_multiplier))
-    return Rates(
-        input=Decimal(input) / _MILLION,
-        read=Decimal(input if read is None else read) / _MILLION,
-        # With no write price, or a zero one, a written token is billed as ordinary input.
-        write=Decimal(write or input) / _MILLION,
-        output=Decimal(output) / _MILLION,
-        reasoning=Decimal(reasoning or output) / _MILLION,
+        write = tier.input * Decimal(str(write_multiplier))
+    tier._rates[write_multiplier] = rates = Rates(
+        input=Decimal(tier.input) / _MILLION,
+        read=Decimal(tier.input if tier.cache_read is None else tier.cache_read) / _MILLION,
+        write=Decimal(write) / _MILLION,
+        output=Decimal(tier.output) / _MILLION,
+        reasoning=Decimal(tier.reasoning or tier.output) / _MILLION,
     )
+    return rates
 
 
 def input_cost(usage: Usage, rates: Rates) -> Decimal:

@@ -149,15 +149,6 @@ class Observer:
         with self._lock:
             pending.conversation.session.in_flight.pop(pending.send.id, None)
 
-    def inherit(self, send: Send, ending: Ending, session_id: str) -> None:
-        """Let a conversation carry on from a call that was judged and counted in another."""
-        with self._lock:
-            conversation = self._conversations.get(session_id) or self._open()
-            scratch = Session(baselines=conversation.session.baselines)
-            ledger.end(scratch, send, ledger.begin(scratch, send), ending)
-            conversation.session.baselines = scratch.baselines
-            self._keep(session_id, conversation)
-
     def summaries(self) -> dict[str, SessionSummary]:
         """The totals of each conversation, in the order in which they began."""
         with self._lock:

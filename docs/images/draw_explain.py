@@ -1,11 +1,7 @@
-"""Draws the output of `warmwire explain` as explain.svg.
-
-It explains the log that is given as an argument, or else a HAR file of a simulated agent.
-"""
+"""Draws the output of `warmwire explain` on a HAR file of a simulated agent."""
 
 import asyncio
 import random
-import sys
 import tempfile
 from pathlib import Path
 
@@ -16,6 +12,7 @@ from docs.images.terminal import draw, output_of
 from tests.logs import Proxy, save_har
 from warmwire import testing
 
+PICTURE = Path(__file__).with_name("explain.svg")
 COLUMNS, TURNS = 80, 48
 PAUSES = {17: 540, 40: 720}  # Seconds before these turns.
 TURN_OF_THE_EDIT = 29
@@ -41,9 +38,12 @@ async def simulated_log(path: Path) -> Path:
     return save_har(path, proxy.entries)
 
 
-if __name__ == "__main__":
+def draw_report(picture: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        given = [Path(argument) for argument in sys.argv[1:2]]
-        log = given[0] if given else asyncio.run(simulated_log(Path(folder, "simulated.har")))
+        log = asyncio.run(simulated_log(Path(folder, "simulated.har")))
         lines = [Text(f"$ warmwire explain {log.name}"), *output_of("explain", str(log))]
-    draw(lines, COLUMNS, Path(__file__).with_name("explain.svg"))
+    draw(lines, COLUMNS, picture)
+
+
+if __name__ == "__main__":
+    draw_report(PICTURE)

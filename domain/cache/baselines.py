@@ -14,11 +14,10 @@ def look_ahead(session: Session, send: Send, last: Send | None = None) -> Compar
     journal.bind(session, send.sent_at)
     baselines = session.baselines
     if send.mode == "off" or (baseline := baselines.get(send.target)) is None:
-        previous = max(baselines, key=lambda target: baselines[target].sent_at, default=None)
         return Comparison(
             sent_at=send.sent_at,
             declarations=session.declarations,
-            previous_target=previous,
+            previous_target=last_target(session),
             switch=_switch(session, send),
             has_cache=send.has_cache,
         )
@@ -49,12 +48,17 @@ def look_ahead(session: Session, send: Send, last: Send | None = None) -> Compar
     )
 
 
+def last_target(session: Session) -> str | None:
+    """The model that the session used last."""
+    baselines = session.baselines
+    return max(baselines, key=lambda target: baselines[target].sent_at, default=None)
+
+
 def _switch(session: Session, send: Send) -> Switch | None:
     """The live entry that another model holds of a conversation of which only counts are known."""
-    if send.segments or not session.baselines:
+    if send.segments or not (target := last_target(session)):
         return None
-    target, last = max(session.baselines.items(), key=lambda item: item[1].sent_at)
-    own = session.baselines.get(send.target)
+    last, own = session.baselines[target], session.baselines.get(send.target)
     alive = send.sent_at - last.refreshed_at <= (last.lifetime or send.rules.surely_kept_for)
     compacted = last.declarations < session.declarations
     if last is own or compacted or not alive or (own and is_side_call(last.tokens, own.tokens)):

@@ -9,7 +9,7 @@ from dataclasses import replace
 from warmwire.domain.bill import Bill
 from warmwire.domain.cache import journal
 from warmwire.domain.cache.advice import add_to_bills
-from warmwire.domain.cache.baselines import look_ahead, next_baseline, spend_excuse
+from warmwire.domain.cache.baselines import last_target, look_ahead, next_baseline, spend_excuse
 from warmwire.domain.cache.fingerprint import Change
 from warmwire.domain.cache.report import CacheReport
 from warmwire.domain.cache.send import Ending, Send
@@ -49,12 +49,7 @@ def end(
     overlapped = send.id in session.overlapped
     session.in_flight.pop(send.id, None)
     session.overlapped.discard(send.id)
-    count(session, ending)
-    if ending.price_multiple != 1 and send.prices:
-        send = replace(send, prices=multiplied(send.prices, ending.price_multiple))
-    if rates := send.rates(ending.usage.input_tokens):
-        uncached_cost = (ending.usage.input_tokens or 0) * rates.input
-        session.totals.saved += uncached_cost - input_cost(ending.usage, rates)
+    send = _count_with_savings(session, send, ending)
     if ending.status == "done":
         return _end_well(session, send, comparison, ending, overlapped=overlapped)
     if comparison:
@@ -63,6 +58,46 @@ def end(
         if ending.answered and not (comparison.change or comparison.expired):
             _renew(session, send)
     return None
+
+
+def count_plain_hit(session: Session, send: Send, ending: Ending) -> bool:
+    """A short cut through `begin` and `end`, which leaves the same state but words no report.
+
+    It is for a call, known by its counts alone, that read all that the last one left and changed
+    nothing else. Nearly all of a log's calls are such. For any other it does nothing, and says so.
+    """
+    usage, rules, baseline = ending.usage, send.rules, session.baselines.get(send.target)
+    tokens, read = usage.input_tokens or 0, usage.cache_read_input_tokens or 0
+    if not (
+        baseline
+        and baseline.ever_read
+        and 0 < baseline.tokens <= read
+        and tokens >= rules.minimum_tokens
+        and baseline.declarations == session.declarations
+        and baseline.lifetime == rules.lifetime_for(send.mode)
+        and not ending.ran_server_tools
+        and (len(session.baselines) == 1 or last_target(session) == send.target)
+    ):
+        return False
+    session.requests += 1
+    send = _count_with_savings(session, send, ending)
+    comparison = Comparison(sent_at=send.sent_at, baseline=baseline, has_cache=True)
+    add_to_bills(session.totals, send, comparison, usage)
+    baseline.tokens, baseline.input_tokens = rules.left_cached(usage), tokens
+    baseline.sent_at = baseline.refreshed_at = send.sent_at
+    baseline.empty_reads = 0
+    return True
+
+
+def _count_with_savings(session: Session, send: Send, ending: Ending) -> Send:
+    """Gives `send` at the prices that it was served at."""
+    count(session, ending)
+    if ending.price_multiple != 1 and send.prices:
+        send = replace(send, prices=multiplied(send.prices, ending.price_multiple))
+    if rates := send.rates(ending.usage.input_tokens):
+        uncached_cost = (ending.usage.input_tokens or 0) * rates.input
+        session.totals.saved += uncached_cost - input_cost(ending.usage, rates)
+    return send
 
 
 def count(session: Session, ending: Ending) -> None:

@@ -20,6 +20,7 @@ from warmwire.domain.bill import UNKNOWN, Bill
 from warmwire.domain.cost import cost_of, lacks_cache_price, with_reads_from
 from warmwire.domain.usage import Usage
 
+_LIST_PRICE = Fraction(1)
 # Each thing that can change the rate, with the fields in which requests and replies name it.
 _RATE_FIELDS = {
     "service_tier": ("service_tier", "serviceTier", "trafficType"),
@@ -47,7 +48,7 @@ def cost_of_reply(reply: Reply, usage: Usage, expected: Expectation) -> tuple[Bi
 
 def price_multiple(envelope: Mapping[str, Any], expected: Expectation) -> Fraction | None:
     """How many times the list price a reply's tier, speed and region cost, if that is known."""
-    product, target = Fraction(1), expected.target
+    product, target = _LIST_PRICE, expected.target
     for kind, name in _special_rates(envelope, expected):
         multiple = tariffs.rate_multiple(kind, name, target.model, tariff_of(target.vendor))
         if multiple is None:
@@ -71,14 +72,18 @@ def cost_of_runs(
     target, cost = expected.target, _token_cost(answer, expected)
     if cost is None or multiple is None:
         return UNKNOWN
-    bill = Bill(cost * multiple.numerator / multiple.denominator)
+    bill = Bill(_times(cost, multiple))
     for step in extra_steps:
         if (cost := _token_cost(step, expected)) and step.model in (None, target.model):
-            cost = cost * multiple.numerator / multiple.denominator
+            cost = _times(cost, multiple)
         bill += Bill.of(cost)
     if searches:
         bill += Bill.of(tariffs.search_fees(searches, target.model, tariff_of(target.vendor)))
     return bill
+
+
+def _times(cost: Decimal, multiple: Fraction) -> Decimal:
+    return cost if multiple is _LIST_PRICE else cost * multiple.numerator / multiple.denominator
 
 
 def _token_cost(step: BilledRun, expected: Expectation) -> Decimal | None:

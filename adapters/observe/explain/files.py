@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from pathlib import Path
-from typing import BinaryIO, Generic, TypeVar
+from stat import S_ISREG
+from typing import BinaryIO
 
-import msgspec
-
+from warmwire.adapters.observe.explain.counted import CountedCalls, NumberedCall
 from warmwire.adapters.observe.explain.on_disk import SortedOnDisk
 from warmwire.adapters.observe.logs.call import (
     REPEATED,
@@ -24,33 +24,19 @@ from warmwire.adapters.observe.logs.formats import FORMAT_NAMES, format_of
 from warmwire.adapters.observe.logs.nesting import TooDeepError
 from warmwire.domain.errors import ConfigError
 from warmwire.domain.history.storage import DEPTH_LIMIT
-from warmwire.domain.text import counted, mend_surrogates
+from warmwire.domain.text import counted
 
-AnyCall = TypeVar("AnyCall", LoggedCall, CountedCall)
 # Begins a stage of the work, given its name and its size, and gives a function that advances it.
 ShowProgress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
 
 _KNOWN = f"the known formats are {FORMAT_NAMES}, in UTF-8"
 _LIVE = LogFormat("live traffic", lambda clue: False, lambda *_: iter(()))
 _CALLS_IN_A_STEP = 64
+_BUFFER = 1 << 16
 
 
 def no_progress(stage: str, size: int) -> AbstractContextManager[Callable[[int], None]]:
     return nullcontext(lambda amount: None)
-
-
-class NumberedCall(msgspec.Struct, Generic[AnyCall], array_like=True):
-    """A call with its place: `number` counts through all the files, in their own order.
-
-    An `inherited` call was made in another session, which this one resumes. It has no number.
-    """
-
-    number: int
-    # An index into `LogFiles.files`.
-    file: int
-    number_in_file: int
-    call: AnyCall
-    inherited: bool = False
 
 
 class LogFiles:
@@ -59,11 +45,7 @@ class LogFiles:
     def __init__(self) -> None:
         self._closer = ExitStack()
         self.logged: SortedOnDisk[NumberedCall[LoggedCall]] = SortedOnDisk()
-        # These are the many, so they are stored in the quickest way.
-        self.counted: SortedOnDisk[NumberedCall[CountedCall]] = SortedOnDisk(
-            msgspec.msgpack.Encoder().encode,
-            msgspec.msgpack.Decoder(NumberedCall[CountedCall]).decode,
-        )
+        self.counted = CountedCalls()
         self._closer.enter_context(closing(self.logged))
         self._closer.enter_context(closing(self.counted))
         self.count = 0
@@ -79,7 +61,7 @@ class LogFiles:
         self, paths: Sequence[Path], find_target: FindTarget, progress: ShowProgress, *, named: bool
     ) -> None:
         """A file that was `named` must be a log. In a folder, the others are passed over."""
-        seen: set[str] = set()
+        seen: set[object] = set()
         files = list(self._files_in(paths, seen))
         must_be_logs = set(paths if named else ())
         with progress("Reading", sum(stored.stat().st_size for _, stored in files)) as advance:
@@ -120,15 +102,17 @@ class LogFiles:
     def close(self) -> None:
         self._closer.close()
 
-    def _files_in(self, paths: Iterable[Path], seen: set[str]) -> Iterator[tuple[Path, Path]]:
+    def _files_in(self, paths: Iterable[Path], seen: set[object]) -> Iterator[tuple[Path, Path]]:
         """Each file once, however many ways lead to it, with the place to read it from."""
         for path in paths:
             if not path.exists():
                 raise ConfigError(f"{path} cannot be read: No such file or directory")
             for file in files_under(path) if path.is_dir() else [path]:
-                if (real := os.path.realpath(file)) not in seen:
+                status = file.stat()
+                # Some file systems number no files.
+                if (real := (status.st_dev, status.st_ino or file.resolve())) not in seen:
                     seen.add(real)
-                    yield file, file if file.is_file() else self._saved(file)
+                    yield file, file if S_ISREG(status.st_mode) else self._saved(file)
 
     def _saved(self, pipe: Path) -> Path:
         """A pipe can be read only once, and telling its format takes a first look."""
@@ -146,7 +130,7 @@ class LogFiles:
         named: bool,
     ) -> None:
         try:
-            file = stored.open("rb")
+            file = stored.open("rb", buffering=_BUFFER)
         except OSError:
             if named:
                 raise
@@ -160,7 +144,7 @@ class LogFiles:
                 if not number % _CALLS_IN_A_STEP:
                     advance(file.tell() - done)
                     done = file.tell()
-        advance(stored.stat().st_size - done)
+            advance(os.fstat(file.fileno()).st_size - done)
 
     def _open(
         self, path: Path, file: BinaryIO, find_target: FindTarget, *, named: bool
@@ -189,49 +173,27 @@ class LogFiles:
             return
         place = self.count + 1, len(self.files) - 1, self.count + 1 - calls_before
         if isinstance(found, CountedCall):
-            is_new = _keep(self.counted, NumberedCall(*place, _storable(found)), found.sent_at)
+            is_new = self.counted.add(NumberedCall(*place, found))
         else:
-            is_new = _keep(self.logged, NumberedCall(*place, found), found.send.sent_at)
+            is_new = self._keep(NumberedCall(*place, found))
         if is_new:
             self.count += 1
         else:
             self.skipped[REPEATED.reason] += 1
+
+    def _keep(self, entry: NumberedCall[LoggedCall]) -> bool:
+        """Whether the call is new. A repeat may still tell what the first sight of it did not."""
+        call = entry.call
+        if not (call.identity and (first := self.logged.get(call.identity))):
+            self.logged.put(entry, call.send.sent_at, key=call.identity)
+            return True
+        if call.ending.answered and not first.call.ending.answered:
+            first.call = call
+            self.logged.put(first, call.send.sent_at, key=call.identity)
+        return False
 
 
 def files_under(folder: Path) -> list[Path]:
     """At any depth, in order. A session's own file comes before its folder of sub-agents."""
     found = (Path(root, name) for root, _, names in os.walk(folder) for name in names)
     return sorted(filter(os.path.isfile, found), key=str)
-
-
-def _storable(call: CountedCall) -> CountedCall:
-    """Half a surrogate pair, as a file's name or a JSON escape can hold, has no UTF-8."""
-    if not f"{call.vendor}{call.model}{call.session_id}{call.identity}{call.project}".isascii():
-        for name in ("vendor", "model", "session_id", "identity", "project"):
-            if text := getattr(call, name):
-                setattr(call, name, mend_surrogates(text))
-    return call
-
-
-def _keep(
-    store: SortedOnDisk[NumberedCall[AnyCall]], entry: NumberedCall[AnyCall], sent_at: float
-) -> bool:
-    """Whether the call is new. A repeat may still tell what the first sight of it did not."""
-    call, session = entry.call, entry.call.session_id
-    if store.add(entry, sent_at, key=call.identity, group=session):
-        return True
-    first = store.get(call.identity or "")
-    if first and session != first.call.session_id:
-        entry.number, entry.inherited = 0, True
-        store.put(entry, sent_at, key=f"{call.identity} in {session}", group=session)
-    elif first and _output_of(call) > _output_of(first.call):
-        first.call = call
-        store.put(first, sent_at, key=call.identity, group=session)
-    return False
-
-
-def _output_of(call: LoggedCall | CountedCall) -> tuple[bool, int]:
-    """More of a reply was seen where this is greater."""
-    if isinstance(call, CountedCall):
-        return True, call.usage.output_tokens or 0
-    return call.ending.answered, 0

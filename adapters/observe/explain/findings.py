@@ -2,14 +2,14 @@
 
 import heapq
 from array import array
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from warmwire.adapters.observe.explain.files import LogFiles, NumberedCall, ShowProgress
+from warmwire.adapters.observe.explain.counted import NumberedCall
+from warmwire.adapters.observe.explain.files import LogFiles, ShowProgress
 from warmwire.adapters.observe.explain.on_disk import SortedOnDisk
 from warmwire.adapters.observe.explain.selection import Selection
 from warmwire.adapters.observe.explain.totals import LogTotals, is_loss, is_small
@@ -29,6 +29,7 @@ from warmwire.domain.usage import Usage
 # With more than this in flight at once, the call that is next to end is ended early.
 _HELD_BYTES = 24 << 20
 _COSTLIEST = 5
+_SOME_HIT: CacheReport | None = CacheReport(status="hit")
 
 
 @dataclass(slots=True, kw_only=True)
@@ -71,7 +72,8 @@ class JudgedConversation:
     file: int
     # Its turns, less the keep-warm refreshes.
     calls: int = 0
-    models: Counter[str] = field(default_factory=Counter)
+    # How many turns went to each `vendor/model`.
+    targets: dict[str, int] = field(default_factory=dict)
     # What its prompts cost as they were billed, of those that could have been cached and were not.
     input_cost: Decimal = Decimal(0)
     # Its totals and journal.
@@ -121,13 +123,10 @@ class Findings:
         self._keep_turns |= any(format.lists_turns for _, format in self.logs.files)
         with progress("Judging", self.logs.count) as advance:
             self._judge_logged(advance)
+            for conversation in self.conversations:
+                self._add_up(conversation)
             if pricer:
                 self._judge_counted(pricer, advance)
-        for one in self.conversations:
-            agent, is_subagent = self.logs.files[one.file][1].agent, "/" in one.session_id
-            self.totals.add_conversation(
-                one.session.totals, one.input_cost, agent, is_subagent=is_subagent
-            )
         self.totals.unread = self.logs.unread
 
     def close(self) -> None:
@@ -137,7 +136,7 @@ class Findings:
     def _judge_counted(self, pricer: Pricer, advance: Callable[[int], None]) -> None:
         """These name their conversations and never overlap, so one is judged after another."""
         takes = self._selection.takes
-        for name, entries in groupby(self.logs.counted.by_group(), lambda e: e.call.session_id):
+        for name, entries in groupby(self.logs.counted, lambda e: e.call.session_id):
             session, taken = Session(), 0
             counted = session.totals
             for entry in entries:
@@ -147,14 +146,17 @@ class Findings:
                 session.totals = counted if is_taken else Totals()
                 if call.compacted:
                     journal.compacted(session, call.sent_at)
-                comparison = ledger.begin(session, send)
-                report = ledger.end(session, send, comparison, ending)
+                comparison, report = None, _SOME_HIT
+                if self._keep_turns or not ledger.count_plain_hit(session, send, ending):
+                    comparison = ledger.begin(session, send)
+                    report = ledger.end(session, send, comparison, ending)
                 if is_taken:
                     self.totals.subscription = True
                     self._record(entry, name, send, ending, comparison, report)
                 taken += not entry.inherited
-            session.totals = counted
-            self._put_away(name, session)
+            if conversation := self._open.pop(name, None):
+                self._store(conversation, counted, session)
+                self._add_up(conversation)
             advance(taken)
 
     def _judge_logged(self, advance: Callable[[int], None]) -> None:
@@ -167,9 +169,6 @@ class Findings:
                 _, _, ended, pending = heapq.heappop(in_flight)
                 self._end(ended, pending)
                 held -= memory_of(pending.send)
-            if entry.inherited and call.session_id:
-                self._observer.inherit(call.send, call.ending, call.session_id)
-                continue
             pending = self._observer.begin(
                 call.send, call.session_id, declared=call.declared, compacted=call.compacted
             )
@@ -215,7 +214,7 @@ class Findings:
         conversation.sizes.append(usage.input_tokens or 0)
         conversation.hits.append(report is not None and report.status == "hit")
         conversation.calls += not send.refresh
-        conversation.models[send.target.partition("/")[2]] += 1
+        conversation.targets[send.target] = conversation.targets.get(send.target, 0) + 1
         if not usage.cache_read_input_tokens:
             rates = send.rates(usage.input_tokens)
             if rates and (usage.input_tokens or 0) >= send.rules.minimum_tokens:
@@ -248,9 +247,16 @@ class Findings:
     def _put_away(self, session_id: str, session: Session) -> None:
         if (conversation := self._open.pop(session_id, None)) is None:
             return  # None of its calls was taken, or one in flight will bring it back.
-        totals = conversation.session.totals + session.totals
+        self._store(conversation, conversation.session.totals + session.totals, session)
+
+    def _store(self, conversation: JudgedConversation, totals: Totals, session: Session) -> None:
         conversation.session = Session(totals=totals, journal=session.journal)
-        self.conversations.put(conversation, conversation.first_turn, key=session_id)
+        self.conversations.put(conversation, conversation.first_turn, key=conversation.session_id)
+
+    def _add_up(self, one: JudgedConversation) -> None:
+        agent, is_subagent = self.logs.files[one.file][1].agent, "/" in one.session_id
+        totals = one.session.totals
+        self.totals.add_conversation(totals, one.input_cost, agent, is_subagent=is_subagent)
 
 
 def _rank(miss: tuple[JudgedCall, CacheReport]) -> tuple[Decimal, int, int]:

@@ -2,7 +2,7 @@
 
 import pickle
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
@@ -11,16 +11,14 @@ T = TypeVar("T")
 class SortedOnDisk(Generic[T]):
     """Values kept on disk. Each has a rank to be sorted by, and may have a key and a group."""
 
-    def __init__(
-        self, dump: Callable[[T], bytes] = pickle.dumps, load: Callable[[bytes], T] = pickle.loads
-    ) -> None:
-        self._dump, self._load = dump, load
+    def __init__(self) -> None:
         # With no name, SQLite makes a temporary file that no other process can open.
         self._database = sqlite3.connect("")
         self._database.executescript(
             """
             PRAGMA journal_mode = OFF;
             CREATE TABLE items (rank REAL, key BLOB UNIQUE, grouped BLOB, value BLOB);
+            CREATE INDEX by_rank ON items (rank);
             CREATE INDEX by_group ON items (grouped, rank) WHERE grouped IS NOT NULL;
             """
         )
@@ -29,24 +27,14 @@ class SortedOnDisk(Generic[T]):
         self, value: T, rank: float, *, key: str | None = None, group: str | None = None
     ) -> None:
         """A value replaces the one that has its key."""
-        row = (rank, _raw(key), _raw(group), self._dump(value))
+        row = (rank, _raw(key), _raw(group), pickle.dumps(value))
         self._database.execute("INSERT OR REPLACE INTO items VALUES (?, ?, ?, ?)", row)
-
-    def add(self, value: T, rank: float, *, key: str | None, group: str | None = None) -> bool:
-        """Keep a value unless one has its key, and say whether it was kept."""
-        row = (rank, _raw(key), _raw(group), self._dump(value))
-        adding = self._database.execute("INSERT OR IGNORE INTO items VALUES (?, ?, ?, ?)", row)
-        return adding.rowcount > 0
 
     def get(self, key: str) -> T | None:
         return next(self._select("WHERE key = ?", _raw(key)), None)
 
     def group(self, name: str) -> Iterator[T]:
         return self._select("WHERE grouped = ? ORDER BY rank, rowid", _raw(name))
-
-    def by_group(self) -> Iterator[T]:
-        """The values that have a group, one group after another."""
-        return self._select("WHERE grouped IS NOT NULL ORDER BY grouped, rank, rowid")
 
     def __iter__(self) -> Iterator[T]:
         """By rank, and equals in the order in which they were put."""
@@ -57,7 +45,7 @@ class SortedOnDisk(Generic[T]):
 
     def _select(self, clause: str, *values: bytes | None) -> Iterator[T]:
         rows = self._database.execute(f"SELECT value FROM items {clause}", values)
-        return (self._load(value) for (value,) in rows)
+        return (pickle.loads(value) for (value,) in rows)
 
 
 def _raw(text: str | None) -> bytes | None:

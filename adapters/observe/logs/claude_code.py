@@ -5,9 +5,11 @@ written. A sub-agent's lines form a thread of their own, in the same file or in 
 `progress` lines only repeat them.
 """
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, BinaryIO
 
@@ -45,6 +47,7 @@ _NO_MODEL = "<synthetic>"
 _OPEN_REPLIES = 256
 _REMEMBERED = 20_000
 
+_PROJECT_FOLDER = re.compile(r".*projects[/\\]([^/\\]+)[/\\]")
 _NOT_YET_COUNTED = Usage()
 
 _Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
@@ -152,11 +155,7 @@ class _OpenReply:
         call.usage, call.long_writes = counts.usage(), counts.long_writes()
         # A resumed session copies the replies that it has had into its new file.
         call.identity = f"{call.identity} {call.usage.input_tokens}"
-        call.rates = (
-            ("service_tier", counts.service_tier or ""),
-            ("speed", counts.speed or ""),
-            ("inference_geo", counts.inference_geo or ""),
-        )
+        call.rates = _rates(counts.service_tier, counts.speed, counts.inference_geo)
         if tools := counts.server_tool_use:
             call.searches = tools.get("web_search_requests") or 0
             call.ran_server_tools = any(tools.values())
@@ -165,6 +164,12 @@ class _OpenReply:
             call.extra_steps = tuple(BilledRun(r.usage(), r.long_writes(), r.model) for r in extra)
             call.ran_server_tools = True
         return call
+
+
+@lru_cache(64)
+def _rates(*names: str | None) -> tuple[tuple[str, str], ...]:
+    named = zip(("service_tier", "speed", "inference_geo"), names, strict=True)
+    return tuple((kind, name) for kind, name in named if name and name != "standard")
 
 
 def _recognises(line: Clue) -> bool:
@@ -201,9 +206,7 @@ class _ReplyGatherer:
     def __init__(self, name: str) -> None:
         self.replies: dict[str, _OpenReply] = {}
         self._name = name
-        self._project = next(
-            (p.name for p in Path(name).parents if p.parent.name == "projects"), ""
-        )
+        self._project = found[1] if (found := _PROJECT_FOLDER.match(name)) else ""
         self._thread = _Thread("")
         self._threads: LRUCache[str, _Thread] = LRUCache(_REMEMBERED)
         self._agent_of_line: LRUCache[str | None, str] = LRUCache(_REMEMBERED)

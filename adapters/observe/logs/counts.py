@@ -20,7 +20,7 @@ _RECORDS = {vendor.id: vendor for vendor in VENDORS}
 # Many hosts serve these models, so only a log that names no host is taken to mean their maker.
 _MAKERS = {"glm-": "zai", "kimi-": "moonshotai", "minimax-": "minimax", "deepseek-": "deepseek"}
 _NO_REQUEST = fingerprint(())
-# A vendor's prices may change on the hour.
+# Peak prices begin and end on the hour.
 _HOUR = 3600
 
 
@@ -35,7 +35,7 @@ def _at_its_maker(vendor: str, model: str) -> Iterator[tuple[str, str]]:
 
 
 class _Terms(NamedTuple):
-    """What the calls to one model in one hour have in common."""
+    """What the calls to one model at one rate have in common."""
 
     name: str
     expected: Expectation
@@ -51,7 +51,9 @@ class Pricer:
         self._terms = lru_cache(1024)(self._look_up)
 
     def for_the_ledger(self, call: CountedCall) -> tuple[Send, Ending]:
-        terms = self._terms(call.vendor, call.model, call.rates, call.sent_at // _HOUR)
+        terms = self._terms(call.vendor, call.model, call.rates, 0)
+        if terms.expected.target.vendor.quirks.peak_hours:
+            terms = self._terms(call.vendor, call.model, call.rates, call.sent_at // _HOUR)
         target, answer = terms.expected.target, BilledRun(call.usage, call.long_writes)
         bill = cost_of_runs(answer, call.extra_steps, call.searches, terms.multiple, terms.expected)
         send = Send(

@@ -10,7 +10,7 @@ from rich.text import Text
 from warmwire.adapters.observe.explain.findings import Findings, JudgedConversation, Mark
 from warmwire.cli.display import drawable
 from warmwire.cli.explain import page
-from warmwire.domain.bill import FREE
+from warmwire.domain.bill import Bill
 from warmwire.domain.text import counted
 
 _SHOWN = 6
@@ -44,7 +44,7 @@ def _weight(conversation: JudgedConversation) -> tuple[Decimal, int]:
 
 def _print_label(conversation: JudgedConversation) -> None:
     summary = conversation.summary
-    ((model, _),) = conversation.models.most_common(1)
+    model = max(conversation.targets, key=conversation.targets.__getitem__).partition("/")[2]
     facts = [counted(conversation.calls, "call"), page.ending(model, 30)]
     if summary.cost is not None:
         facts.append(str(summary.bill))
@@ -87,9 +87,7 @@ def _print_rest(findings: Findings, shown: list[JudgedConversation]) -> None:
     what = counted(rest, "single call")
     if calls > rest:
         what = f"{counted(rest, 'smaller one')} with {counted(calls, 'call')}"
-    named = {one.session_id for one in shown}
-    others = (
-        one.session.totals.bill for one in findings.conversations if one.session_id not in named
-    )
-    bill = sum(others, FREE)
+    cost = total.sums.cost - sum(one.session.totals.cost for one in shown)
+    unpriced = total.sums.unpriced_calls - sum(one.session.totals.unpriced_calls for one in shown)
+    bill = Bill(cost, not unpriced)
     page.line(f"  and {what}", (f"  {bill}" if bill.known else "", "dim"))

@@ -1,0 +1,1 @@
+"""How much CPU and memory `warmwire explain` takes on a large folder of transcripts."""
