@@ -2,14 +2,11 @@
 
 import threading
 from collections.abc import Callable, Mapping
-from dataclasses import fields
-from functools import partial
 
 from cachetools import LRUCache
 
 from warmwire.adapters.codec.dialects import DIALECTS, Dialect
 from warmwire.adapters.codec.foreign import vendor_at
-from warmwire.adapters.codec.response import TargetWithSiblings
 from warmwire.adapters.codec.target import Target, target_for
 from warmwire.adapters.codec.vendors import Vendor
 from warmwire.domain.models import ModelFacts
@@ -39,8 +36,6 @@ class ForeignTargets:
         vendor = vendor_at(url, dialect, model, self._vendors)
         facts = self._facts_of(vendor.id, model)
         target = target_for(vendor, DIALECTS, model, facts)
-        known_of_it = {field.name: getattr(target, field.name) for field in fields(target)}
-        target = TargetWithSiblings(**known_of_it, sibling=partial(self.at, url, dialect))
         with self._lock:
             self._known[url, model] = facts, target
         return target

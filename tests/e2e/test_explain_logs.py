@@ -58,10 +58,10 @@ def test_a_real_trace_has_two_conversations_among_its_side_calls(shared, log):
 
 
 def test_prices_come_from_the_package_and_the_overview_fits_a_terminal(shared):
-    priced = shown(shared / "logs")
+    priced = shown(*(shared / "logs").glob("*.jsonl"))
     # Each lost token was written for an hour at $10 a million, where a read costs $0.50.
     assert "$0.4404, 46,357 tokens" in priced and "at list price" in priced
-    assert max(map(len, priced.splitlines())) <= 80
+    assert max(map(len, shown(shared / "logs").splitlines())) <= 80
 
 
 TRANSCRIPTS = {

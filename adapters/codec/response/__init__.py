@@ -6,9 +6,4 @@ each call's `arguments` read, and `price` works out the bill.
 
 from warmwire.adapters.codec.response.coercion import coerce_args
 from warmwire.adapters.codec.response.decoding import Decoding, Outcome, decode
-from warmwire.adapters.codec.response.price import (
-    TargetWithSiblings,
-    as_decimal,
-    cost_of_runs,
-    price_multiple,
-)
+from warmwire.adapters.codec.response.price import ServedAt, cost_of_runs, served_at

@@ -4,17 +4,15 @@ Tokens or a rate of no known price make the bill unknown. A fee of no known pric
 bound.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 from warmwire.adapters.codec.ask import Expectation
 from warmwire.adapters.codec.dialects import BilledRun, Reply
 from warmwire.adapters.codec.response import tariffs
 from warmwire.adapters.codec.response.tool_fees import may_have_tool_fees
-from warmwire.adapters.codec.target import Target
 from warmwire.adapters.codec.vendors import tariff_of
 from warmwire.domain.bill import UNKNOWN, Bill
 from warmwire.domain.cost import cost_of, lacks_cache_price, with_reads_from
@@ -29,70 +27,71 @@ _RATE_FIELDS = {
 }
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class TargetWithSiblings(Target):
-    """A model that can find another of its vendor's, such as the advisor that it consults."""
+class ServedAt(NamedTuple):
+    """How many times the list price a reply's tier, speed and region cost, if that is known."""
 
-    sibling: Callable[[str], Target]
+    multiple: Fraction | None = _LIST_PRICE
+    is_usual_service: bool = True
+
+    @property
+    def price_multiple(self) -> Decimal:
+        """Where it is not known, what a cache saves or loses is given at list price."""
+        return self.applied_to(Decimal(1)) or Decimal(1)
+
+    def applied_to(self, cost: Decimal | None) -> Decimal | None:
+        if (multiple := self.multiple) is _LIST_PRICE or cost is None:
+            return cost
+        return None if multiple is None else cost * multiple.numerator / multiple.denominator
 
 
 def cost_of_reply(reply: Reply, usage: Usage, expected: Expectation) -> tuple[Bill, Decimal]:
-    """The bill for `usage` and whatever else `reply` reports, and its `price_multiple`."""
+    """The bill for `usage` and whatever else `reply` reports, and its price's multiple."""
     if reply.billed is not None:
         return Bill(reply.billed), Decimal(1)
-    multiple = price_multiple(reply.envelope, expected)
-    answer = BilledRun(usage, reply.long_writes)
-    bill = cost_of_runs(answer, reply.extra_steps, reply.searches, multiple, expected)
-    return bill.at_least() if may_have_tool_fees(reply, expected) else bill, as_decimal(multiple)
+    answer, rate = BilledRun(usage, reply.long_writes), served_at(reply.envelope, expected)
+    bill = cost_of_runs(answer, reply.extra_steps, reply.searches, rate, expected)
+    return bill.at_least() if may_have_tool_fees(reply, expected) else bill, rate.price_multiple
 
 
-def price_multiple(envelope: Mapping[str, Any], expected: Expectation) -> Fraction | None:
-    """How many times the list price a reply's tier, speed and region cost, if that is known."""
-    product, target = _LIST_PRICE, expected.target
+def served_at(envelope: Mapping[str, Any], expected: Expectation) -> ServedAt:
+    product, is_usual, target = _LIST_PRICE, True, expected.target
     for kind, name in _special_rates(envelope, expected):
         multiple = tariffs.rate_multiple(kind, name, target.model, tariff_of(target.vendor))
         if multiple is None:
-            return None
+            return ServedAt(None)
         product *= multiple
-    return product
-
-
-def as_decimal(multiple: Fraction | None) -> Decimal:
-    """Where the multiple is not known, what a cache saves or loses is given at list price."""
-    return Decimal(multiple.numerator) / multiple.denominator if multiple else Decimal(1)
+        is_usual &= kind not in tariffs.SERVICES
+    return ServedAt(product, is_usual)
 
 
 def cost_of_runs(
     answer: BilledRun,
     extra_steps: Iterable[BilledRun],
     searches: int,
-    multiple: Fraction | None,
+    rate: ServedAt,
     expected: Expectation,
 ) -> Bill:
-    target, cost = expected.target, _token_cost(answer, expected)
-    if cost is None or multiple is None:
+    if (cost := rate.applied_to(_token_cost(answer, expected))) is None:
         return UNKNOWN
-    bill = Bill(_times(cost, multiple))
+    bill, target = Bill(cost), expected.target
     for step in extra_steps:
-        if (cost := _token_cost(step, expected)) and step.model in (None, target.model):
-            cost = _times(cost, multiple)
-        bill += Bill.of(cost)
+        bill += Bill.of(rate.applied_to(_step_cost(step, rate, expected)))
     if searches:
         bill += Bill.of(tariffs.search_fees(searches, target.model, tariff_of(target.vendor)))
     return bill
 
 
-def _times(cost: Decimal, multiple: Fraction) -> Decimal:
-    return cost if multiple is _LIST_PRICE else cost * multiple.numerator / multiple.denominator
+def _step_cost(step: BilledRun, rate: ServedAt, expected: Expectation) -> Decimal | None:
+    if step.model is None or step.model == expected.target.model:
+        return _token_cost(step, expected)
+    if not rate.is_usual_service:
+        return None  # A reply does not say at which tier or speed an advisor ran.
+    tariff = tariff_of(expected.target.vendor)
+    return tariffs.listed_cost(step.usage, step.long_writes or 0, step.model, tariff)
 
 
 def _token_cost(step: BilledRun, expected: Expectation) -> Decimal | None:
-    target = expected.target
-    if step.model is not None and step.model != target.model:
-        if not isinstance(target, TargetWithSiblings):
-            return None
-        target = target.sibling(step.model)
-    rules, prices = target.vendor.cache, target.prices
+    target, rules, prices = expected.target, expected.target.vendor.cache, expected.target.prices
     if prices is None:
         return None
     long_writes = step.long_writes

@@ -195,5 +195,5 @@ class LogFiles:
 
 def files_under(folder: Path) -> list[Path]:
     """At any depth, in order. A session's own file comes before its folder of sub-agents."""
-    found = (Path(root, name) for root, _, names in os.walk(folder) for name in names)
-    return sorted(filter(os.path.isfile, found), key=str)
+    found = (f"{root}{os.sep}{name}" for root, _, names in os.walk(folder) for name in names)
+    return [Path(name) for name in sorted(found) if os.path.isfile(name)]

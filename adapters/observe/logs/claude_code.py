@@ -40,6 +40,8 @@ _BOOKKEEPING = (
     "mode",
 )
 _KNOWN = frozenset((*_SPOKEN, *_BOOKKEEPING))
+# In the main conversation, these lines tell nothing about a call.
+_IDLE = frozenset(_BOOKKEEPING) - {"system"}
 _COMPACTIONS = ("compact_boundary", "microcompact_boundary")
 # Claude Code writes its own notices as replies from this model.
 _NO_MODEL = "<synthetic>"
@@ -191,7 +193,7 @@ def _read(file: BinaryIO, name: str, _find: FindTarget) -> Iterator[CountedCall 
     for line in typed_lines(file, _TranscriptLine, _misfit):
         if isinstance(line, Skipped):
             yield line
-        elif line.type == "progress" and not line.is_sidechain:
+        elif line.type in _IDLE and not line.is_sidechain:
             continue
         elif skipped := transcript.take(line):
             yield skipped

@@ -3,13 +3,12 @@
 import re
 from collections.abc import Iterator
 from decimal import Decimal
-from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
 
 from warmwire.adapters.codec.ask import Expectation
 from warmwire.adapters.codec.dialects import DIALECTS, BilledRun
-from warmwire.adapters.codec.response import as_decimal, cost_of_runs, price_multiple
+from warmwire.adapters.codec.response import ServedAt, cost_of_runs, served_at
 from warmwire.adapters.codec.target import Target
 from warmwire.adapters.codec.vendors import VENDORS, serves
 from warmwire.adapters.observe.logs.call import CountedCall, FindTarget
@@ -39,8 +38,8 @@ class _Terms(NamedTuple):
 
     name: str
     expected: Expectation
-    multiple: Fraction | None
-    decimal_multiple: Decimal
+    rate: ServedAt
+    price_multiple: Decimal
 
 
 class Pricer:
@@ -55,7 +54,7 @@ class Pricer:
         if terms.expected.target.vendor.quirks.peak_hours:
             terms = self._terms(call.vendor, call.model, call.rates, call.sent_at // _HOUR)
         target, answer = terms.expected.target, BilledRun(call.usage, call.long_writes)
-        bill = cost_of_runs(answer, call.extra_steps, call.searches, terms.multiple, terms.expected)
+        bill = cost_of_runs(answer, call.extra_steps, call.searches, terms.rate, terms.expected)
         send = Send(
             target=terms.name,
             sent_at=call.sent_at,
@@ -73,7 +72,7 @@ class Pricer:
             ran_server_tools=call.ran_server_tools,
             counted_early=call.counted_early,
             vendor_reason=call.vendor_reason,
-            price_multiple=terms.decimal_multiple,
+            price_multiple=terms.price_multiple,
         )
 
     def _look_up(
@@ -84,8 +83,8 @@ class Pricer:
             others = (self._target(*one, hour * _HOUR) for one in _at_its_maker(vendor, model))
             target = next((other for other in others if other.prices), target)
         expected = Expectation(target=target)
-        multiple = price_multiple(dict(rates), expected)
-        return _Terms(str(target), expected, multiple, as_decimal(multiple))
+        rate = served_at(dict(rates), expected)
+        return _Terms(str(target), expected, rate, rate.price_multiple)
 
     def _target(self, vendor: str, model: str, moment: float) -> Target:
         record = _RECORDS.get(vendor)
