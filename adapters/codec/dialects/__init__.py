@@ -7,6 +7,7 @@ of another client's request. `shared` holds helpers. A new folder is listed in `
 from warmwire.adapters.codec.dialects import (
     anthropic_messages,
     bedrock_converse,
+    bedrock_invoke,
     gemini,
     openai_chat,
     openai_responses,
@@ -35,3 +36,6 @@ DIALECTS = {
     module.DIALECT.name: module.DIALECT
     for module in (anthropic_messages, openai_responses, openai_chat, gemini, bedrock_converse)
 }
+# Those whose paths only Bedrock has. warmwire reads the second, and never writes it.
+BEDROCK_DIALECTS = (bedrock_converse.DIALECT, bedrock_invoke.DIALECT)
+READ_DIALECTS = (*DIALECTS.values(), bedrock_invoke.DIALECT)

@@ -6,13 +6,22 @@ decoding serve a log and a tapped SDK.
 
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
 import msgspec
 
 from warmwire.adapters.codec.ask import Expectation
-from warmwire.adapters.codec.dialects import DIALECTS, Dialect, Json, Reading, markers_in, plain
+from warmwire.adapters.codec.dialects import (
+    BEDROCK_DIALECTS,
+    READ_DIALECTS,
+    Dialect,
+    Json,
+    Reading,
+    markers_in,
+    plain,
+)
 from warmwire.adapters.codec.request import Outline, segments_of
 from warmwire.adapters.codec.target import Target
 from warmwire.adapters.codec.vendors import (
@@ -34,7 +43,7 @@ def dialect_at(url: str) -> Dialect | None:
         path = unquote(urlsplit(url).path).rstrip("/")
     except ValueError:
         return None
-    ends = ((d, end) for d in DIALECTS.values() for end in (d.path_end, d.model_in_path) if end)
+    ends = ((d, end) for d in READ_DIALECTS for end in (d.path_end, d.model_in_path) if end)
     return next((dialect for dialect, end in ends if re.search(f"(?:{end})$", path)), None)
 
 
@@ -43,7 +52,7 @@ def model_in(body: Any, url: str = "") -> str | None:
     model = body.get("model") if isinstance(body, dict) else None
     if isinstance(model, str) and model:
         return model
-    patterns = (d.model_in_path for d in DIALECTS.values() if d.model_in_path)
+    patterns = (d.model_in_path for d in READ_DIALECTS if d.model_in_path)
     return next((found[1] for p in patterns if (found := re.search(p, unquote(url)))), None)
 
 
@@ -62,12 +71,20 @@ def vendor_at(
     known = list(vendors.values() if isinstance(vendors, Mapping) else vendors)
     host, hosts = _host(url), _serving(url, model, known)
     makers = [v for v in known if _makes(v, model)]
+    if on_bedrock := dialect in BEDROCK_DIALECTS:
+        # The path tells the vendor, in any region and behind any endpoint.
+        makers = [v for v in known if v.dialect == BEDROCK_DIALECTS[0].name]
+        hosts = [v for v in hosts if v in makers]
     found = [v for v in hosts if v in makers] or hosts or makers or _serving(url, model, listed)
     vendor = next(iter(found), None)
     if vendor is None:
         return compatible_host(host, dialect.name, f"{urlsplit(url).scheme}://{host}")
     # The dialect is the one that was spoken, whichever the record would pick for this model.
-    generations = (*vendor.generations, ("", {"dialect": dialect.name}))
+    spoken: Json = {"dialect": dialect.name}
+    if on_bedrock and vendor.for_model(model).cache.markers != "none":
+        # Its paths lead to one cache, however each of them spells a marker.
+        spoken["cache"] = {"markers": dialect.markers[0]}
+    generations = (*vendor.generations, ("", spoken))
     return msgspec.structs.replace(vendor, dialect=dialect.name, generations=generations)
 
 
@@ -100,6 +117,8 @@ def _read(url: str, body: Json, target: Target) -> tuple[Send, Expectation]:
     mode, marked = _cache_mode(body, markers, target), bool(markers)
     fewest = 0 if target.vendor.cache.prewarm else target.dialect.min_output_tokens
     segments, stream = segments_of(_outline(reading, target)), bool(body.get("stream"))
+    # Bedrock frames Claude's events in its own way, which only the path tells.
+    target = replace(target, dialect=dialect_at(url) or target.dialect)
     return (
         target.send_of(segments, mode, marked=marked, refresh_tokens=fewest),
         Expectation(target=target, url=url, stream=stream, cache=mode, marked=marked),

@@ -7,6 +7,7 @@ from warmwire.adapters.codec.dialects.bedrock_converse.encode import (
     encode,
 )
 from warmwire.adapters.codec.dialects.bedrock_converse.frames import FrameSplitter
+from warmwire.adapters.codec.dialects.bedrock_converse.read import read
 from warmwire.adapters.codec.dialects.dialect import CACHED_FIELDS, Dialect
 from warmwire.domain.history.entries import HistoryRules
 
@@ -29,4 +30,6 @@ DIALECT = Dialect(
     | {"messages", "toolConfig", "additionalModelRequestFields", "outputConfig"},
     count_request=count_request,
     count_field="inputTokens",
+    reader=read,
+    model_in_path="/model/(.+)/converse(?:-stream)?",
 )
