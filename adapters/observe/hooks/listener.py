@@ -200,12 +200,22 @@ class CallListener:
         )
 
 
+class _TappedDecoding(Decoding):
+    def reader_left(self) -> None:
+        """A stream that has told why it stopped, and its counts, is whole without its last event.
+
+        LiteLLM's sync client, for one, closes Claude's streams there.
+        """
+        if self._reply.stop_reason != "unknown" and self._reply.usage.output_tokens is not None:
+            self._reply.finished = True
+
+
 class TappedCall:
     """One call in flight. It ends once, and whatever it is told after that is ignored."""
 
     def __init__(self, expected: Expectation, clock: Clock, end: Callable[[_Heard], None]) -> None:
         self._clock = clock
-        self._decoding: Decoding | None = None
+        self._decoding: _TappedDecoding | None = None
         # Dropped at the end, so that no prompt stays held.
         self._call: tuple[Expectation, Callable[[_Heard], None]] | None = expected, end
         self._ending = threading.Lock()
@@ -233,7 +243,7 @@ class TappedCall:
         if call := self._call:
             expected, _ = call
             self._answered_at = self._clock.now()
-            self._decoding = Decoding(expected, status, headers, self._answered_at)
+            self._decoding = _TappedDecoding(expected, status, headers, self._answered_at)
 
     def feed(self, data: bytes) -> None:
         """Take the next piece of the body, uncompressed. A stream's closing event ends the call."""
@@ -249,6 +259,8 @@ class TappedCall:
         if (decoding := self._decoding) is None or self.is_over:
             self._end(otherwise, None)
             return
+        if otherwise == "left":
+            decoding.reader_left()
         result, error = decoding.outcome().for_an_onlooker()
         self._end(
             "done" if error is None else "failed" if decoding.refused else otherwise, result, error

@@ -184,3 +184,16 @@ print(list(installed.summaries()), type(httpx.__loader__).__name__)
 """
     done = await python("-c", script)
     assert done.stdout.splitlines() == ["set()", "['conversation-1'] SourceFileLoader"]
+
+
+@pytest.mark.parametrize(("last", "outcome"), [("message_delta", "done"), ("text_delta", "left")])
+def test_a_stream_is_whole_once_it_has_told_why_it_stopped(last, outcome, url, events):
+    sent = {"json": BODY | {"stream": True}, "headers": HEADERS}
+    text = httpx.post(url, **sent).content
+    pieces = (event + b"\n\n" for event in text.split(b"\n\n"))
+    client = httpx.Client(
+        transport=httpx.MockTransport(lambda _: httpx.Response(200, content=pieces))
+    )
+    with tap.install(events=events), client.stream("POST", url, **sent) as response:
+        next(piece for piece in response.iter_bytes() if last.encode() in piece)
+    assert (outcomes(events), events[0].cost_is_partial) == ([outcome], outcome == "left")
