@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from warmwire.cli import bench, chat, check, demo, explain, listings
+from warmwire.cli import bench, chat, check, demo, explain, listings, watch
 from warmwire.cli.display import note
 from warmwire.domain.errors import ConfigError, ProviderError
 
@@ -18,6 +18,7 @@ app.command()(check.check)
 app.command()(listings.providers)
 app.command()(listings.models)
 app.command()(explain.explain)
+app.command(context_settings=watch.PASSES_OPTIONS_ON)(watch.watch)
 app.command()(bench.bench)
 
 

@@ -54,6 +54,11 @@ class _Watch:
             self._print_report()
         except (Exception, KeyboardInterrupt) as error:
             self._note(f"the report was cut short by {error!r}")
+        if getattr(sys, "last_type", None) is KeyboardInterrupt:
+            # Python exits by SIGINT if the last source text that it ran was interrupted, and the
+            # report's imports have run some since.
+            with suppress(KeyboardInterrupt):
+                exec("raise KeyboardInterrupt")
 
     def _print_report(self) -> None:
         self._undo()
@@ -74,7 +79,8 @@ class _Watch:
 
     def _warn(self, event: Event) -> None:
         if isinstance(event, CacheMiss):
-            self._note(str(event))
+            # What follows the semicolon is advice for callers of warmwire.
+            self._note(f"{str(event).partition('; ')[0].removesuffix('.')}.")
 
     def _note(self, text: str) -> None:
         with suppress(OSError):
@@ -83,8 +89,8 @@ class _Watch:
 
 def _title() -> str:
     """The program's name. Its arguments may hold a key."""
-    arguments = sys.orig_argv[1:]
-    return " ".join(arguments[: 2 if arguments[0] == "-m" else 1])
+    _, first, *rest = sys.orig_argv
+    return rest[0] if first == "-m" else os.path.basename(first)
 
 
 @contextmanager
