@@ -29,6 +29,7 @@ Kind = Literal["text", "thinking", "call", "opaque"]
 # Fewer pieces than this are quicker to add one at a time.
 _SHORTEST_RUN = 8
 _LONGEST_WORD = 200
+_new, _set_text = object.__new__, vars(TextDelta)["text"].__set__
 
 
 class Label(NamedTuple):
@@ -132,7 +133,9 @@ class Reply:
         if block.tags:
             self._show(*block.tags.feed(text))
         elif block.kind == "text" or block.name == self.output_tool:
-            self.deltas.append(TextDelta(text))
+            # Half the cost of `TextDelta(text)`, for the one line that nearly every read runs.
+            _set_text(delta := _new(TextDelta), text)
+            self.deltas.append(delta)
         elif block.kind == "call" and block.name:
             name = self.tool_names.get(block.name, block.name)
             self.deltas.append(ToolCallDelta(block.id, name, text))

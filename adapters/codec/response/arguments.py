@@ -60,7 +60,7 @@ def read_arguments(text: str) -> dict[str, Any] | None:
     if isinstance(value, str):
         # The object was encoded twice.
         with suppress(ValueError):
-            value = parse_json(value)
+            value = parse_json(told_once([value]))
     return value if isinstance(value, dict) else None
 
 

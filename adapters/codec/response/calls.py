@@ -18,6 +18,7 @@ from warmwire.adapters.codec.response.arguments import (
 
 # A call is parsed to see whether it has ended at most this often, which keeps the work linear.
 _MOST_LOOKS = 64
+_LONGEST_NAME = 256
 
 
 class _Run(NamedTuple):
@@ -56,9 +57,8 @@ class _Call:
         ending = "".join(self.pieces[-8:]).rstrip()
         if not ending.endswith("}") or self.looks >= _MOST_LOOKS:
             return None
-        if (args := _read(self.pieces)) is None:
-            self.looks += 1
-        else:
+        self.looks += 1
+        if (args := _read(self.pieces)) is not None:
             self.pieces = [told_once(self.pieces)]
         return args
 
@@ -157,6 +157,8 @@ class _Reading:
     def _is_one_name(self, start: str, more: str, *, has_id: bool) -> bool:
         """Whether a name came in pieces. The tools on offer settle it, or else one id for both."""
         joined = more if more.startswith(start) else start + more
+        if len(joined) > _LONGEST_NAME:
+            return False
         may_go_on = any(offered.startswith(joined) for offered in self._schemas.names)
         return has_id if may_go_on == (start in self._schemas.names) else may_go_on
 

@@ -1,7 +1,7 @@
 """Reads replies in Anthropic's Messages format."""
 
-from collections.abc import Iterable
-from typing import Any, ClassVar, Literal
+from collections.abc import Callable, Iterable
+from typing import Any, Generic, Literal, TypeVar
 
 import msgspec
 
@@ -26,28 +26,38 @@ _KNOWN_FIELDS = ("type", "text", "id", "name", "input")
 _CACHE_COUNTS = ("cache_read_input_tokens", "cache_creation_input_tokens")
 
 
-class _TextDelta(msgspec.Struct, tag="text_delta", gc=False):
-    kind: ClassVar[Kind] = "text"
+class _TextDelta(msgspec.Struct, gc=False):
+    type: Literal["text_delta"]
     text: str
 
 
-class _ThinkingDelta(msgspec.Struct, tag="thinking_delta", gc=False):
-    kind: ClassVar[Kind] = "thinking"
+class _ThinkingDelta(msgspec.Struct, gc=False):
+    type: Literal["thinking_delta"]
     text: str = msgspec.field(name="thinking")
 
 
-class _ArgumentsDelta(msgspec.Struct, tag="input_json_delta", gc=False):
-    kind: ClassVar[Kind] = "call"
+class _ArgumentsDelta(msgspec.Struct, gc=False):
+    type: Literal["input_json_delta"]
     text: str = msgspec.field(name="partial_json")
 
 
-class _BlockDelta(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+_D = TypeVar("_D")
+
+
+class _BlockDelta(msgspec.Struct, Generic[_D], forbid_unknown_fields=True, gc=False):
     type: Literal["content_block_delta"]
     index: int
-    delta: _TextDelta | _ThinkingDelta | _ArgumentsDelta
+    delta: _D
 
 
-_parse_plain_delta = msgspec.json.Decoder(_BlockDelta).decode
+_parse_arguments = msgspec.json.Decoder(_BlockDelta[_ArgumentsDelta]).decode
+# The parser of the plain delta that each kind of block takes.
+_PARSERS: dict[Kind, Callable[[bytes], _BlockDelta[Any]]] = {
+    "text": msgspec.json.Decoder(_BlockDelta[_TextDelta]).decode,
+    "thinking": msgspec.json.Decoder(_BlockDelta[_ThinkingDelta]).decode,
+    "call": _parse_arguments,
+    "opaque": _parse_arguments,
+}
 
 
 class MessagesDecoder:
@@ -56,6 +66,10 @@ class MessagesDecoder:
         self._fragments = Fragments(reply)
         # The latest text, thinking or vendor's own block at each index.
         self._blocks: dict[object, Block] = {}
+        # The block that the last event was about, which the next most likely extends.
+        self._index: object = None
+        self._current: Block | None = None
+        self._parse = _PARSERS["text"]
         # Blocks whose deltas came before their start.
         self._early: dict[object, Block] = {}
         reply.cut_calls_parse = True
@@ -70,29 +84,37 @@ class MessagesDecoder:
     def plain_delta(self, text: bytes) -> Piece | None:
         """What an event adds to an open block, if that is all it does."""
         try:
-            event = _parse_plain_delta(text)
+            event = self._parse(text)
         except NOT_OF_THE_TYPE:
             return None
-        delta = event.delta
-        block = self._blocks.get(event.index) or self._fragments.open.get(event.index)
-        return (block, delta.text) if block and block.kind == delta.kind else None
+        block = self._current
+        return (block, event.delta.text) if block and event.index == self._index else None
 
     def event(self, event: Json) -> None:
         kind = event.get("type")
         if kind == "content_block_delta":
-            self._delta(event.get("index"), event["delta"])
+            self._expect(event.get("index"), self._delta(event.get("index"), event["delta"]))
         elif kind == "content_block_start":
-            self._open(event.get("index"), event["content_block"])
+            self._expect(event.get("index"), self._open(event.get("index"), event["content_block"]))
         elif kind == "message_start":
             self._start(event["message"] | given(usage=find_counts(event) or None))
         elif kind == "message_delta":
             self._update(event.get("delta") or {}, find_counts(event))
+            if self._reply.envelope.get("stop_reason") and not self._reply.finished:
+                # Some gateways now close the connection, with no `message_stop`.
+                self._reply.ends_at_close = True
+                self._finish()
         elif kind == "message_stop":
+            self._reply.ends_at_close = False
             if counts := find_counts(event):
                 self._update({}, counts)
             self._finish()
         else:
             raise_if_fault(event)
+
+    def _expect(self, index: object, block: Block | None) -> None:
+        self._index, self._current = index, block
+        self._parse = _PARSERS[block.kind if block else "text"]
 
     def _start(self, message: Json) -> None:
         self._reply.envelope = {key: value for key, value in message.items() if key != "content"}
@@ -130,14 +152,14 @@ class MessagesDecoder:
         self._blocks[index] = block
         return block
 
-    def _delta(self, index: object, delta: Json) -> None:
+    def _delta(self, index: object, delta: Json) -> Block | None:
         block = self._blocks.get(index)
         is_vendors = block is not None and block.kind == "opaque"
         if delta["type"] == "input_json_delta":
             if block and is_vendors:
                 self._reply.add(block, delta["partial_json"])
-            elif not (run := self._fragments.add(index, delta["partial_json"])).name:
-                self._early[index] = run
+            elif not (block := self._fragments.add(index, delta["partial_json"])).name:
+                self._early[index] = block
         elif delta["type"] in _DELTAS:
             kind, field = _DELTAS[delta["type"]]
             if block is None or block.kind != kind:
@@ -145,13 +167,15 @@ class MessagesDecoder:
             self._extend(block, field, delta[field])
         elif block and block.state and is_vendors:
             block.state.update({key: value for key, value in delta.items() if key != "type"})
+        return block
 
     def _extend(self, block: Block, field: str, value: Any) -> None:
-        assert block.state is not None
         if field == "signature":
-            block.state[field] += value
+            state = block.state = block.state or {}
+            state[field] = state.get(field, "") + value
         elif field == "citation":
-            block.state.setdefault("citations", []).append(value)
+            state = block.state = block.state or {}
+            state.setdefault("citations", []).append(value)
             self._cite(value)
         else:
             self._reply.add(block, value)

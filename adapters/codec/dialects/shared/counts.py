@@ -6,7 +6,7 @@ from typing import Any
 from warmwire.adapters.codec.dialects.shared.fields import Json
 from warmwire.domain.usage import Usage, count, reconcile, total, with_cache_on_top
 
-# Each count's names, in lower case and without underscores. The first that is not 0 is taken.
+# Each count's names, in lower case and without underscores. One that is not 0 is preferred.
 _ALIASES = {
     # Input that includes the cached tokens, unless the other counts show that it cannot.
     "prompt": ("prompttokens", "prompttokencount", "promptevalcount", "totalinputtokens"),
@@ -36,6 +36,7 @@ _ALIASES = {
     "reasoning_apart": ("thoughtstokencount",),
     "total": ("totaltokens", "totaltokencount"),
 }
+_MEANINGS = {name: meaning for meaning, names in _ALIASES.items() for name in names}
 _MAIN_NAMES = frozenset((*_ALIASES["prompt"], *_ALIASES["input"], *_ALIASES["output"]))
 # What the model or the caller wrote, and what one tool or step used, are not the reply's usage.
 _NOT_SEARCHED = (
@@ -52,7 +53,7 @@ def find_counts(event: Json) -> Json:
     level = [usual, event]
     for _ in range(_DEEPEST + 1):
         for table in level:
-            if any(count(v) and _plain(name) in _MAIN_NAMES for name, v in table.items()):
+            if any(_plain(name) in _MAIN_NAMES and count(v) for name, v in table.items()):
                 return usual | table
         level = [inner for table in level for inner in _tables_in(table)]
     return usual
@@ -76,7 +77,15 @@ def usage_of(
     if thought and surplus in (thought, thought + cached):
         output, surplus = total(output, thought), (surplus or 0) - thought
     on_top = bool(cached) and surplus == cached
-    if count(found["read_apart"]) or count(found["write_apart"]):
+    is_apart = bool(count(found["read_apart"]) or count(found["write_apart"]))
+    if surplus and surplus > 0 and not (on_top or is_apart or cache_apart):
+        # Nothing names these tokens. They are a count that is missing, or else hidden thinking.
+        if not count(inputs):
+            inputs = surplus
+        else:
+            reasoning = reasoning if output is None or thought else surplus
+            output = total(output, surplus)
+    if is_apart:
         is_bare = count(found["input"]) == count(given)
         is_openais = surplus == 0 or bool(count(found["prompt"])) or found["read"] is not None
         on_top |= cached > (count(inputs) or 0) or (is_bare and (cache_apart or not is_openais))
@@ -103,8 +112,11 @@ def long_writes_in(counts: Json) -> int | None:
 
 
 def _by_meaning(counts: Json) -> Json:
-    flat = _flattened(counts)
-    return {meaning: _best(*map(flat.get, names)) for meaning, names in _ALIASES.items()}
+    found: Json = dict.fromkeys(_ALIASES)
+    for name, value in _flattened(counts).items():
+        if meaning := _MEANINGS.get(name):
+            found[meaning] = _best(found[meaning], value)
+    return found
 
 
 def _flattened(counts: Json) -> Json:
@@ -119,12 +131,11 @@ def _flattened(counts: Json) -> Json:
     return flat
 
 
-def _best(*values: Any) -> Any:
+def _best(one: Any, other: Any) -> Any:
     """The first count above 0, or else a 0, or else whatever was given and cannot be read."""
-    given = [value for value in values if value is not None]
-    if len(given) > 1:
-        given.sort(key=lambda value: (not count(value), count(value) is None))
-    return given[0] if given else None
+    if one is None or other is None:
+        return other if one is None else one
+    return min(one, other, key=lambda value: (not count(value), count(value) is None))
 
 
 def _tables_in(table: Json) -> Iterator[Json]:

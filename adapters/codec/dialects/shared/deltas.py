@@ -4,6 +4,7 @@ A frozen dataclass sets each field through Python code, which costs as much as p
 did. Filling the slots of many blank ones keeps all of that work in C.
 """
 
+from collections import deque
 from collections.abc import Iterable, Sequence
 from itertools import repeat
 from typing import TypeVar
@@ -23,4 +24,4 @@ def deltas_of(kind: type[D], texts: Sequence[str], **shared: str) -> list[D]:
 
 
 def _fill(kind: type[D], deltas: list[D], name: str, values: Iterable[str]) -> None:
-    list(map(getattr(kind, name).__set__, deltas, values))
+    deque(map(getattr(kind, name).__set__, deltas, values), maxlen=0)
