@@ -106,7 +106,7 @@ ALIASES = "".join(f"  a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(9
     ("rest", "reason"),
     [
         ("- request: {uri: 5}\n", "missing or malformed"),
-        ("- request: 'cut sh", "cut short or damaged"),
+        ("- request: 'cut sh", "cut short or not YAML at line"),
         ("- request: " + "[" * 300 + "]" * 300, "256 levels"),
         ("- a0: &a0 text\n" + ALIASES, "larger than 64 MiB"),
         ("- &loop [*loop]\n", "larger than 64 MiB"),

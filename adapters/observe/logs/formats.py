@@ -86,7 +86,7 @@ def _read_relaid(
             if isinstance(value, Skipped):
                 yield value
             else:
-                lines.write(f"{json.dumps(value)}\n".encode())
+                lines.write(f"{json.dumps(value, default=float)}\n".encode())
         lines.seek(0)
         yield from format.read(lines, name, find_target)
 

@@ -49,7 +49,7 @@ def values_in(file: BinaryIO) -> Iterator[Any]:
     """The items of a top-level array, or else the values that follow one another in a file."""
     file.seek(0)
     path = "item" if file.read(OPENING_BYTES).lstrip(_BLANK).startswith(b"[") else ""
-    return _items(path, file, multiple_values=True, use_float=True)
+    return _items(path, file, multiple_values=True)
 
 
 def items_at(path: str, file: BinaryIO) -> Iterator[Any]:

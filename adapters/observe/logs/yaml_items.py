@@ -94,6 +94,9 @@ def items_under(keys: Container[str], file: BinaryIO) -> Iterator[Any]:
     """The items of the lists that have one of these `keys` at the top of any document."""
     try:
         yield from map(_plain, _ItemLoader(file).items(keys))
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1
+        yield Skipped(f"cut short or not YAML at line {line}, with the rest of its file")
     except yaml.YAMLError:
         yield DAMAGED
     except (TooDeepError, RecursionError):
