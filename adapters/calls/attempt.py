@@ -6,6 +6,7 @@ from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import replace
 
 from warmwire.adapters.calls.credentials import KEY_HEADERS
+from warmwire.adapters.calls.stopping import StopSequences
 from warmwire.adapters.calls.tally import Tally
 from warmwire.adapters.calls.tenant import Tenant
 from warmwire.adapters.calls.tracking import TrackedSend
@@ -59,6 +60,7 @@ class VendorAttempt:
         )
         self._grant: Grant | None = None
         self._decoding: Decoding | None = None
+        self._stops = StopSequences(encoded.expectation.unsent_stops)
 
     @property
     def tally(self) -> Tally:
@@ -72,7 +74,7 @@ class VendorAttempt:
 
     def partial(self) -> Result | None:
         so_far = self._decoding.partial() if self._decoding else None
-        return so_far and self._masked(so_far)
+        return so_far and self._masked(self._stops.cut(so_far))
 
     async def batches(self) -> Batches:
         """Deltas, then the closing chunks. The connection is free before those or an error."""
@@ -96,7 +98,7 @@ class VendorAttempt:
                         if write and decoding.has_begun:
                             runtime.writes.finish(write, cached=True)
                             write = None
-                        if deltas := decoding.take_deltas():
+                        if deltas := self._stops.let_through(decoding.take_deltas()):
                             yield deltas
                         if is_over:
                             await _drain(response.body, 0 if decoding.fault else _CLOSING_READS)
@@ -117,12 +119,13 @@ class VendorAttempt:
                 runtime.writes.finish(write, cached=ending.answered)
             report = await tracked.end(self.ending)
         # What was decoded before a fault is delivered, so how bytes were split never matters.
-        if self._decoding and (deltas := self._decoding.take_deltas()):
+        rest = self._decoding.take_deltas() if self._decoding else []
+        if deltas := self._stops.let_through(rest, is_last=True):
             yield deltas
         if outcome.error:
             raise await self._explained(outcome.error)
         assert outcome.result
-        result = self._masked(outcome.result)
+        result = self._masked(self._stops.cut(outcome.result))
         yield list(closing_chunks(replace(result, cache=report or result.cache)))
 
     async def count(self) -> int | None:
@@ -183,7 +186,7 @@ class VendorAttempt:
             return error
         # Vendors quote rejected keys and whole URLs, and their words end up in logs and terminals.
         secrets = self._secrets()
-        error.partial = error.partial and self._masked(error.partial)
+        error.partial = error.partial and self._masked(self._stops.cut(error.partial))
         error.args = (one_line(redact(restated(error, encoded.ask), secrets)),)
         for name in ("request_id", "code", "param"):
             if said := getattr(error, name):

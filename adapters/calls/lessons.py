@@ -21,33 +21,25 @@ class LessonBook:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self._lasting: LRUCache[Hashable, ModelLessons] = LRUCache(_MOST_KEPT)
-        # Lessons that cost money, by rule, each with the time at which it lapses.
-        self._timed: LRUCache[Hashable, dict[str, tuple[float, Lesson]]] = LRUCache(_MOST_KEPT)
+        # Lessons that cost money, by choice, each with the time at which it lapses.
+        self._timed: LRUCache[Hashable, dict[Hashable, tuple[float, Lesson]]] = LRUCache(_MOST_KEPT)
 
     def for_ask(self, tenant: str | None, ask: Ask, own: Sequence[Lesson]) -> ModelLessons:
         """The lessons that hold now, `own` being those that the call has learnt itself."""
         model, now = (tenant, str(ask.target)), self._clock.now()
         timed = (self._timed.get(key, {}) for key in (model, (*model, ask.request.session_id)))
         extra = [lesson for lessons in timed for until, lesson in lessons.values() if now < until]
-        lasting = self._lasting.get(model, _NOTHING_LEARNT)
-        return reduce(ModelLessons.and_also, (*extra, *own), lasting)
+        kept = reduce(ModelLessons.and_also, extra, self._lasting.get(model, _NOTHING_LEARNT))
+        return reduce(ModelLessons.and_also, own, kept.holding_for(ask))
 
     def remember(self, tenant: str | None, refused: Ask, lesson: Lesson) -> None:
-        key = _key_for(tenant, refused, lesson)
+        model = (tenant, str(refused.target))
+        key = model if lesson.reach == "model" else (*model, refused.request.session_id)
         if lesson.reach == "model" and not lesson.costs_money:
             self._lasting[key] = self._lasting.get(key, _NOTHING_LEARNT).and_also(lesson)
         elif lesson.reach != "call":
             timed = self._timed.setdefault(key, {})
+            subject: Hashable = (lesson.choice, lesson.when, *lesson.settings)
             # One refused block says little of the next request, unless that is refused too.
-            is_chance = lesson.reach == "block" and lesson.rule not in timed
-            timed[lesson.rule] = self._clock.now() + (0 if is_chance else _TRY_AGAIN_AFTER), lesson
-
-    def withdraw(self, tenant: str | None, refused: Ask, lesson: Lesson) -> None:
-        key = _key_for(tenant, refused, lesson)
-        self._lasting[key] = self._lasting.get(key, _NOTHING_LEARNT).without(lesson)
-        self._timed.get(key, {}).pop(lesson.rule, None)
-
-
-def _key_for(tenant: str | None, refused: Ask, lesson: Lesson) -> Hashable:
-    model = (tenant, str(refused.target))
-    return model if lesson.reach == "model" else (*model, refused.request.session_id)
+            is_chance = lesson.reach == "block" and subject not in timed
+            timed[subject] = self._clock.now() + (0 if is_chance else _TRY_AGAIN_AFTER), lesson

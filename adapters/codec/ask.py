@@ -1,6 +1,6 @@
 """What goes into the codec: an `Ask` for the request, and an `Expectation` for its response."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -29,6 +29,8 @@ class Ask:
     summarising: bool = False
     # Whether the vendor has refused the request's tier, so that the standard one is used.
     tier_refused: bool = False
+    # The caller's paths of blocks on which the vendor has refused a cache marker.
+    unmarked: frozenset[str] = frozenset()
     # To ask why the cache missed: the id of the session's last reply, or "" if there is none.
     previous_reply: str | None = None
     # The journal entries that explain it, which a recording keeps.
@@ -59,6 +61,8 @@ class Expectation:
     tier: Tier | None = None
     # The caller's name for each tool that goes by another on the wire.
     tool_names: Mapping[str, str] = field(default_factory=dict)
+    # The caller's stop sequences, if the model could not be given them.
+    unsent_stops: Sequence[str] = ()
     # `None` if another client wrote it.
     request: Request | None = None
     # What that other client sent.

@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from http import HTTPStatus
 from typing import Literal
 
 from warmwire.adapters.clock import SystemClock
@@ -20,9 +21,6 @@ from warmwire.domain.text import one_line
 from warmwire.ports.catalog import ModelCatalog
 from warmwire.ports.clock import Clock
 from warmwire.ports.transport import HttpRequest, HttpResponse
-
-# The statuses of a request that may be mended and sent again.
-_REFUSALS = (400, 413, 422)
 
 
 class ReplayMismatchError(AssertionError):
@@ -132,7 +130,7 @@ class ReplayTransport:
         exchanges = file.read(path, with_counts=True)
         # Exchanges are saved as they end, and played as they were sent.
         self._unplayed = dict(sorted(enumerate(exchanges, start=1), key=lambda e: e[1].sent_at))
-        # Refusals that went unmended when they were recorded, with the bodies they have answered.
+        # Refusals with no answer after them yet, each with the bodies that it has answered.
         self._final_refusals: list[tuple[file.RecordedExchange, set[str]]] = []
         self._pace = (clock or SystemClock()) if paced else None
         self.catalog: ModelCatalog = _RecordedFacts(exchanges, self._unplayed)
@@ -153,12 +151,17 @@ class ReplayTransport:
     def _refusal_for(self, request: HttpRequest) -> file.RecordedExchange | None:
         """A call that ended in a refusal ends in it again, even if it is mended these days."""
         for refusal, answered in self._final_refusals:
-            if (digest := file.digest_of(request)) not in answered and asks_the_same(
-                refusal, request
-            ):
+            digest = file.digest_of(request)
+            is_mended = digest not in answered and asks_the_same(refusal, request)
+            if is_mended and not self._holds_a_mend(refusal, request):
                 answered.add(digest)
                 return refusal
         return None
+
+    def _holds_a_mend(self, refusal: file.RecordedExchange, request: HttpRequest) -> bool:
+        """Whether the refused request was next sent in another form. Version 1 knew no mending."""
+        again = next((e for e in self._unplayed.values() if asks_the_same(e, request)), refusal)
+        return refusal.version > 1 and again.body_digest != refusal.body_digest
 
     def _take(self, request: HttpRequest) -> file.RecordedExchange:
         number = self._find(request)
@@ -169,7 +172,9 @@ class ReplayTransport:
         for earlier in [n for n, e in self._unplayed.items() if n < number and e.refresh]:
             if self._unplayed[earlier].request["session_id"] == played.request["session_id"]:
                 del self._unplayed[earlier]
-        if played.version == 1 and played.response.status in _REFUSALS:
+        still_final = (r for r in self._final_refusals if not asks_the_same(r[0], request))
+        self._final_refusals = list(still_final)
+        if (played.response.status or 0) >= HTTPStatus.BAD_REQUEST:
             self._final_refusals.append((played, {file.digest_of(request)}))
         return played
 

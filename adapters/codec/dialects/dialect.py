@@ -75,6 +75,8 @@ class Plan:
     has_images: bool
     cache: CacheMode
     session_id: str | None
+    # Whether `max_tokens` is only our default, and the host wants none.
+    omits_limit: bool = False
     # These are set only for a dialect that names them in its `options`.
     top_p: float | None = None
     stop: Sequence[str] | None = None
@@ -87,6 +89,11 @@ class Plan:
     tooling: Tooling = field(default_factory=Tooling)
     # If `entries` go on from earlier ones: the `carried` of those entries' draft.
     carried: Any = None
+
+    @property
+    def limit(self) -> int | None:
+        """`max_tokens`, for a format in which it may be left out."""
+        return None if self.omits_limit else self.max_tokens
 
     @property
     def takes_markers(self) -> bool:

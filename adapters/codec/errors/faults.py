@@ -22,6 +22,8 @@ _CODE_FIELDS = (
     *("error_code", "reason", "code", "status_code"),
     *("error_type", "type", "status", "quotaId"),
 )
+_MESSAGE_FIELDS = ("message", "Message", "msg", "status_msg", "detail", "error", "description")
+_MOST_DETAILS = 8
 _says_nothing = re.compile(r"|error|[0-5]\d\d|0").fullmatch
 _LONGEST_CODE = 200
 _MOST_CODES = 100
@@ -71,7 +73,7 @@ def classify(
         retry_after=_retry_after(headers, objects, now),
         retryable=None if advice and is_final(kind, signs, text) else advice,
         code=_short(next((code for code in codes if not _says_nothing(code)), None)),
-        param=_short(_first(objects, "param") or _location(objects)),
+        param=_short(_first(objects, "param") or next(filter(None, map(_place, objects)), None)),
     )
     if isinstance(error, MalformedToolArgsError):
         error.text = _first(objects, "failed_generation")
@@ -112,11 +114,13 @@ def _objects(payload: Any) -> list[dict[str, Any]]:
     for value in pending:
         if isinstance(value, dict):
             found.append(value)
-            pending += value.values()
+            # A validation error echoes the request, in which anything may look like a code.
+            pending += (value[name] for name in value if name != "input")
             # A gateway passes on its upstream's error as JSON text.
-            if isinstance(raw := value.get("raw"), str):
-                with suppress(ValueError, ProviderError):
-                    pending.append(parse_json(raw))
+            for text in (value.get(name) for name in ("raw", *_MESSAGE_FIELDS)):
+                if isinstance(text, str) and text.lstrip().startswith(("{", "[")):
+                    with suppress(ValueError, ProviderError):
+                        pending.append(parse_json(text))
         elif isinstance(value, list):
             pending += value
     return found
@@ -127,20 +131,32 @@ def _first(objects: list[dict[str, Any]], *names: str) -> str | None:
     return next((value for value in values if value and isinstance(value, str)), None)
 
 
-def _location(objects: list[dict[str, Any]]) -> str | None:
-    """The field that a pydantic validation error blames, which its words leave out."""
-    steps = next((o["loc"] for o in objects if isinstance(o.get("loc"), list)), ())
-    return ".".join(str(step) for step in steps if step != "body") or None
+def _place(detail: dict[str, Any]) -> str:
+    """The field that a validation error blames, which its words leave out."""
+    match detail.get("loc") or detail.get("path") or detail.get("field"):
+        case list(steps):
+            return ".".join(str(step) for step in steps if step != "body")
+        # A path that starts with a slash is the URL's.
+        case str(field) if not field.startswith("/"):
+            return field
+    return ""
 
 
 def _message(payload: Any, objects: list[dict[str, Any]]) -> str:
+    """The main message, and then each detail that it does not hold already."""
     if not objects:
         return str(payload or "").strip()
-    said = _first(objects, "message", "Message", "msg", "status_msg", "detail", "error")
-    if said and (place := _location(objects)):
-        said = f"{place}: {said}"
+    worded = [(_place(o), words) for o in objects if (words := _first([o], *_MESSAGE_FIELDS))]
+    main = _first(objects, *_MESSAGE_FIELDS)
+    worded.sort(key=lambda detail: detail[1] != main)
+    said = ""
+    for place, words in worded[:_MOST_DETAILS]:
+        if words not in said or place not in said:
+            said += ("; " if said else "") + (f"{place}: {words}" if place else words)
     # A gateway puts its upstream's words in `raw`.
-    return " ".join(filter(None, [said or str(payload), _first(objects, "raw")]))
+    raw = _first(objects, "raw")
+    is_told = raw and any(words in raw for _, words in worded[1:])
+    return " ".join(filter(None, [said or str(payload), None if is_told else raw]))
 
 
 def _retry_after(

@@ -21,6 +21,16 @@ class Sign(NamedTuple):
         return coded or any(re.search(p, text, re.IGNORECASE) for p in self.words)
 
 
+# It would refuse the same words again, in whatever form they came.
+CONTENT_FILTER = Sign(
+    "invalid_request",
+    codes=("content_?(filter|policy)|data_?inspection|numbered:(1026|1027)",),
+    words=(
+        "new_sensitive|(sensitive|inappropriate|unsafe) content|content exists risk",
+        "content (management|moderation) policy|(input|prompt|content) was flagged",
+    ),
+)
+
 # These outrank the HTTP status. `numbered:` marks a code in the numbering of MiniMax's `base_resp`.
 _SIGNS = (
     # More than a whole minute's allowance. It comes as a rate limit, but no wait would let it in.
@@ -103,15 +113,8 @@ _SIGNS = (
         codes=("tool_use_failed",),
         words=("(failed to parse|error parsing) tool call|tool call validation failed",),
     ),
-    # A content filter, which would refuse the same request again.
-    Sign(
-        "invalid_request",
-        codes=("content_?(filter|policy)|data_?inspection|numbered:(1026|1027|1042|2013)",),
-        words=(
-            "new_sensitive|(sensitive|inappropriate|unsafe) content|content exists risk",
-            "content (management|moderation) policy|(input|prompt|content) was flagged",
-        ),
-    ),
+    CONTENT_FILTER,
+    Sign("invalid_request", codes=("numbered:(1042|2013)",)),
 )
 
 # These words can turn up in any complaint about a request, so they count only where the status

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from xxhash import xxh3_64_intdigest
 
 from warmwire.adapters.codec.ask import Ask
+from warmwire.adapters.codec.mending.circumstances import circumstances_of
 from warmwire.adapters.codec.request import Encoded
 from warmwire.adapters.codec.target import Target
 from warmwire.domain.history.entries import Repair
@@ -16,6 +17,8 @@ from warmwire.domain.models import ModelFacts
 from warmwire.domain.request import Request
 
 _MOST_LESSONS = 256
+# A lesson adds to these lists, and replaces any other setting.
+_LISTS = ("quirks.lacks", "quirks.omits", "quirks.refused_keywords")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -25,9 +28,14 @@ class Lesson:
     `settings` are named as under `vendors.ID.models.NAME`, such as `quirks.temperature`.
     """
 
-    rule: str
+    choice: str = ""
     settings: Mapping[str, Any] = field(default_factory=dict)
     stale: tuple[int, ...] = ()
+    unmarked: frozenset[str] = frozenset()
+    # The circumstances of the refusal, all of which a later request must share.
+    when: frozenset[str] = frozenset()
+    # Whether the vendor itself named them, so that the settings would be wrong anywhere else.
+    is_exception: bool = False
     # What the refusal is evidence about: the model, one session, one block of it, or one call.
     reach: Literal["model", "session", "block", "call"] = "model"
     costs_money: bool = False
@@ -37,6 +45,8 @@ class Lesson:
         facts = {}
         for name, value in self.settings.items():
             table, dot, key = name.partition(".")
+            if name in _LISTS:
+                value = tuple(dict.fromkeys((*getattr(target.vendor.quirks, key), *value)))
             if dot:
                 record.setdefault(table, {})[key] = value
             else:
@@ -45,13 +55,24 @@ class Lesson:
         return replace(target, vendor=target.vendor.changed(record), facts=known)
 
     def as_repair(self, target: Target) -> "Mend":
-        if self.reach in ("block", "call"):
-            detail = "changed after a refusal of this request"
-            return Mend(kind="mended", path=f"settings.{self.rule}", detail=detail, settings=())
+        path, quirks = f"settings.{self.choice}", target.vendor.quirks
+        values = {
+            name: json.dumps(getattr(quirks, name.partition(".")[2]) if name in _LISTS else value)
+            for name, value in self.settings.items()
+        }
+        if self.reach in ("block", "call") or self.is_exception:
+            changes = [f"{name} = {value}" for name, value in values.items()]
+            changes += [f"no cache marker on {block}" for block in sorted(self.unmarked)]
+            detail = f"changed after a refusal of such a request: {', '.join(changes)}"
+            return Mend(kind="mended", path=path, detail=detail, settings=())
         table = f"vendors.{target.vendor.id}.models.{json.dumps(target.model)}"
-        lines = tuple(f"{table}.{name} = {json.dumps(v)}" for name, v in self.settings.items())
+        lines = tuple(f"{table}.{name} = {value}" for name, value in values.items())
         detail = f"changed after a refusal; to make that permanent, set {' and '.join(lines)}"
-        return Mend(kind="mended", path=f"settings.{self.rule}", detail=detail, settings=lines)
+        return Mend(kind="mended", path=path, detail=detail, settings=lines)
+
+    def outdates(self, old: "Lesson") -> bool:
+        replaced = self.settings.keys() - _LISTS
+        return old.settings.keys() <= replaced and self.when <= old.when and not old.unmarked
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -69,23 +90,31 @@ class ModelLessons:
         self._stale = {digest for lesson in self._all for digest in lesson.stale}
         self._lessons: list[Lesson] = []
         for lesson in self._all:
-            outdated = lesson.settings.keys()
-            self._lessons = [old for old in self._lessons if not old.settings.keys() <= outdated]
-            self._lessons += [lesson] if lesson.settings else []
+            self._lessons = [old for old in self._lessons if not lesson.outdates(old)]
+            self._lessons += [lesson] if lesson.settings or lesson.unmarked else []
+        self._unmarked = frozenset(block for lesson in self._all for block in lesson.unmarked)
+        self._conditions = frozenset(name for lesson in self._all for name in lesson.when)
+        self._narrowed: dict[frozenset[str], ModelLessons] = {}
         self._taught: tuple[Target, Target] | None = None
 
     def and_also(self, lesson: Lesson) -> "ModelLessons":
         # Calls that were refused together all bring the same lesson.
-        return ModelLessons((*self.without(lesson)._all, lesson))
+        return ModelLessons((*(other for other in self._all if other != lesson), lesson))
 
-    def without(self, lesson: Lesson) -> "ModelLessons":
-        return ModelLessons(tuple(other for other in self._all if other != lesson))
+    def holding_for(self, ask: Ask) -> "ModelLessons":
+        """Those whose conditions `ask` meets."""
+        if not self._conditions:
+            return self
+        met = self._conditions & circumstances_of(ask)
+        if met not in self._narrowed:
+            self._narrowed[met] = ModelLessons(tuple(one for one in self._all if one.when <= met))
+        return self._narrowed[met]
 
     def applied_to(self, ask: Ask) -> Ask:
         if not self._all:
             return ask
         request, target = self._without_stale_reasoning(ask.request), self._taught_to(ask.target)
-        return replace(ask, request=request, target=target)
+        return replace(ask, request=request, target=target, unmarked=ask.unmarked | self._unmarked)
 
     def _taught_to(self, target: Target) -> Target:
         if not self._lessons:

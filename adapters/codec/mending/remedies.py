@@ -1,99 +1,64 @@
-"""Reads a refusal for the value that the vendor wants, and offers settings that might satisfy it.
+"""The plainer equivalents of each of our choices, the one that gives up least first.
 
-Each function here serves one rule in `mending.py`, and gives its offers best first.
+A refusal's words serve only to skip or reorder them. One that does not help is withdrawn, and the
+next is tried.
 """
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
-from warmwire.adapters.codec.dialects import Plan
-from warmwire.adapters.codec.request import Encoded
+from warmwire.adapters.codec.mending.circumstances import THOUGHTLESS_LOOP, value_of
+from warmwire.adapters.codec.mending.lessons import Lesson, state_digest
+from warmwire.adapters.codec.mending.limits import MODEST_LIMIT, lower_limits
+from warmwire.adapters.codec.mending.refusal import NO_SUCH_FIELD, Refusal
+from warmwire.adapters.codec.schema import LOOSE_KEYWORDS
 from warmwire.domain.request import EFFORTS
 
-Offers = Iterator[dict[str, Any]]
+Offers = Iterator[Lesson]
+Remedy = Callable[[Refusal], Offers]
 
-NO_SUCH_FIELD = (
-    r"(?:unknown|unrecogni[sz]ed|unexpected|unsupported|extraneous) (?:\w+ )?"
-    r"(?:param|arg|field|key|name|prop)|extra (?:inputs|fields)|not permitted"
-    r"|(?:parameter|property)\W+[\w.]*\W* (?:is )?(?:not |un)supported|not support param"
-)
-PER_MINUTE = r"too large.*(?:per min|\bTPM\b)"
-
-_SHARED_LIMIT = (
-    PER_MINUTE + r"|max_model_len|context (?:length|limit|size|window)(?: is| of|:)| \+ |in total"
-)
 _USUAL_EFFORTS = ("low", "medium", "high")
-# A smaller number in an error is something else, and a vendor that names none may take the larger.
-_SMALLEST_LIMIT, _MODEST_LIMIT = 500, 4096
+_WANTS_IT = r"missing|passed back|must start with|required|expected\W+thinking|must (?:have|incl)"
+_OUT_OF_RANGE = (
+    r"greater|less than|between|at (?:most|least)|m(?:ax|in)imum|range|too (?:long|many)|[<>]"
+    r"|positive|up to|whitespace"
+)
+_NO_MARKERS = {"cache.markers": "none", "cache.promises_hits": False, "cache.long_ttl": ""}
+_NO_THINKING = {"quirks.must_not_think": True}
 
 
-@dataclass(frozen=True, slots=True)
-class Refusal:
-    """A vendor's words, beside the request that drew them."""
-
-    words: str
-    plan: Plan
-    sent: Encoded
-
-    def says(self, pattern: str) -> re.Match[str] | None:
-        return re.search(pattern, self.words, re.IGNORECASE)
+def offer(settings: dict[str, Any] | None = None, /, **quirks: Any) -> Lesson:
+    return Lesson(settings={f"quirks.{name}": quirks[name] for name in quirks} | (settings or {}))
 
 
-def other_limit_field(refusal: Refusal) -> Offers:
-    field = refusal.plan.vendor.quirks.max_tokens_field
+def setting(**quirks: Any) -> Remedy:
+    """The remedy for a choice that has one plainer form."""
+    return lambda refusal: iter([offer(**quirks)])
+
+
+def other_limit(refusal: Refusal) -> Offers:
+    field = refusal.quirks.max_tokens_field
     other = "max_completion_tokens" if field == "max_tokens" else "max_tokens"
-    if refusal.says(rf"{NO_SUCH_FIELD}|use \W?{other}"):
-        yield {"quirks.max_tokens_field": other}
-
-
-def lower_limit(refusal: Refusal) -> Iterator[tuple[int, bool]]:
-    """A token limit, and whether it holds whatever the prompt's size."""
-    sent = refusal.plan.max_tokens
-    named = {int(number) for number in re.findall(r"(?<![\w.-])\d{1,12}\b", refusal.words)}
-    if refusal.says(_SHARED_LIMIT):
-        limit, is_general = _share_of_limit(refusal, named - {sent})
-    else:
-        limit = _output_limit(refusal, named - {sent})
-        is_general = not refusal.says(
-            r"\binput|prompt|remain|\bleft\b|available|\broom\b|context |this (?:request|call)"
-        )
-    if limit and limit < sent:
-        yield limit, is_general
-
-
-def _output_limit(refusal: Refusal, named: set[int]) -> int | None:
-    sent = refusal.plan.max_tokens
-    if limit := max((n for n in named if _SMALLEST_LIMIT <= n < sent), default=None):
-        return limit - 1 if refusal.says(rf"{limit}(?:\)| \(exclusive)") and limit % 2 else limit
-    names_no_limit = max(named, default=0) < sent
-    return (
-        _MODEST_LIMIT if names_no_limit and refusal.says("too (?:large|high|big)|exceed") else None
-    )
-
-
-def _share_of_limit(refusal: Refusal, named: set[int]) -> tuple[int | None, bool]:
-    """A quarter of a limit that input and output share, unless the input is what breaks it."""
-    found = refusal.says(r"[<>]=? ?(\d{3,12})") or refusal.says(
-        r"(?:limit|length|size|window|_len)\D{0,12}(\d{3,12})"
-    )
-    if found is None:
-        return None, False
-    limit = int(found[1])
-    largest = max(named - {limit}, default=0)
-    is_total = largest > limit and refusal.says(rf"(?:requested|total)\D{{0,16}}{largest}")
-    room = limit - (largest - refusal.plan.max_tokens if is_total else largest)
-    if room < limit // 8:
-        return None, False
-    # The limit that was sent is wrong for every prompt only if it leaves room for none.
-    return min(limit // 4, room), room >= limit // 4 and refusal.plan.max_tokens >= limit
+    is_about_the_field = refusal.says(rf"{NO_SUCH_FIELD}|use \W?{other}")
+    if is_about_the_field:
+        yield offer(max_tokens_field=other)
+    for limit, is_general in lower_limits(refusal):
+        yield replace(offer(default_max_tokens=limit), reach="model" if is_general else "call")
+    if refusal.error.kind not in ("quota", "context_overflow") and not refusal.says("budget"):
+        if refusal.says("support|allow"):
+            yield offer(max_tokens_field=other)
+        yield offer(sends_default_limit=False)
 
 
 def other_reasoning(refusal: Refusal) -> Offers:
-    thought, quirks = refusal.plan.thought, refusal.plan.vendor.quirks
-    # These are about how the setting goes with something else in this one request.
-    if refusal.says(r"\btools?\b|tool.?choice|max_tokens|missing|passed back"):
+    thought = refusal.plan.thought
+    # These are about how the setting goes with something else that the caller asked for.
+    if refusal.says(r"tool.?choice|max_tokens|signature|\bblocks?\b|missing|passed back"):
+        return
+    if refusal.named_circumstances - {"reasoning"} and thought.mode != "off":
+        yield from _no_thinking_here(refusal)
         return
     sent = "none" if thought.mode == "off" else thought.effort
     named = tuple(
@@ -102,45 +67,145 @@ def other_reasoning(refusal: Refusal) -> Offers:
         if effort != sent and refusal.says(rf"(?<![\w-]){effort}(?![\w-]| tokens)")
     )
     facts = refusal.sent.ask.target.facts
-    known = (facts and facts.efforts) or quirks.efforts or _USUAL_EFFORTS
-    others = named or tuple(effort for effort in known if effort != sent)
+    known = (facts and facts.efforts) or refusal.quirks.efforts or _USUAL_EFFORTS
+    others = {"efforts": named or tuple(effort for effort in known if effort != sent)}
     if thought.mode == "off":
         if named or refusal.says(r"none|disabl|mandatory|always|only|value|budget|off\b|requir"):
-            yield {"quirks.reasoning_off": "impossible", "efforts": others}
-        yield {"quirks.reasoning_off": "omit"}
+            yield offer(others, reasoning_off="impossible")
+        yield offer(reasoning_off="omit")
     elif refusal.says("adaptive"):
-        yield {"quirks.reasoning_style": "adaptive" if thought.budget else "budget"}
+        yield offer(reasoning_style="adaptive" if thought.budget else "budget")
+    elif thought.budget and (bounds := refusal.numbers - {thought.budget, 0, refusal.error.status}):
+        nearest = min(bounds, key=lambda bound: abs(bound - (thought.budget or 0)))
+        yield offer({f"{'min' if nearest > thought.budget else 'max'}_reasoning_budget": nearest})
     elif named or (sent not in _USUAL_EFFORTS and refusal.says(rf"\b{sent}\b|value")):
-        yield {"efforts": others}
+        yield offer(others)
     if not refusal.says("budget") or refusal.says(NO_SUCH_FIELD):
-        yield {"quirks.reasoning_style": "fixed"}
+        yield offer(reasoning_style="fixed")
+
+
+def _no_thinking_here(refusal: Refusal) -> Offers:
+    """For a model that cannot think with tools, say. It may think unasked, and have to be told."""
+    told = offer(_NO_THINKING, reasoning_off="disabled")
+    if refusal.says("enable_thinking"):
+        yield offer(_NO_THINKING, reasoning_style="flag")
+    if refusal.says(r"\b(?:none|false|off|disabled?)\b"):
+        yield told
+    yield offer(reasoning_style="fixed")
+    yield told
+
+
+def other_replay(refusal: Refusal) -> Offers:
+    """For what a vendor wants back of earlier replies, or does not."""
+    if refusal.says(NO_SUCH_FIELD):
+        yield offer(replays_thinking=False, needs_reasoning_content=False)
+        return
+    if refusal.says(_WANTS_IT):
+        yield offer(needs_reasoning_content=True)
+        yield offer(needs_reasoning_content=True, no_reasoning=".")
+        if THOUGHTLESS_LOOP in refusal.circumstances:
+            yield replace(offer(_NO_THINKING), when=frozenset({THOUGHTLESS_LOOP}))
+    if not refusal.says("missing|passed back|must start with"):
+        yield Lesson(stale=tuple(filter(None, map(state_digest, refusal.request.history))))
 
 
 def other_temperature(refusal: Refusal) -> Offers:
-    before_the_highest = r"or equal to|at most|<=|between \S+ and|[\[(]0(?:\.0)?,|0\.\."
+    before_the_highest = r"less than or equal to|at most|<=|between \S+ and|[\[(]0(?:\.0)?,|0\.\."
     if highest := refusal.says(rf"(?:{before_the_highest}) ?(\d(?:\.\d+)?)"):
-        yield {"quirks.max_temperature": float(highest[1])}
+        yield offer(max_temperature=float(highest[1]))
     if refusal.says("thinking|reasoning"):
-        yield {"quirks.temperature": "without_thinking"}
-    yield {"quirks.temperature": "never"}
+        yield offer(temperature="without_thinking")
+    yield _for_this_value(offer(temperature="never"), "temperature", refusal)
 
 
-def no_forcing(refusal: Refusal) -> Offers:
+def without_option(name: str) -> Remedy:
+    def remedy(refusal: Refusal) -> Offers:
+        if name == "top_p" and refusal.says("temperature"):
+            yield offer(samples_one_way=True)
+        if name == "seed" and refusal.says("random_seed"):
+            yield offer(seed_field="random_seed")
+        yield _for_this_value(offer(lacks=(name,)), name, refusal)
+
+    return remedy
+
+
+def _for_this_value(lesson: Lesson, option: str, refusal: Refusal) -> Lesson:
+    """A value that is out of range says nothing against other values."""
+    if not refusal.says(_OUT_OF_RANGE) or refusal.says(NO_SUCH_FIELD):
+        return lesson
+    return replace(lesson, when=frozenset({value_of(refusal.sent.ask, option)}))
+
+
+def other_forcing(refusal: Refusal) -> Offers:
     unforced = ("auto", "none")
     if refusal.plan.tool_choice in unforced:
         return
-    if refusal.says("think|reason") and refusal.plan.vendor.quirks.reasoning_off != "impossible":
-        yield {"quirks.forced_tools": "without_thinking", "quirks.thinks_by_default": True}
-    if refusal.sent.ask.request.tool_choice in unforced:
-        yield {"quirks.forced_tools": "never"}
+    if refusal.says("think|reason") and refusal.quirks.reasoning_off != "impossible":
+        yield offer(forced_tools="without_thinking", thinks_by_default=True)
+    is_ours = refusal.request.tool_choice in unforced
+    if not is_ours or refusal.says(r"required|string|object"):
+        yield offer(names_forced_tool=False)
+    if is_ours:
+        yield offer(forced_tools="never")
 
 
 def other_output(refusal: Refusal) -> Offers:
+    if refusal.plan.output_schema is None:
+        return
     if refusal.plan.tools and refusal.says(r"\btools?\b|function call"):
-        yield {"quirks.output_beside_tools": "never"}
+        yield offer(output_beside_tools="never")
+    yield from _without_named_keywords(refusal)
     if refusal.plan.strict_output and refusal.says(r"strict|invalid.{0,8}schema|\.schema"):
-        yield {"quirks.output": "native"}
-    yield {"quirks.output": "tool"}
+        yield offer(output="native")
+    yield offer(output="tool")
+
+
+def no_strict_tools(refusal: Refusal) -> Offers:
+    yield offer(lacks=("strict",), omits=("tools.strict",))
+
+
+def plainer_schemas(refusal: Refusal) -> Offers:
+    yield from _without_named_keywords(refusal)
+    if any(tool.strict for tool in refusal.plan.tools):
+        yield offer(lacks=("strict",))
+    levels = ("any", "plain_root", "spelt_out", "inlined", "basic")
+    for level in levels[levels.index(refusal.quirks.tool_schemas) + 1 :]:
+        yield offer(tool_schemas=level)
+
+
+def _without_named_keywords(refusal: Refusal) -> Offers:
+    # These are everyday words too, so they count only in quotes or at the end of a path.
+    quoted = {word for word in LOOSE_KEYWORDS if refusal.says(rf"['\"`./]{re.escape(word)}\b")}
+    named = {word for word in LOOSE_KEYWORDS - {"not"} if refusal.points_at([word]) is not None}
+    for keywords in (quoted & named, named | ({"pattern"} if refusal.says("regex") else set())):
+        if keywords:
+            yield offer(refused_keywords=tuple(sorted(keywords)))
+
+
+def plainer_content(refusal: Refusal) -> Offers:
+    if not refusal.says(r"\bstr|null|none|empty|blank|required|missing|array|list|sequence|_text"):
+        return
+    yield offer(no_text="")
+    yield offer(plain_text=True)
+    if refusal.sent.ask.target.dialect.name.startswith("openai") and refusal.plan.takes_markers:
+        # Only a list of parts can carry a marker.
+        yield replace(offer(_NO_MARKERS, no_text="", plain_text=True), costs_money=True)
+    yield offer(no_text=".")
+
+
+def other_system_role(refusal: Refusal) -> Offers:
+    yield offer(system_messages=False)
+    if refusal.says(r"\bdeveloper\b(?! instruction)"):
+        yield offer(system_role="developer")
+    if not refusal.says(r"\bsystem\.\d|too long"):
+        yield offer(system_role="user", system_messages=False)
+
+
+def other_order(refusal: Refusal) -> Offers:
+    if refusal.says(r"\btool|alternate"):
+        yield offer(after_results="nothing")
+    if refusal.says(r"\b(?:last|final|end|prefill)\b"):
+        yield offer(prefill=False)
 
 
 def fewer_markers(refusal: Refusal) -> Offers:
@@ -148,9 +213,46 @@ def fewer_markers(refusal: Refusal) -> Offers:
     if refusal.says("empty"):
         return
     if refusal.says(r"\bttl\b"):
-        yield {"cache.long_ttl": ""}
+        yield offer({"cache.long_ttl": ""})
     if most := refusal.says(r"(?:maximum of|at most|up to|more than) ([1-9])\b"):
-        yield {"cache.max_markers": int(most[1])}
+        yield offer({"cache.max_markers": int(most[1])})
     if refusal.says(r"\btools\b"):
-        yield {"cache.marks_tools": False}
-    yield {"cache.markers": "none", "cache.promises_hits": False, "cache.long_ttl": ""}
+        yield offer({"cache.marks_tools": False})
+    # A host that knows no markers at all objects to the first that it meets.
+    blamed = _blamed_markers(refusal)
+    if blamed and not refusal.sent.ask.unmarked:
+        is_in_history = min(blamed).startswith("messages")
+        yield Lesson(unmarked=blamed, reach="block" if is_in_history else "session")
+    yield offer(_NO_MARKERS)
+
+
+def _blamed_markers(refusal: Refusal) -> frozenset[str]:
+    """The marked blocks that an error points at, which by now is in the caller's own terms."""
+    markers = refusal.sent.markers
+    if refusal.says(NO_SUCH_FIELD) and not refusal.says(r"messages\[[1-9]"):
+        return frozenset()
+    named = {path for path in markers if path in refusal.words}
+    if block := refusal.says(r"\bsystem(?:\.content)?[./\[](\d+)"):
+        named |= {f"system[{block[1]}]"} & set(markers)
+    return frozenset(named)
+
+
+def plainest(refusal: Refusal) -> Lesson:
+    """The request with nothing of ours that it can do without. All the caller's settings stay."""
+    limit: dict[str, Any] = {"sends_default_limit": False}
+    if not refusal.plan.thought.budget:
+        limit["default_max_tokens"] = MODEST_LIMIT
+    return offer(
+        _NO_MARKERS,
+        **limit,
+        omits=("store",),
+        asks_for_usage=False,
+        asks_for_reasoning=False,
+        reasoning_summary=False,
+        session_field="",
+        session_header="",
+        no_text="",
+        plain_text=True,
+        tool_schemas="basic",
+        output="tool",
+    )

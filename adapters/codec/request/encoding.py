@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any
 
 from warmwire.adapters.codec.ask import Ask, Expectation
 from warmwire.adapters.codec.dialects import Plan, session_key, to_json
@@ -91,7 +93,7 @@ def _write(
     fewest = max(target.dialect.min_output_tokens, (plan.thought.budget or 0) + 1)
     extras = request.extra_body or {}
     if ask.refresh:
-        plan = replace(plan, max_tokens=fewest)
+        plan = replace(plan, max_tokens=fewest, omits_limit=False)
         unlimited = {name: value for name, value in extras.items() if name not in _TOKEN_LIMITS}
         extras = merged(unlimited, prewarm or {})
     draft = target.dialect.encode(plan)
@@ -101,7 +103,8 @@ def _write(
     hashes = fingerprint(segments, prefix.fingerprint if prefix else None)
     markers = add_markers(ask, plan, draft)
     route = target.vendor.route
-    body = merged(route.adapted(draft.body), extras, extending="tools")
+    ours = reduce(_without, target.vendor.quirks.omits, route.adapted(draft.body))
+    body = merged(ours, extras, extending="tools")
     if prefix:
         head = len(segments) - len(plan.entries)
         segments[head:head] = prefix.segments
@@ -143,8 +146,21 @@ def _write(
             tier=ask.tier,
             tool_names=plan.tooling.names,
             request=request,
+            unsent_stops=() if plan.stop else request.stop or (),
         ),
     )
+
+
+def _without(node: Any, path: str) -> Any:
+    """A copy of `node` without the field at a dotted path. In a list, each item loses it."""
+    if isinstance(node, list):
+        return [_without(item, path) for item in node]
+    name, _, inner = path.partition(".")
+    if not (isinstance(node, dict) and name in node):
+        return node
+    if inner:
+        return node | {name: _without(node[name], inner)}
+    return {key: value for key, value in node.items() if key != name}
 
 
 def _settled(

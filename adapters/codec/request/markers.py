@@ -26,6 +26,7 @@ def add_markers(ask: Ask, plan: Plan, draft: Draft) -> tuple[str, ...]:
         *((system_paths[i], draft.system_slots[i]) for i in chosen.system),
         *((f"messages[{plan.entries[i].index}]", draft.message_slots[i]) for i in chosen.entries),
     ]
+    marked = [(path, slot) for path, slot in marked if path not in ask.unmarked]
     for _, slot in marked:
         target.dialect.mark(slot, plan)
     return tuple(path for path, _ in marked)

@@ -125,7 +125,7 @@ class TenantMemo:
         listed = target.dialect.history_field
         if not (listed and request.session_id) or len(request.history) < _SHORTEST_HISTORY:
             return None
-        if listed in (request.extra_body or ()):
+        if listed in (request.extra_body or ()) or target.vendor.quirks.system_role == "user":
             return None
         try:
             context = _context_of(request, target, fallback)
@@ -150,7 +150,7 @@ class TenantMemo:
             packed = pack([tool])
         except CANNOT_PACK:
             return fit_schema(tool, quirks, repairs)
-        key = (self._tenant, quirks.tool_schemas, packed)
+        key = (self._tenant, quirks.tool_schemas, quirks.refused_keywords, packed)
         if (kept := self._tools.get(key)) is None:
             made: list[Repair] = []
             # From a copy, so that no later edit of the caller's reaches what is kept.

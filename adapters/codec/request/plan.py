@@ -10,12 +10,18 @@ from warmwire.adapters.codec.request.media import fit_media
 from warmwire.adapters.codec.request.options import fit_options
 from warmwire.adapters.codec.request.reasoning import can_turn_off, fit_thought
 from warmwire.adapters.codec.request.tools import fit_strictness, lay_out
-from warmwire.adapters.codec.schema import OUTPUT_TOOL, OutputPlan, fit_schema, plan_output
+from warmwire.adapters.codec.schema import (
+    OUTPUT_TOOL,
+    OutputPlan,
+    fit_schema,
+    plan_output,
+    without_keywords,
+)
 from warmwire.adapters.codec.target import Target
 from warmwire.adapters.codec.vendors import Quirks
 from warmwire.domain.errors import InvalidRequestError
 from warmwire.domain.history.entries import Bookmark, Entry, HistoryRules, Origin, Repair
-from warmwire.domain.history.messages import System, ToolChange
+from warmwire.domain.history.messages import System, Text, ToolChange
 from warmwire.domain.history.notices import opening_notices, tool_changes_in
 from warmwire.domain.history.repair import HistoryRepair
 from warmwire.domain.history.tools import Tool, WebSearch
@@ -79,11 +85,17 @@ class _Planner:
         wire_names = {given: wire for wire, given in tooling.names.items()}
         if isinstance(choice, Tool) and choice.name in wire_names:
             choice = Tool(wire_names[choice.name], choice.description, choice.parameters)
+        if isinstance(choice, Tool) and not self._quirks.names_forced_tool:
+            tools, choice = [tool for tool in tools if tool.name == choice.name], "required"
+        system = list(system_prompt(request).values())
+        if system and self._quirks.system_role == "user":
+            entries, system = _opened_with(system, entries), []
         plan = Plan(
             vendor=target.vendor,
             model=target.model,
             stream=ask.stream,
             max_tokens=max_tokens,
+            omits_limit=not (request.max_tokens or self._quirks.sends_default_limit),
             **fit_options(self._ask, thought, thinks=self._thinks(thought), note=self._note),
             thought=thought,
             tools=tools,
@@ -91,7 +103,7 @@ class _Planner:
             tool_choice=choice,
             output_schema=output.schema,
             strict_output=output.strict,
-            system=list(system_prompt(request).values()),
+            system=system,
             entries=entries,
             has_images=fit_media(entries, target, self._repairs, fallback=ask.fallback)
             or self._bookmark.had_images,
@@ -131,7 +143,10 @@ class _Planner:
         clashes = {"always": False, "unforced": forced, "never": self._has_tools}
         if clashes[quirks.output_beside_tools]:
             return plan_output(request.output_schema, "tool")
-        return plan_output(request.output_schema, quirks.output or self._target.dialect.output)
+        output = plan_output(request.output_schema, quirks.output or self._target.dialect.output)
+        if output.schema and quirks.refused_keywords:
+            return replace(output, schema=without_keywords(output.schema, quirks.refused_keywords))
+        return output
 
     def _tool_choice(self, output_tool: Tool | None, thought: Thought) -> str | Tool:
         choice = self._request.tool_choice
@@ -216,6 +231,14 @@ class _Planner:
         if search.max_uses and target.dialect.web_search == "unlimited":
             self._note(f"tools[{search.name}]", "max_uses was left out, as this model has no limit")
         return search
+
+
+def _opened_with(system: list[SystemBlock], entries: list[Entry]) -> list[Entry]:
+    """The entries, with the system prompt as the user's first words."""
+    first, texts = entries[0], [Text(block.text) for block in system]
+    if first.role == "user":
+        return [Entry(first.index, "user", [*texts, *first.parts]), *entries[1:]]
+    return [Entry(first.index, "user", texts), *entries]
 
 
 def _history_rules(target: Target, thought: Thought) -> HistoryRules:

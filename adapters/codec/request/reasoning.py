@@ -15,6 +15,10 @@ def fit_thought(
     reasoning: Reasoning | None, target: Target, max_tokens: int, note: Callable[[str], None]
 ) -> Thought:
     """The first rule that applies decides. `note` is told of whatever has to give way."""
+    if target.vendor.quirks.must_not_think:
+        if reasoning != "off":
+            note("turned off, as this model cannot think here")
+        return Thought(mode="off")
     if reasoning is None:
         return Thought()
     model = _Controls(target)
@@ -85,7 +89,9 @@ class _Controls:
             note(f"turned off, as thinking needs max_tokens above {_SMALLEST_BUDGET}")
             return Thought(mode="off")
         wanted = reasoning if isinstance(reasoning, int) else _BUDGETS[reasoning]
-        floor = _SMALLEST_BUDGET if self._has_floor else self.facts.min_reasoning_budget or 1
+        floor = max(
+            _SMALLEST_BUDGET if self._has_floor else 1, self.facts.min_reasoning_budget or 1
+        )
         # Thinking spends max_tokens too, so an oversized budget gives way to the answer.
         budget = wanted if wanted < max_tokens else max_tokens * 3 // 4
         budget = max(min(budget, self.facts.max_reasoning_budget or budget), floor)

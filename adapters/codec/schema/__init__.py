@@ -7,4 +7,10 @@ from warmwire.adapters.codec.schema.output import (
     plan_output,
     with_output,
 )
-from warmwire.adapters.codec.schema.rewrites import Node, fit_schema, resolve
+from warmwire.adapters.codec.schema.rewrites import (
+    LOOSE_KEYWORDS,
+    Node,
+    fit_schema,
+    resolve,
+    without_keywords,
+)

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -25,6 +26,14 @@ _BOUNDS = _NEVER_ENFORCED.union(
     ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
     ("minLength", "maxLength", "minItems", "maxItems"),
 )
+# Without these a schema still has the same shape: they only validate or annotate.
+LOOSE_KEYWORDS = _BOUNDS.union(
+    ("pattern", "format", "minProperties", "maxProperties", "propertyNames", "patternProperties"),
+    ("additionalProperties", "unevaluatedProperties", "dependentRequired", "contains", "not"),
+    ("default", "examples", "title", "deprecated", "readOnly", "writeOnly", "discriminator"),
+    ("contentEncoding", "contentMediaType", "$schema", "$id", "$comment"),
+)
+_NOT_WORTH_TELLING = ("title", "additionalProperties", "discriminator", "$schema", "$id")
 _LOOKAROUND_OR_BACKREFERENCE = re.compile(r"\(\?<?[=!]|\(\?P=|\\[1-9]")
 # References that fan out can grow a schema exponentially when they are inlined.
 _MOST_INLINED = 10_000
@@ -40,17 +49,54 @@ def fit_schema(tool: Tool, quirks: Quirks, repairs: list[Repair]) -> Tool:
     schema = resolve(tool.parameters, tool.parameters)
     if "type" not in schema and schema.keys() <= {"properties", "required"}:
         schema = {"type": "object", "properties": {}} | schema
-    if quirks.tool_schemas == "inlined":
+
+    def note(detail: str) -> None:
+        path = f"tools[{tool.name}].parameters"
+        repairs.append(Repair(kind="tool_schema", path=path, detail=detail))
+
+    if quirks.tool_schemas in ("inlined", "basic"):
         schema = inline_references(schema) or schema
     if quirks.tool_schemas != "any" and (plain := as_plain_object(schema)) is not schema:
-        path = f"tools[{tool.name}].parameters"
-        repairs.append(
-            Repair(kind="tool_schema", path=path, detail="its root became a plain object")
-        )
+        note("its root became a plain object")
         schema = plain
-    if quirks.tool_schemas == "spelt_out":
+    fitted = schema
+    if quirks.tool_schemas == "basic":
+        schema = _with_basic_types(without_keywords(schema, LOOSE_KEYWORDS))
+    elif quirks.refused_keywords:
+        schema = without_keywords(schema, quirks.refused_keywords)
+    if schema != fitted:
+        note("keywords that this model refuses were left out, or told in a description")
+    if quirks.tool_schemas in ("spelt_out", "basic"):
         schema = spelt_out(schema)
-    return tool if schema is tool.parameters else Tool(tool.name, tool.description, schema)
+    return tool if schema is tool.parameters else replace(tool, parameters=schema)
+
+
+def without_keywords(node: Node, keywords: Collection[str]) -> Node:
+    """A schema without `keywords` at any depth. A property of the same name stays."""
+    told = {key: node[key] for key in node if key in keywords and key not in _NOT_WORTH_TELLING}
+    rest = _without(node, frozenset(keywords))
+    return _telling(_map_children(rest, lambda child: without_keywords(child, keywords)), told)
+
+
+def _with_basic_types(node: Node) -> Node:
+    """A schema in the words that the simplest hosts know: no `const`, `oneOf` or null type."""
+    node = {("anyOf" if key == "oneOf" else key): value for key, value in node.items()}
+    if "const" in node:
+        node = _without(node, ("const",)) | {"enum": [node["const"]]}
+    if isinstance(types := node.get("type"), list):
+        node = _without(node, ("type",)) | {"anyOf": [{"type": name} for name in types]}
+    for combiner in ("anyOf", "allOf"):
+        ways = [way for way in node.get(combiner, ()) if way != {"type": "null"}]
+        if len(ways) == 1 and isinstance(ways[0], dict):
+            return _with_basic_types(ways[0] | _without(node, (combiner,)))
+        node |= {combiner: ways} if ways else {}
+    return _map_children(node, _with_basic_types)
+
+
+def _telling(node: Node, told: Node) -> Node:
+    """`node` with keywords that it has lost put in its description, for the model to read."""
+    description = f"{node.get('description', '')} {json.dumps(told)}".strip()
+    return node | {"description": description} if told else node
 
 
 def resolve(node: Node, root: Node) -> Node:
@@ -123,9 +169,7 @@ def closed(schema: Node, *, keep_bounds: bool) -> Node | None:
             if key in (_NEVER_ENFORCED if keep_bounds else _BOUNDS)
             or (key == "format" and value not in _FORMATS)
         }
-        node = _map_children(_without(node, tuple(told)), close)
-        if told:
-            node["description"] = f"{node.get('description', '')} {json.dumps(told)}".strip()
+        node = _telling(_map_children(_without(node, tuple(told)), close), told)
         return node | {"additionalProperties": False} if _is_object(node) else node
 
     return close(schema)

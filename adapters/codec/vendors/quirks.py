@@ -31,6 +31,8 @@ class _AskingToThink:
     )
     efforts: tuple[str, ...] = ()
     thinks_by_default: bool = False
+    # Whether it is told not to think, whatever the request says.
+    must_not_think: bool = False
     reasoning_summary: bool = True
 
 
@@ -44,13 +46,21 @@ class _ReplayingThought:
     binds_thinking: bool = False
     state_per_model: bool = False
     needs_reasoning_content: bool = False
+    # What that field holds in a reply that has no thinking.
+    no_reasoning: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
 class _History:
     """What a history may hold, and in which order."""
 
+    # Who says the system prompt. As "user", it opens the first message.
+    system_role: Literal["system", "developer", "user"] = "system"
     system_messages: bool = False
+    # Whether text goes as a string and not as a list of parts, on Responses.
+    plain_text: bool = False
+    # The content of a Chat reply that has no text.
+    no_text: str | None = None
     # For a model that takes a system turn straight after a tool's result for more of that result.
     closes_results: bool = False
     prefill: bool = True
@@ -67,10 +77,14 @@ class _History:
 class _Tools:
     """How tools are declared, changed and chosen."""
 
-    tool_schemas: Literal["any", "plain_root", "spelt_out", "inlined"] = "any"
+    tool_schemas: Literal["any", "plain_root", "spelt_out", "inlined", "basic"] = "any"
+    # Keywords that are taken out of every schema.
+    refused_keywords: tuple[str, ...] = ()
     stringifies_args: bool = False
     tool_changes: ToolForm = "listed"
     forced_tools: Allowed = "always"
+    # If false, a tool is forced by being the only one on offer.
+    names_forced_tool: bool = True
     chooses_added_tools: bool = False
     forbids_calls: bool = False
     web_search: Literal["never", "alone", "always"] = "never"
@@ -85,6 +99,7 @@ class _Output:
     output_beside_tools: Literal["always", "unforced", "never"] = "always"
     max_tokens_field: str = "max_tokens"
     default_max_tokens: _Positive | None = None
+    sends_default_limit: bool = True
     temperature: Literal[Allowed, "when_off"] = "always"
     max_temperature: float | None = None
     # Whether `top_p` is refused beside a temperature.
@@ -102,7 +117,9 @@ class _Host:
     # A pattern for the start of a name that says where a model runs, not which it is.
     profile_prefix: str | None = None
     asks_for_usage: bool = True
-    # Whether Chat is sent `store: false`, which some hosts refuse. Responses always is.
+    # Fields that are left out of the body. `outer.inner` names one inside another.
+    omits: tuple[str, ...] = ()
+    # Whether Chat is sent `store: false`, which some hosts refuse. Responses is, unless omitted.
     declines_storage: bool = False
     counts_tokens: bool = False
     # The host's names for `flex`, `priority` and `standard`, and the header if they go in one.

@@ -163,8 +163,8 @@ async def test_an_unknown_model_that_refuses_three_choices_answers_the_first_cal
         assert [(await call(client, f"{vendor}/new", **options)).attempts for _ in "12"] == [4, 1]
 
 
-@pytest.mark.parametrize(("limit", "sent"), [(8, [4, 2, 1]), (1, [1, 1, 1, 1, 1])])
-async def test_a_call_gets_three_mends_within_max_attempts_and_the_next_call_gains(limit, sent):
+@pytest.mark.parametrize(("limit", "sent"), [(8, [5, 1]), (4, [4, 4]), (1, [1, 1])])
+async def test_mends_stay_within_max_attempts_and_only_success_teaches(limit, sent):
     picky = Picky("openai", *refusing("temperature", "prompt_cache_key", "json_schema", "summary"))
     options = TYPED | {"temperature": 0.5, "session_id": "s", "reasoning": "low"}
     settings = ww.Settings(
@@ -178,7 +178,7 @@ async def test_a_call_gets_three_mends_within_max_attempts_and_the_next_call_gai
             except ww.InvalidRequestError as error:
                 endings.append(error)
     assert [ending.attempts for ending in endings] == sent
-    assert isinstance(endings[0], ww.ProviderError) and isinstance(endings[-1], ww.Result)
+    assert all(isinstance(ending, ww.Result) == (limit == 8) for ending in endings)
 
 
 WARM = {"temperature": 0.5}

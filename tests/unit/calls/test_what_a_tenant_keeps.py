@@ -223,7 +223,7 @@ REFUSED = Ask(ASK, target(SPEC))
 
 
 def lesson_of(rule, **fields):
-    return Lesson(rule=rule, settings={f"{rule}_limit": 7}, **fields)
+    return Lesson(choice=rule, settings={f"{rule}_limit": 7}, **fields)
 
 
 def holds(book, tenant="a", session="s", rule="output"):
@@ -253,13 +253,3 @@ def test_a_lesson_goes_no_further_than_its_evidence(
     assert not (holds(book, "b") or holds(book, None))
     clock.advance(300)
     assert holds(book) == later
-
-
-@pytest.mark.parametrize("fields", [{}, {"costs_money": True}, {"reach": "session"}])
-def test_withdrawing_a_lesson_leaves_other_lessons_and_other_tenants_alone(fields):
-    book, misread = LessonBook(testing.FakeClock()), lesson_of("output", **fields)
-    for tenant in ("a", None):
-        book.remember(tenant, REFUSED, misread)
-        book.remember(tenant, REFUSED, lesson_of("input", **fields))
-    book.withdraw("a", REFUSED, misread)
-    assert (holds(book), holds(book, rule="input"), holds(book, None)) == (False, True, True)

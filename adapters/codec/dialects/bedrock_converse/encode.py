@@ -52,7 +52,7 @@ def encode(plan: Plan) -> Draft:
         model_fields["tool_choice"] = {"type": "none"}
     body = given(
         inferenceConfig=given(
-            maxTokens=plan.max_tokens,
+            maxTokens=plan.limit,
             temperature=plan.temperature,
             topP=plan.top_p,
             stopSequences=plan.stop,

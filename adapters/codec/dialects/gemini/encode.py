@@ -43,7 +43,7 @@ def encode(plan: Plan) -> Draft:
     tools += [{"functionDeclarations": declarations}] if declarations else []
     body = given(
         generationConfig=given(
-            maxOutputTokens=plan.max_tokens,
+            maxOutputTokens=plan.limit,
             temperature=plan.temperature,
             topP=plan.top_p,
             stopSequences=plan.stop,

@@ -18,14 +18,15 @@ def encode(plan: Plan) -> Draft:
     quirks = plan.vendor.quirks
     tools = [_tool(tool) for tool in plan.tools]
     system = [part_of(Text(block.text)) for block in plan.system]
-    head = [{"role": "system", "content": system if plan.takes_markers else plan.system_text}]
+    instructions = system if plan.takes_markers else plan.system_text
+    head = [{"role": quirks.system_role, "content": instructions}]
     messages = [_message(entry, plan) for entry in plan.entries]
     body = given(
         model=plan.model,
         store=False if quirks.declines_storage else None,
         stream=plan.stream or None,
         stream_options={"include_usage": True} if plan.stream and quirks.asks_for_usage else None,
-        **{quirks.max_tokens_field: plan.max_tokens},
+        **{quirks.max_tokens_field: plan.limit},
         temperature=plan.temperature,
         top_p=plan.top_p,
         stop=plan.stop,
@@ -102,9 +103,10 @@ def _message(entry: Entry, plan: Plan) -> Json:
 
 
 def _assistant(entry: Entry, plan: Plan) -> Json:
-    message: Json = {"role": "assistant", "content": joined_text(entry.parts) or None}
-    if plan.vendor.quirks.needs_reasoning_content:
-        message["reasoning_content"] = ""
+    quirks = plan.vendor.quirks
+    message: Json = {"role": "assistant", "content": joined_text(entry.parts) or quirks.no_text}
+    if quirks.needs_reasoning_content:
+        message["reasoning_content"] = quirks.no_reasoning
     for part in entry.parts:
         if isinstance(part, ToolCall):
             message.setdefault("tool_calls", []).append(call_of(part, part.state or {}))

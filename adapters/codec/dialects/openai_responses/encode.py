@@ -25,7 +25,7 @@ def encode(plan: Plan) -> Draft:
     # The system prompt is a leading message, as `instructions` cannot be cached on newer models.
     texts = [block.text for block in plan.system] if plan.takes_markers else [plan.system_text]
     system = [_input(Text(text)) for text in texts if text]
-    items = [_message("system", system)] if system else []
+    items = [_message(plan.vendor.quirks.system_role, system)] if system else []
     messages, slots = [], []
     history_start = len(items)
     item_ids, appended = map(set[str], plan.carried or ((), ()))
@@ -50,6 +50,8 @@ def encode(plan: Plan) -> Draft:
         messages.append(added)
         slots.append(slot)
 
+    if plan.vendor.quirks.plain_text and not plan.takes_markers:
+        _flatten(items)
     effort = openai.effort(plan)
     summary = "auto" if effort != "none" and plan.vendor.quirks.reasoning_summary else None
     search = plan.tooling.web_search
@@ -59,7 +61,7 @@ def encode(plan: Plan) -> Draft:
         store=False,
         include=["reasoning.encrypted_content"] if plan.vendor.quirks.asks_for_reasoning else None,
         stream=plan.stream or None,
-        max_output_tokens=plan.max_tokens,
+        max_output_tokens=plan.limit,
         temperature=plan.temperature,
         top_p=plan.top_p,
         service_tier=plan.tier,
@@ -84,6 +86,14 @@ def encode(plan: Plan) -> Draft:
         history_start=history_start,
         carried=(item_ids, appended),
     )
+
+
+def _flatten(items: Iterable[Json]) -> None:
+    """Write each message that is all text as one string."""
+    for item in items:
+        parts = item["content"] if item.get("type") == "message" else None
+        if isinstance(parts, list) and all("text" in part for part in parts):
+            item["content"] = "\n\n".join(part["text"] for part in parts)
 
 
 def _without_repeats(items: Iterable[Json], seen: set[str]) -> list[Json]:
