@@ -11,7 +11,7 @@ from warmwire.ports.clock import Clock
 
 _MOST_KEPT = 10_000
 _NOTHING_LEARNT = ModelLessons()
-# A refusal is free, so a lesson that costs money is put to the test again after this many seconds.
+# A refusal is free, so a lesson that lapses is put to the test again after this many seconds.
 _TRY_AGAIN_AFTER = 300.0
 
 
@@ -21,7 +21,7 @@ class LessonBook:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self._lasting: LRUCache[Hashable, ModelLessons] = LRUCache(_MOST_KEPT)
-        # Lessons that cost money, by choice, each with the time at which it lapses.
+        # Lessons that lapse, by choice, each with the time at which it does.
         self._timed: LRUCache[Hashable, dict[Hashable, tuple[float, Lesson]]] = LRUCache(_MOST_KEPT)
 
     def for_ask(self, tenant: str | None, ask: Ask, own: Sequence[Lesson]) -> ModelLessons:
@@ -35,11 +35,11 @@ class LessonBook:
     def remember(self, tenant: str | None, refused: Ask, lesson: Lesson) -> None:
         model = (tenant, str(refused.target))
         key = model if lesson.reach == "model" else (*model, refused.request.session_id)
-        if lesson.reach == "model" and not lesson.costs_money:
+        if lesson.reach == "model" and not lesson.lapses:
             self._lasting[key] = self._lasting.get(key, _NOTHING_LEARNT).and_also(lesson)
         elif lesson.reach != "call":
             timed = self._timed.setdefault(key, {})
-            subject: Hashable = (lesson.choice, lesson.when, *lesson.settings)
+            subject = (lesson.choice, lesson.when, tuple(lesson.settings))
             # One refused block says little of the next request, unless that is refused too.
             is_chance = lesson.reach == "block" and subject not in timed
             timed[subject] = self._clock.now() + (0 if is_chance else _TRY_AGAIN_AFTER), lesson

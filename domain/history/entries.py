@@ -36,6 +36,8 @@ class HistoryRules:
 
     call_id: str
     result_media: Literal["always", "on_success", "never"]
+    # Whether nobody may speak twice running.
+    alternates: bool = False
     starts_with_user: bool = False
     ends_with_user: bool = False
     signs_empty_text: bool = False

@@ -98,7 +98,8 @@ class Toolset:
     def _new_name(self, given: str) -> str:
         """A digest keeps a changed name apart from its likes, whichever others are present."""
         stem = plain_name(given)[:_LONGEST_STEM]
-        stem = stem if self._valid_name(stem) else f"_{stem}"[:_LONGEST_STEM]
+        stems = (f"{start}{stem}"[:_LONGEST_STEM] for start in ("", "_", "tool_"))
+        stem = next(filter(self._valid_name, stems), stem)
         name = digest = given
         while name in self._taken or (name == given and not self._valid_name(given)):
             digest = hashlib.sha256(digest.encode()).hexdigest()

@@ -60,7 +60,7 @@ class Transcript:
         if self._paused:
             self._end_pause(finished=ends)
         if not resumes:
-            self._make_way(entry.index)
+            self._make_way(entry.index, for_a_reply=True)
         self._add_reply(entry)
         if starts or ends:
             self._open_runs = {run: start for run, start in starts.items() if run not in ends}
@@ -101,18 +101,21 @@ class Transcript:
         rules = self._rules
         if rules.system_turns == "after_user" and self._last_role() in _NOTICES:
             return True
+        if rules.alternates and self._last_role() == "user":
+            return True
         if not self._after_results or rules.after_results == "anything":
             return False
         return rules.after_results == "nothing" or any(type(p) is Document for p in user.parts)
 
-    def _make_way(self, index: int) -> None:
+    def _make_way(self, index: int, *, for_a_reply: bool = False) -> None:
         """Add a user turn where the target would refuse to let the assistant speak next."""
         if self._waiting:
             self.place_notices()
         if self.entries:
-            needed = self._rules.ends_with_user and self.entries[-1].role == "assistant"
+            needs_user = self._rules.ends_with_user or (self._rules.alternates and for_a_reply)
+            needed = needs_user and self.entries[-1].role == "assistant"
         else:
-            needed = self._rules.starts_with_user
+            needed = self._rules.starts_with_user or self._rules.alternates
         if needed or self._waiting:
             self._note("user_turn", index, f"the user turn {CONTINUE!r} was added")
             self.add_user(Entry(index, "user", [Text(CONTINUE)]))

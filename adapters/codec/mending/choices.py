@@ -9,6 +9,7 @@ from warmwire.adapters.codec.mending.refusal import Refusal
 from warmwire.adapters.codec.mending.remedies import Remedy, setting, without_option
 from warmwire.adapters.codec.schema import LOOSE_KEYWORDS
 from warmwire.domain.history.messages import Assistant, parts_of
+from warmwire.domain.request import EFFORTS
 
 
 class Choice(NamedTuple):
@@ -77,6 +78,7 @@ CHOICES = (
         inside=True,
         costs_money=True,
     ),
+    Choice("binding", "block_binding thinking_binding_controls", setting(binds_thinking=False)),
     Choice(
         "cache_key",
         "prompt_cache_key session_id x_grok_conv_id",
@@ -103,6 +105,7 @@ CHOICES = (
         "tool_choice",
         "tool_choice forced_tool forces_tool forced_function function_calling_config",
         remedies.other_forcing,
+        lambda refusal: ["auto"],
     ),
     Choice(
         "output_schema",
@@ -125,7 +128,8 @@ CHOICES = (
         "reasoning reasoning_effort effort think thinking enable_thinking thinking_budget"
         " thinking_level thinking_config budget_tokens",
         remedies.other_reasoning,
-        lambda refusal: [refusal.plan.thought.effort, refusal.plan.thought.budget],
+        # An error may list what it would take, and name neither the field nor what it got.
+        lambda refusal: [*EFFORTS, "enabled", "adaptive", refusal.plan.thought.budget],
         is_wanted=True,
     ),
     Choice(
@@ -137,6 +141,12 @@ CHOICES = (
         inside=True,
     ),
     Choice(
+        "tool_names",
+        "function_name tool_name",
+        setting(tool_name="[a-zA-Z][a-zA-Z0-9_-]{0,63}"),
+        inside=True,
+    ),
+    Choice(
         "call_ids",
         "tool_call_id tool_use_id call_id",
         setting(call_id="[a-zA-Z0-9]{9}"),
@@ -144,10 +154,24 @@ CHOICES = (
     ),
     Choice(
         "system_messages",
-        "system developer system_instruction developer_instruction",
+        "system_role role_system system_message system_messages system_prompt system_prompts"
+        " system_instruction developer_instruction instructions",
         remedies.other_system_role,
+        lambda refusal: ["system", "developer"],
         inside=True,
     ),
-    Choice("turns", "role roles prefill last_message", remedies.other_order, inside=True),
-    Choice("content", "content input_text output_text", remedies.plainer_content, inside=True),
+    Choice(
+        "turns",
+        "role roles prefill last_message user_messages assistant_messages alternate",
+        remedies.other_order,
+        inside=True,
+    ),
+    Choice("calls", "tool_call tool_calls function_calls", remedies.single_calls, inside=True),
+    Choice("stream", "stream streaming", remedies.other_delivery, is_wanted=True),
+    Choice(
+        "content",
+        "content system input_text output_text annotations",
+        remedies.plainer_content,
+        inside=True,
+    ),
 )

@@ -38,7 +38,8 @@ class Lesson:
     is_exception: bool = False
     # What the refusal is evidence about: the model, one session, one block of it, or one call.
     reach: Literal["model", "session", "block", "call"] = "model"
-    costs_money: bool = False
+    # Whether to put it to the test again before long, as it is dear or may be a misreading.
+    lapses: bool = False
 
     def applied_to(self, target: Target) -> Target:
         record: dict[str, dict[str, Any]] = {}

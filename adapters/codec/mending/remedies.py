@@ -73,7 +73,7 @@ def other_reasoning(refusal: Refusal) -> Offers:
         if named or refusal.says(r"none|disabl|mandatory|always|only|value|budget|off\b|requir"):
             yield offer(others, reasoning_off="impossible")
         yield offer(reasoning_off="omit")
-    elif refusal.says("adaptive"):
+    elif refusal.says("adaptive") or (refusal.says(r"['\"`]enabled") and not thought.budget):
         yield offer(reasoning_style="adaptive" if thought.budget else "budget")
     elif thought.budget and (bounds := refusal.numbers - {thought.budget, 0, refusal.error.status}):
         nearest = min(bounds, key=lambda bound: abs(bound - (thought.budget or 0)))
@@ -183,29 +183,47 @@ def _without_named_keywords(refusal: Refusal) -> Offers:
 
 
 def plainer_content(refusal: Refusal) -> Offers:
+    if refusal.says("image") and refusal.says(r"\btool|output|result"):
+        yield offer(result_media=False)
     if not refusal.says(r"\bstr|null|none|empty|blank|required|missing|array|list|sequence|_text"):
         return
     yield offer(no_text="")
     yield offer(plain_text=True)
-    if refusal.sent.ask.target.dialect.name.startswith("openai") and refusal.plan.takes_markers:
+    is_openais = refusal.sent.ask.target.dialect.name.startswith("openai")
+    if refusal.plan.takes_markers and (is_openais or refusal.says(r"\bsystem\b")):
         # Only a list of parts can carry a marker.
-        yield replace(offer(_NO_MARKERS, no_text="", plain_text=True), costs_money=True)
+        yield replace(offer(_NO_MARKERS, no_text="", plain_text=True), lapses=True)
     yield offer(no_text=".")
 
 
 def other_system_role(refusal: Refusal) -> Offers:
     yield offer(system_messages=False)
+    if refusal.says(r"(?<!system.)instructions"):
+        yield offer(system_role="instructions")
     if refusal.says(r"\bdeveloper\b(?! instruction)"):
         yield offer(system_role="developer")
-    if not refusal.says(r"\bsystem\.\d|too long"):
+    if not refusal.says(r"too long|empty|alternat"):
         yield offer(system_role="user", system_messages=False)
 
 
 def other_order(refusal: Refusal) -> Offers:
-    if refusal.says(r"\btool|alternate"):
+    if refusal.says("alternat|consecutive|successive|in a row|interleav"):
+        yield offer(alternates=True, after_results="nothing", system_messages=False)
+        yield offer(alternates=True, after_results="nothing", system_role="user")
+    if refusal.says(r"\btool"):
         yield offer(after_results="nothing")
     if refusal.says(r"\b(?:last|final|end|prefill)\b"):
         yield offer(prefill=False)
+
+
+def single_calls(refusal: Refusal) -> Offers:
+    if refusal.says(r"\b(?:single|one|1|parallel|multiple)\b(?![.\]])"):
+        yield offer(single_calls=True)
+
+
+def other_delivery(refusal: Refusal) -> Offers:
+    if refusal.says("support|must|only|requir|allowed|enable") and not refusal.says("options"):
+        yield offer(streams="never" if refusal.plan.stream else "always")
 
 
 def fewer_markers(refusal: Refusal) -> Offers:
@@ -218,7 +236,6 @@ def fewer_markers(refusal: Refusal) -> Offers:
         yield offer({"cache.max_markers": int(most[1])})
     if refusal.says(r"\btools\b"):
         yield offer({"cache.marks_tools": False})
-    # A host that knows no markers at all objects to the first that it meets.
     blamed = _blamed_markers(refusal)
     if blamed and not refusal.sent.ask.unmarked:
         is_in_history = min(blamed).startswith("messages")
@@ -229,12 +246,12 @@ def fewer_markers(refusal: Refusal) -> Offers:
 def _blamed_markers(refusal: Refusal) -> frozenset[str]:
     """The marked blocks that an error points at, which by now is in the caller's own terms."""
     markers = refusal.sent.markers
-    if refusal.says(NO_SUCH_FIELD) and not refusal.says(r"messages\[[1-9]"):
-        return frozenset()
     named = {path for path in markers if path in refusal.words}
     if block := refusal.says(r"\bsystem(?:\.content)?[./\[](\d+)"):
         named |= {f"system[{block[1]}]"} & set(markers)
-    return frozenset(named)
+    # A host that knows no markers at all objects to the first that it meets.
+    is_first = not named.isdisjoint(markers[:1])
+    return frozenset(() if is_first and refusal.says(f"{NO_SUCH_FIELD}|support") else named)
 
 
 def plainest(refusal: Refusal) -> Lesson:
@@ -249,6 +266,7 @@ def plainest(refusal: Refusal) -> Lesson:
         asks_for_usage=False,
         asks_for_reasoning=False,
         reasoning_summary=False,
+        replays_thinking=False,
         session_field="",
         session_header="",
         no_text="",

@@ -12,7 +12,13 @@ from warmwire.adapters.codec.errors import CONTENT_FILTER
 from warmwire.adapters.codec.mending import remedies
 from warmwire.adapters.codec.mending.choices import CHOICES, Choice
 from warmwire.adapters.codec.mending.lessons import Lesson, ModelLessons
-from warmwire.adapters.codec.mending.refusal import BY_FIELD, BY_PARAM, NO_SUCH_FIELD, Refusal
+from warmwire.adapters.codec.mending.refusal import (
+    BY_FIELD,
+    BY_PARAM,
+    BY_WORD,
+    NO_SUCH_FIELD,
+    Refusal,
+)
 from warmwire.adapters.codec.request import Encoded, encode
 from warmwire.adapters.codec.vendors import BUILT_IN
 from warmwire.domain.errors import ProviderError
@@ -21,9 +27,10 @@ _REFUSALS = ("invalid_request", "not_found")
 _NO_SUCH_MODEL = r"model\b.{0,100}(?:not exist|not found)"
 # These are about what the model wrote this once, whatever their status.
 _BAD_GENERATION = r"failed_generation|validate_failed|generated json"
+_IS_DELIBERATE = rf"{NO_SUCH_FIELD}|(?:not |un)support|\b(?:must|not allowed|invalid value)\b"
 _POINTS_INSIDE = r"\b(?:messages|input|contents|tools)(?:\[|[./]\d)|for function"
 _THE_CALLERS = (
-    r"image|audio|video|\bpdf|document|\bfile|safety|policy|moderat|\bprompt\b|\btools?\b"
+    r"image|audio|video|\bpdf|\bdocuments?\b|\bfile|safety|policy|moderat|\bprompt\b|\btools?\b"
     r"|\b(?:invalid|unknown|unsupported|no such|valid) model|\bmodel (?:id|name)|decommission"
 )
 
@@ -44,13 +51,11 @@ class Search:
         suspects = _suspects(refusal)
         if _blames_extra_body(refusal, suspects):
             return
-        is_understood = False
         for choice in suspects:
             for offer in choice.remedy(refusal):
                 if self._is_new(offer, sent):
-                    is_understood = True
                     yield _narrowed(offer, choice, refusal)
-        if not (is_understood or self._has_guessed) and _is_a_riddle(refusal, suspects):
+        if not self._has_guessed and _is_a_riddle(refusal, suspects):
             self._has_guessed = True
             yield from self._guess(refusal)
 
@@ -59,7 +64,7 @@ class Search:
         if self._is_new(guess, refusal.sent):
             # Nothing says which part helped, so the full request is tried again from time to time.
             when = refusal.circumstances & {"tools", "streamed", "unstreamed", "output_schema"}
-            yield replace(guess, choice="plainest", when=when, is_exception=True, costs_money=True)
+            yield replace(guess, choice="plainest", when=when, is_exception=True, lapses=True)
 
     def _is_new(self, lesson: Lesson, sent: Encoded) -> bool:
         try:
@@ -98,13 +103,11 @@ def _suspects(refusal: Refusal) -> list[Choice]:
 
 def _rank(choice: Choice, refusal: Refusal) -> int | None:
     rank = refusal.points_at(choice.fields.split(), choice.values(refusal))
-    if refusal.error.kind == "server" and not (
-        rank is not None and refusal.says(f"{NO_SUCH_FIELD}|support|invalid|must|allowed|expect")
-    ):
+    if refusal.error.kind == "server" and not (rank is not None and refusal.says(_IS_DELIBERATE)):
         return None
     if choice.inside:
         # Every path into a message goes through `content`, whatever it is about.
-        return rank if choice.name != "content" or rank is None else max(rank, BY_FIELD)
+        return BY_FIELD if (choice.name, rank) == ("content", BY_PARAM) else rank
     # A tool or a property of the caller's may be called anything, `temperature` included.
     if rank != BY_PARAM and (refusal.says(_POINTS_INSIDE) or refusal.param not in ("", "tools")):
         return None
@@ -135,7 +138,9 @@ def _is_a_riddle(refusal: Refusal, suspects: list[Choice]) -> bool:
     if refusal.sent.ask.target.vendor.id in BUILT_IN or refusal.sent.ask.refresh:
         return False
     is_plain_refusal = error.kind == "invalid_request" and error.status in (200, 400, 422)
-    is_named = suspects or refusal.param or refusal.says(f"{_POINTS_INSIDE}|{_THE_CALLERS}")
+    # The names of what is inside a request are everyday words too: content, format, role.
+    is_known = any(not one.inside or _rank(one, refusal) != BY_WORD for one in suspects)
+    is_named = is_known or refusal.param or refusal.says(f"{_POINTS_INSIDE}|{_THE_CALLERS}")
     return is_plain_refusal and not is_named
 
 
@@ -147,11 +152,12 @@ def _narrowed(offer: Lesson, choice: Choice, refusal: Refusal) -> Lesson:
         is_stated = "without_thinking" in offer.settings.values()
         named |= refusal.named_circumstances - {choice.name, "reasoning" if is_stated else ""}
     may_be_the_tools = choice.is_wanted and not (offer.when or refusal.says(NO_SUCH_FIELD))
+    may_be_chance = refusal.error.kind == "server"
     return replace(
         offer,
         choice=choice.name,
         when=named | (refusal.circumstances & {"tools"} if may_be_the_tools else frozenset()),
         is_exception=bool(named),
         reach="session" if choice.name == "markers" and offer.reach == "model" else offer.reach,
-        costs_money=offer.costs_money or choice.costs_money,
+        lapses=offer.lapses or choice.costs_money or may_be_chance,
     )

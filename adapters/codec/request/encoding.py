@@ -111,7 +111,7 @@ def _write(
         written = prefix.spliced_into(body, target.dialect.history_field or "", draft.history_start)
     else:
         written = to_json(body)
-    path = route.path_for(plan.model, stream=ask.stream) or draft.path
+    path = route.path_for(plan.model, stream=plan.stream) or draft.path
     url = joined_url(target.vendor.base_url, path)
     return Encoded(
         ask=ask,
@@ -139,7 +139,7 @@ def _write(
         expectation=Expectation(
             target=target,
             url=url,
-            stream=ask.stream,
+            stream=plan.stream,
             refresh=ask.refresh,
             cache=ask.cache,
             marked=bool(markers),

@@ -57,7 +57,7 @@ def _choose(ask: Ask, plan: Plan, draft: Draft, limit: int) -> Markers:
         markable[-1] = False  # No later request will read the instruction.
     return choose_markers(
         tools=len(draft.tool_slots) if plan.vendor.cache.marks_tools else 0,
-        system=[block.cache for block in plan.system],
+        system=[block.cache for block in plan.system[: len(draft.system_slots)]],
         entries=plan.entries,
         markable=markable,
         answered_elsewhere=lambda entry: not _is_own(entry, ask),

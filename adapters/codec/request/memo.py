@@ -16,6 +16,7 @@ from xxhash import xxh3_128_digest
 
 from warmwire.adapters.codec.dialects import Json, Plan, to_json
 from warmwire.adapters.codec.request.history_check import CANNOT_PACK, HistoryCheck, pack
+from warmwire.adapters.codec.request.rearranging import is_rearranged
 from warmwire.adapters.codec.request.segments import message_segments, messages_of
 from warmwire.adapters.codec.schema import fit_schema
 from warmwire.adapters.codec.target import Target
@@ -125,7 +126,7 @@ class TenantMemo:
         listed = target.dialect.history_field
         if not (listed and request.session_id) or len(request.history) < _SHORTEST_HISTORY:
             return None
-        if listed in (request.extra_body or ()) or target.vendor.quirks.system_role == "user":
+        if listed in (request.extra_body or ()) or is_rearranged(target.vendor.quirks):
             return None
         try:
             context = _context_of(request, target, fallback)

@@ -8,6 +8,7 @@ from warmwire.adapters.codec.ask import Ask
 from warmwire.adapters.codec.dialects import Plan, Thought, Tooling
 from warmwire.adapters.codec.request.media import fit_media
 from warmwire.adapters.codec.request.options import fit_options
+from warmwire.adapters.codec.request.rearranging import rearranged
 from warmwire.adapters.codec.request.reasoning import can_turn_off, fit_thought
 from warmwire.adapters.codec.request.tools import fit_strictness, lay_out
 from warmwire.adapters.codec.schema import (
@@ -21,7 +22,7 @@ from warmwire.adapters.codec.target import Target
 from warmwire.adapters.codec.vendors import Quirks
 from warmwire.domain.errors import InvalidRequestError
 from warmwire.domain.history.entries import Bookmark, Entry, HistoryRules, Origin, Repair
-from warmwire.domain.history.messages import System, Text, ToolChange
+from warmwire.domain.history.messages import System, ToolChange
 from warmwire.domain.history.notices import opening_notices, tool_changes_in
 from warmwire.domain.history.repair import HistoryRepair
 from warmwire.domain.history.tools import Tool, WebSearch
@@ -87,13 +88,11 @@ class _Planner:
             choice = Tool(wire_names[choice.name], choice.description, choice.parameters)
         if isinstance(choice, Tool) and not self._quirks.names_forced_tool:
             tools, choice = [tool for tool in tools if tool.name == choice.name], "required"
-        system = list(system_prompt(request).values())
-        if system and self._quirks.system_role == "user":
-            entries, system = _opened_with(system, entries), []
+        system, entries = rearranged(list(system_prompt(request).values()), entries, self._quirks)
         plan = Plan(
             vendor=target.vendor,
             model=target.model,
-            stream=ask.stream,
+            stream={"always": True, "never": False}.get(self._quirks.streams, ask.stream),
             max_tokens=max_tokens,
             omits_limit=not (request.max_tokens or self._quirks.sends_default_limit),
             **fit_options(self._ask, thought, thinks=self._thinks(thought), note=self._note),
@@ -233,14 +232,6 @@ class _Planner:
         return search
 
 
-def _opened_with(system: list[SystemBlock], entries: list[Entry]) -> list[Entry]:
-    """The entries, with the system prompt as the user's first words."""
-    first, texts = entries[0], [Text(block.text) for block in system]
-    if first.role == "user":
-        return [Entry(first.index, "user", [*texts, *first.parts]), *entries[1:]]
-    return [Entry(first.index, "user", texts), *entries]
-
-
 def _history_rules(target: Target, thought: Thought) -> HistoryRules:
     """The dialect's rules, as far as they hold for this model."""
     rules, quirks = target.dialect.history, target.vendor.quirks
@@ -252,8 +243,10 @@ def _history_rules(target: Target, thought: Thought) -> HistoryRules:
     return replace(
         rules,
         call_id=quirks.call_id or rules.call_id,
+        tool_name=quirks.tool_name or rules.tool_name,
         result_media=rules.result_media if quirks.result_media else "never",
         after_results=quirks.after_results or rules.after_results,
+        alternates=rules.alternates or quirks.alternates,
         ends_with_user=rules.ends_with_user or not quirks.prefill,
         trims_prefill=rules.trims_prefill or quirks.trims_prefill,
         replays_thinking=not risks_stale_thinking,

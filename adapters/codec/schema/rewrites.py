@@ -79,8 +79,12 @@ def without_keywords(node: Node, keywords: Collection[str]) -> Node:
 
 
 def _with_basic_types(node: Node) -> Node:
-    """A schema in the words that the simplest hosts know: no `const`, `oneOf` or null type."""
+    """A schema in the words that the simplest hosts know: no `const`, `oneOf` or null type,
+    and nothing required that is not defined.
+    """
     node = {("anyOf" if key == "oneOf" else key): value for key, value in node.items()}
+    if isinstance(required := node.get("required"), list):
+        node["required"] = [name for name in required if name in node.get("properties", ())]
     if "const" in node:
         node = _without(node, ("const",)) | {"enum": [node["const"]]}
     if isinstance(types := node.get("type"), list):

@@ -54,8 +54,9 @@ class _ReplayingThought:
 class _History:
     """What a history may hold, and in which order."""
 
-    # Who says the system prompt. As "user", it opens the first message.
-    system_role: Literal["system", "developer", "user"] = "system"
+    # Who says the system prompt. As "user", it opens the first message. Only Responses has
+    # "instructions".
+    system_role: Literal["system", "developer", "user", "instructions"] = "system"
     system_messages: bool = False
     # Whether text goes as a string and not as a list of parts, on Responses.
     plain_text: bool = False
@@ -63,6 +64,10 @@ class _History:
     no_text: str | None = None
     # For a model that takes a system turn straight after a tool's result for more of that result.
     closes_results: bool = False
+    # Whether the user and the assistant must take turns.
+    alternates: bool = False
+    # Whether a reply with several calls has to be retold as one reply for each.
+    single_calls: bool = False
     prefill: bool = True
     trims_prefill: bool = False
     call_id: str | None = None
@@ -80,6 +85,7 @@ class _Tools:
     tool_schemas: Literal["any", "plain_root", "spelt_out", "inlined", "basic"] = "any"
     # Keywords that are taken out of every schema.
     refused_keywords: tuple[str, ...] = ()
+    tool_name: str | None = None
     stringifies_args: bool = False
     tool_changes: ToolForm = "listed"
     forced_tools: Allowed = "always"
@@ -116,6 +122,8 @@ class _Host:
     session_header: str | None = None
     # A pattern for the start of a name that says where a model runs, not which it is.
     profile_prefix: str | None = None
+    # For a host that gives a reply in only one of the two ways, whichever the caller uses.
+    streams: Literal["as_asked", "always", "never"] = "as_asked"
     asks_for_usage: bool = True
     # Fields that are left out of the body. `outer.inner` names one inside another.
     omits: tuple[str, ...] = ()
@@ -142,7 +150,7 @@ class Quirks(_Host, _Output, _Tools, _History, _ReplayingThought, _AskingToThink
     def __post_init__(self) -> None:
         if unknown := set(self.error_codes.values()) - ERROR_BY_KIND.keys():
             raise ValueError(f"error_codes: {min(unknown)!r} is no error kind")
-        for name in ("call_id", "profile_prefix"):
+        for name in ("call_id", "tool_name", "profile_prefix"):
             try:
                 re.compile(getattr(self, name) or "")
             except re.error as error:

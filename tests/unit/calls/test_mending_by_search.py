@@ -1,5 +1,7 @@
 """Any host's refusal is traced to a choice of ours, whatever its words and its shape."""
 
+# ruff: noqa: E501
+
 import json
 
 import pytest
@@ -206,6 +208,8 @@ async def test_a_host_that_names_nothing_gets_one_try_with_the_plainest_request(
     ("spec", "refusal", "sends"),
     [
         ("host/m", no("Bad request"), 2),
+        ("host/m", no("Invalid format; see the documentation"), 2),
+        ("host/m", Canned(b"", 400), 2),
         ("deepseek/m", no("Bad request"), 1),
         ("host/m", no("The image is too small"), 1),
         ("host/m", no("Unknown field 'top_k'"), 1),
@@ -279,3 +283,46 @@ async def test_a_refusal_that_was_final_when_recorded_is_final_when_replayed(tmp
     await refused_twice(settings=ww.Settings(max_attempts=1), transport=host, record=path)
     await refused_twice(transport=(replay := ww.ReplayTransport(path)))
     assert replay.remaining == 0
+
+
+@pytest.mark.parametrize(
+    ("rule", "how"),
+    [
+        ((lambda body: "stream" not in body, no("Stream must be set to true")), "execute"),
+        ((lambda body: "stream" in body, no("Streaming is not supported with tools")), "stream"),
+    ],
+)
+async def test_a_reply_is_fetched_in_the_one_way_that_the_host_gives_it(rule, how):
+    whole = as_json({"choices": [{"message": {"content": "{}"}, "finish_reason": "stop"}]})
+    host, request = (
+        Host(rule, (lambda body: "stream" not in body, whole)),
+        ww.Request("Hi", tools=[READ]),
+    )
+    async with host.provider() as provider:
+        if how == "execute":
+            assert (await provider.execute(request)).text == "{}"
+        else:
+            assert ww.TextDelta("{}") in [chunk async for chunk in provider.stream(request)]
+    assert len(host.bodies) == 2
+
+
+@pytest.mark.parametrize(
+    ("dialect", "objects", "words"),
+    [
+        ("openai-chat", has('"system"'), "System role not supported"),
+        (GEMINI, has("systemInstruction"), "Developer instruction is not enabled for this model"),
+        (RESPONSES, lambda body: "instructions" not in body, "Instructions are required"),
+        (MESSAGES, has('"system":['), "system: Input should be a valid string"),
+    ],
+)
+async def test_the_system_prompt_still_reaches_a_host_that_refuses_its_form(
+    dialect, objects, words
+):
+    host, request = Host((objects, no(words)), dialect=dialect), ww.Request("Hi", system="Rules.")
+    assert await host.sends(request, request) == [2, 1] and has("Rules.")(host.bodies[-1])
+
+
+async def test_a_passing_fault_that_uses_one_of_our_words_teaches_nothing():
+    host = Host((lambda body: len(host.bodies) == 1, no("Unexpected system error in stream", 500)))
+    assert await host.sends(ww.Request("Hi", system="Rules.")) == [2]
+    assert host.bodies[0] == host.bodies[1]

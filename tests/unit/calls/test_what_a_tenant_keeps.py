@@ -233,7 +233,7 @@ def holds(book, tenant="a", session="s", rule="output"):
 
 
 @pytest.mark.parametrize(
-    ("reach", "costs_money", "refusals", "here", "in_another_session", "later"),
+    ("reach", "lapses", "refusals", "here", "in_another_session", "later"),
     [
         ("model", False, 1, True, True, True),
         ("model", True, 1, True, True, False),
@@ -244,11 +244,11 @@ def holds(book, tenant="a", session="s", rule="output"):
     ],
 )
 def test_a_lesson_goes_no_further_than_its_evidence(
-    reach, costs_money, refusals, here, in_another_session, later
+    reach, lapses, refusals, here, in_another_session, later
 ):
     book = LessonBook(clock := testing.FakeClock())
     for _ in range(refusals):
-        book.remember("a", REFUSED, lesson_of("output", reach=reach, costs_money=costs_money))
+        book.remember("a", REFUSED, lesson_of("output", reach=reach, lapses=lapses))
     assert (holds(book), holds(book, session="t")) == (here, in_another_session)
     assert not (holds(book, "b") or holds(book, None))
     clock.advance(300)

@@ -19,7 +19,8 @@ def encode(plan: Plan) -> Draft:
     tools = [_tool(tool) for tool in plan.tools]
     system = [part_of(Text(block.text)) for block in plan.system]
     instructions = system if plan.takes_markers else plan.system_text
-    head = [{"role": quirks.system_role, "content": instructions}]
+    role = "developer" if quirks.system_role == "developer" else "system"
+    head = [{"role": role, "content": instructions}]
     messages = [_message(entry, plan) for entry in plan.entries]
     body = given(
         model=plan.model,

@@ -24,8 +24,9 @@ _COUNTED = ("model", "input", "instructions", "tools", "tool_choice", "reasoning
 def encode(plan: Plan) -> Draft:
     # The system prompt is a leading message, as `instructions` cannot be cached on newer models.
     texts = [block.text for block in plan.system] if plan.takes_markers else [plan.system_text]
-    system = [_input(Text(text)) for text in texts if text]
-    items = [_message(plan.vendor.quirks.system_role, system)] if system else []
+    role = plan.vendor.quirks.system_role
+    system = [_input(Text(text)) for text in texts if text and role != "instructions"]
+    items = [_message(role, system)] if system else []
     messages, slots = [], []
     history_start = len(items)
     item_ids, appended = map(set[str], plan.carried or ((), ()))
@@ -73,6 +74,7 @@ def encode(plan: Plan) -> Draft:
         tool_choice=_tool_choice(plan) if tools or appended else None,
         parallel_tool_calls=plan.parallel_tool_calls if tools or appended else None,
         tools=tools or None,
+        instructions=plan.system_text if role == "instructions" else None,
         input=items,
     )
     if (plan.previous_reply or "").startswith("resp") and "prompt_cache_options" in body:
