@@ -1,1 +1,1 @@
-"""What agent workloads cost in input tokens under the simulated vendor. See docs/cost.md."""
+"""What agent workloads cost under the simulated vendor. See docs/cost.md."""

@@ -14,7 +14,7 @@ from benchmarks.cost.capture import capture
 from benchmarks.cost.compare import compare
 from benchmarks.cost.contenders import PEERS
 from benchmarks.cost.sessions import traces
-from benchmarks.cost.sessions.report import report
+from benchmarks.cost.sessions.report import report, report_summaries
 from benchmarks.cost.workloads import MINUTE, WORKLOADS, conversation, with_pauses
 
 _SWEEP_MINUTES = (2, 6, 10, 20, 30, 45, 55, 90)
@@ -24,9 +24,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.cost", description=__doc__)
     add = parser.add_argument
     add("sessions", nargs="?", type=Path, help="a file of sessions, in JSON Lines")
+    add("--summaries", action="store_true", help="replay at the real size, with summaries")
     add("--seed", type=int, default=1, help="picks the sizes and gaps of the workloads")
     add("--cache", type=Path, default=user_cache_path("warmwire-benchmark"), help="environments")
     arguments = parser.parse_args()
+    if arguments.sessions is None and arguments.summaries:
+        parser.error("--summaries needs a file of sessions")
     if arguments.sessions is None:
         _compare_with_peers(arguments.seed, arguments.cache)
         return
@@ -34,7 +37,7 @@ def main() -> None:
         sessions = traces.load(arguments.sessions)
     except (OSError, ValueError) as error:
         parser.error(str(error))
-    print(*report(sessions), sep="\n\n")
+    print(*(report_summaries if arguments.summaries else report)(sessions), sep="\n\n")
 
 
 def _compare_with_peers(seed: int, cache: Path) -> None:

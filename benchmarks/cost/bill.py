@@ -12,7 +12,7 @@ from warmwire.testing import FakeClock, SimulatedVendor
 
 # The model's dollars per million plain input tokens, and its other rates as multiples of that.
 INPUT_PRICE = 2
-READ, WRITE, WRITE_1H = 0.1, 1.25, 2
+READ, WRITE, WRITE_1H, OUTPUT = 0.1, 1.25, 2, 5
 
 HEADERS = {"anthropic-version": "2023-06-01", "x-api-key": "not-a-key"}
 # It only selects the simulator's dialect. Nothing is sent.

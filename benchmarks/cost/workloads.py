@@ -115,6 +115,7 @@ def _changing_tools(author: _Author) -> list[Turn]:
 
 
 def _compaction(author: _Author) -> list[Turn]:
+    """A summary replaces the history. The call that would write it is not billed."""
     before, (first, *after) = author.loop(20), author.loop(20)
     return [*before, replace(first, prompt=author.text(1500), compacted=True), *after]
 

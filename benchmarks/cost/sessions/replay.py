@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Literal, NamedTuple
 
 import warmwire as ww
-from benchmarks.cost.bill import INPUT_PRICE, READ, WRITE, Bill
+from benchmarks.cost.bill import INPUT_PRICE, OUTPUT, READ, WRITE, Bill
 from benchmarks.cost.sessions.traces import Trace, Turn
 from benchmarks.cost.sessions.vendor import TraceVendor, label
 from benchmarks.cost.sessions.virtual_time import LoopClock, VirtualLoop
@@ -15,9 +15,9 @@ from benchmarks.cost.workloads import MODEL
 from warmwire import testing
 
 # The pause after a session. It outlasts any run of refreshes, so it stands for one without end.
-_FOR_EVER = 7 * 24 * 3600
+FOR_EVER = 7 * 24 * 3600
 _SESSION = "replay"
-_TOOLS = (ww.Tool("run", "Runs.", {"type": "object", "properties": {}}),)
+TOOLS = (ww.Tool("run", "Runs.", {"type": "object", "properties": {}}),)
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ async def _converse(trace: Trace, setup: Setup) -> Outcome:
     clock = LoopClock()
     vendor, history = TraceVendor(clock), _History()
     start = clock.now() - trace.turns[0].at
-    async with testing.connect(transport=vendor, clock=clock, catalog=_catalog(setup)) as client:
+    async with testing.connect(transport=vendor, clock=clock, catalog=catalog_for(setup)) as client:
         provider, reply = client.provider(f"anthropic/{MODEL}"), None
         for number, (turn, ending) in enumerate(zip(trace.turns, trace.endings, strict=True)):
             await clock.sleep(start + turn.at - clock.now())
@@ -53,7 +53,7 @@ async def _converse(trace: Trace, setup: Setup) -> Outcome:
             vendor.script(number, ending, turn.output)
             request = ww.Request(
                 history.messages,
-                tools=_TOOLS,
+                tools=TOOLS,
                 cache=setup.cache,
                 keep_warm=setup.keep_warm,
                 session_id=_SESSION,
@@ -61,16 +61,16 @@ async def _converse(trace: Trace, setup: Setup) -> Outcome:
             reply = (await provider.execute(request)).message
         if setup.signals_end:
             await client.sessions.end(_SESSION)
-        await clock.sleep(_FOR_EVER)
+        await clock.sleep(FOR_EVER)
     return Outcome(vendor.bill, vendor.refreshes)
 
 
-def _catalog(setup: Setup) -> testing.FakeCatalog:
+def catalog_for(setup: Setup) -> testing.FakeCatalog:
     def price(multiple: float) -> Decimal:
         return INPUT_PRICE * Decimal(str(multiple))
 
     prices = ww.Prices(
-        input=price(1), output=price(5), cache_read=price(setup.read), cache_write=price(WRITE)
+        input=price(1), output=price(OUTPUT), cache_read=price(setup.read), cache_write=price(WRITE)
     )
     return testing.FakeCatalog({f"anthropic/{MODEL}": ww.ModelFacts(prices=prices)})
 

@@ -1,12 +1,19 @@
-"""`keep_warm=True` against plain caches on the same sessions, as Markdown."""
+"""`keep_warm=True`, and summaries, against plain caches on the same sessions, as Markdown."""
 
 import sys
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from benchmarks.cost.bill import Bill
-from benchmarks.cost.sessions.plain import FIVE_MINUTES, HOUR, plain_bill
+from benchmarks.cost.sessions.plain import (
+    FIVE_MINUTES,
+    HOUR,
+    output_dollars,
+    plain_bill,
+    summarised_in_a_new_prompt,
+)
 from benchmarks.cost.sessions.replay import Setup, replay
+from benchmarks.cost.sessions.summarising import replay_in_full
 from benchmarks.cost.sessions.traces import Trace
 from benchmarks.cost.tables import table
 
@@ -38,6 +45,53 @@ def report(traces: Sequence[Trace]) -> Iterator[str]:
             f"On the {len(plain):,} sessions with a real bill, "
             f"the plain 1-hour cache comes to {sum(plain) / real:.3f} of it."
         )
+
+
+def report_summaries(traces: Sequence[Trace]) -> Iterator[str]:
+    yield f"## {len(traces):,} sessions at their real size: simulated bill, output included"
+    sessions = with_summaries(traces)
+    groups = {"All": sessions}
+    if len(sources := sorted({session.source for session in sessions})) > 1:
+        groups |= {f"`{name}`": [s for s in sessions if s.source == name] for name in sources}
+    columns = [_summary_figures(group) for group in groups.values()]
+    yield table(["", *groups], ([row, *(column[row] for column in columns)] for row in columns[0]))
+
+
+class Summarised(NamedTuple):
+    """One session's whole bill with `compact` and keep-warm, and under the yardsticks."""
+
+    source: str
+    compacted: float
+    summaries: int
+    long: float
+    whole_prompt: float
+    old_turns: float
+
+
+def with_summaries(traces: Sequence[Trace]) -> list[Summarised]:
+    sessions = []
+    bills = replay_in_full(traces, _CASES["End signalled"], summarise=True)
+    for trace, bill in zip(traces, bills, strict=True):
+        long = plain_bill(trace, HOUR).dollars + output_dollars(trace)
+        rivals = (summarised_in_a_new_prompt(trace, whole=whole) for whole in (True, False))
+        in_new_prompts = (each.dollars + output_dollars(trace, made) for each, made in rivals)
+        sessions.append(Summarised(trace.source, *bill, long, *in_new_prompts))
+    return sessions
+
+
+def _summary_figures(sessions: Sequence[Summarised]) -> dict[str, str]:
+    compacted = sum(s.compacted for s in sessions)
+    yardsticks = {
+        "a plain 1-hour cache": sum(s.long for s in sessions),
+        "5 minutes, summarising the whole prompt anew": sum(s.whole_prompt for s in sessions),
+        "5 minutes, summarising only the old turns anew": sum(s.old_turns for s in sessions),
+    }
+    return {
+        "`compact` and `keep_warm=True`": f"${compacted:,.2f}",
+        **{f"Share of {name}": f"{compacted / bill:.3f}" for name, bill in yardsticks.items()},
+        "Summaries": f"{sum(s.summaries for s in sessions):,}",
+        "Sessions dearer than with 1 hour": f"{sum(s.compacted > s.long for s in sessions):,}",
+    }
 
 
 def _run(case: str, traces: Sequence[Trace]) -> list[_Session]:

@@ -1,4 +1,8 @@
-"""The file of sessions: one JSON object a line. docs/cost.md describes its fields."""
+"""The file of sessions: one JSON object a line, with the fields of a `Trace`.
+
+Only `turns` is required. Each is `[seconds, prompt tokens, tokens shared with the previous request,
+output tokens, how the previous reply ended]`, and an ending is `"tool_use"`, `"stop"` or `null`.
+"""
 
 from pathlib import Path
 from typing import Annotated
@@ -20,7 +24,10 @@ class Turn(Struct, array_like=True):
 
 
 class Trace(Struct):
-    """One session. `billed` is the vendor's real usage, in the order of `Bill`'s fields."""
+    """One session. Each `source` gets its own figures, and `end` is how the last reply ended.
+
+    `billed` is the vendor's real usage: `[uncached, read, written for 5 minutes, for 1 hour]`.
+    """
 
     turns: Annotated[list[Turn], Meta(min_length=1)]
     source: str = "unnamed"

@@ -59,7 +59,7 @@ class TraceVendor:
         charged = self._use_cache(request.body)
         self.bill += charged
         reply, output_tokens = self._reply, self._output_tokens
-        if msgspec.json.decode(request.body, type=_Limit).max_tokens == 0:
+        if is_refresh(request):
             self.refreshes += 1
             reply, output_tokens = {"content": [], "stop_reason": "max_tokens"}, 0
         message = {"type": "message", "id": "msg_1", "role": "assistant", "model": MODEL, **reply}
@@ -84,6 +84,10 @@ class TraceVendor:
 
 class _Limit(msgspec.Struct):
     max_tokens: int
+
+
+def is_refresh(request: HttpRequest) -> bool:
+    return msgspec.json.decode(request.body, type=_Limit).max_tokens == 0
 
 
 def _tokens(stretches: Sequence[_Stretch]) -> int:
