@@ -121,7 +121,7 @@ CHOICES = (
         " maximum_tokens output_tokens completion_tokens in_the_completion in_the_output",
         remedies.other_limit,
         totals_in,
-        also=("context_overflow", "quota"),
+        also=("context_overflow", "quota", "rate_limit"),
     ),
     Choice(
         "reasoning",

@@ -71,6 +71,17 @@ class Lesson:
         detail = f"changed after a refusal; to make that permanent, set {' and '.join(lines)}"
         return Mend(kind="mended", path=path, detail=detail, settings=lines)
 
+    def joined_with(self, other: "Lesson") -> "Lesson":
+        both = self.settings.keys() & other.settings.keys() & set(_LISTS)
+        lists = {name: (*self.settings[name], *other.settings[name]) for name in both}
+        return replace(
+            self,
+            settings={**self.settings, **other.settings, **lists},
+            when=self.when | other.when,
+            is_exception=self.is_exception or other.is_exception,
+            lapses=self.lapses or other.lapses,
+        )
+
     def outdates(self, old: "Lesson") -> bool:
         replaced = self.settings.keys() - _LISTS
         return old.settings.keys() <= replaced and self.when <= old.when and not old.unmarked

@@ -24,12 +24,16 @@ def totals_in(refusal: Refusal) -> set[int]:
 def lower_limits(refusal: Refusal) -> Iterator[tuple[int, bool]]:
     """Token limits, each with whether it holds whatever the prompt's size and the balance."""
     sent, error = refusal.plan.max_tokens, refusal.error
+    if error.kind == "rate_limit" and not refusal.says(rf"max\w+tokens\D{{0,12}}{sent}\b"):
+        return  # A wait will let the same request in.
     named = {n for n in refusal.numbers if n >= _SMALLEST_LIMIT} - {sent, error.status}
     if named and (refusal.says(_SHARED_LIMIT) or error.kind == "context_overflow"):
         limit, is_general = _share_of_limit(refusal, refusal.numbers - {sent})
     else:
         limit = _output_limit(refusal, named)
-        is_general = error.kind != "quota" and not refusal.says(_ABOUT_THIS_PROMPT)
+        is_general = error.kind not in ("quota", "rate_limit") and not refusal.says(
+            _ABOUT_THIS_PROMPT
+        )
     if limit and limit < sent:
         yield limit, is_general
 

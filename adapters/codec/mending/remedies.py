@@ -46,7 +46,9 @@ def other_limit(refusal: Refusal) -> Offers:
         yield offer(max_tokens_field=other)
     for limit, is_general in lower_limits(refusal):
         yield replace(offer(default_max_tokens=limit), reach="model" if is_general else "call")
-    if refusal.error.kind not in ("quota", "context_overflow") and not refusal.says("budget"):
+    if refusal.error.kind in ("invalid_request", "not_found", "server") and not refusal.says(
+        "budget"
+    ):
         if refusal.says("support|allow"):
             yield offer(max_tokens_field=other)
         yield offer(sends_default_limit=False)
@@ -144,7 +146,7 @@ def other_forcing(refusal: Refusal) -> Offers:
         yield offer(forced_tools="without_thinking", thinks_by_default=True)
     is_ours = refusal.request.tool_choice in unforced
     if not is_ours or refusal.says(r"required|string|object"):
-        yield offer(names_forced_tool=False)
+        yield offer(forces_by="name" if refusal.plan.tool_choice == "required" else "required")
     if is_ours:
         yield offer(forced_tools="never")
 

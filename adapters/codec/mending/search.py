@@ -7,6 +7,7 @@ is tried for a field that was not there, or for a value that was the caller's ow
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import reduce
 
 from warmwire.adapters.codec.errors import CONTENT_FILTER
 from warmwire.adapters.codec.mending import remedies
@@ -51,10 +52,16 @@ class Search:
         suspects = _suspects(refusal)
         if _blames_extra_body(refusal, suspects):
             return
+        last_resorts: dict[str, Lesson] = {}
         for choice in suspects:
             for offer in choice.remedy(refusal):
                 if self._is_new(offer, sent):
-                    yield _narrowed(offer, choice, refusal)
+                    yield (lesson := _narrowed(offer, choice, refusal))
+                    if lesson.reach == "model" and not choice.inside:
+                        last_resorts[choice.name] = lesson
+        # The same words may stand for several faults at once.
+        if len(last_resorts) > 1:
+            yield reduce(Lesson.joined_with, last_resorts.values())
         if not self._has_guessed and _is_a_riddle(refusal, suspects):
             self._has_guessed = True
             yield from self._guess(refusal)

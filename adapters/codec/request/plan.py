@@ -86,8 +86,10 @@ class _Planner:
         wire_names = {given: wire for wire, given in tooling.names.items()}
         if isinstance(choice, Tool) and choice.name in wire_names:
             choice = Tool(wire_names[choice.name], choice.description, choice.parameters)
-        if isinstance(choice, Tool) and not self._quirks.names_forced_tool:
+        if isinstance(choice, Tool) and self._quirks.forces_by == "required":
             tools, choice = [tool for tool in tools if tool.name == choice.name], "required"
+        elif choice == "required" and self._quirks.forces_by == "name" and len(tools) == 1:
+            choice = choice if tooling.web_search or tooling.changes else tools[0]
         system, entries = rearranged(list(system_prompt(request).values()), entries, self._quirks)
         plan = Plan(
             vendor=target.vendor,

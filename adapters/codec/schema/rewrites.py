@@ -61,7 +61,7 @@ def fit_schema(tool: Tool, quirks: Quirks, repairs: list[Repair]) -> Tool:
         schema = plain
     fitted = schema
     if quirks.tool_schemas == "basic":
-        schema = _with_basic_types(without_keywords(schema, LOOSE_KEYWORDS))
+        schema = _with_basic_types(schema)
     elif quirks.refused_keywords:
         schema = without_keywords(schema, quirks.refused_keywords)
     if schema != fitted:
@@ -80,8 +80,9 @@ def without_keywords(node: Node, keywords: Collection[str]) -> Node:
 
 def _with_basic_types(node: Node) -> Node:
     """A schema in the words that the simplest hosts know: no `const`, `oneOf` or null type,
-    and nothing required that is not defined.
+    no keyword that only validates, and nothing required that is not defined.
     """
+    node = _without(node, LOOSE_KEYWORDS)
     node = {("anyOf" if key == "oneOf" else key): value for key, value in node.items()}
     if isinstance(required := node.get("required"), list):
         node["required"] = [name for name in required if name in node.get("properties", ())]

@@ -89,8 +89,8 @@ class _Tools:
     stringifies_args: bool = False
     tool_changes: ToolForm = "listed"
     forced_tools: Allowed = "always"
-    # If false, a tool is forced by being the only one on offer.
-    names_forced_tool: bool = True
+    # The one form of forcing that it knows. With a single tool on offer, the two mean the same.
+    forces_by: Literal["either", "name", "required"] = "either"
     chooses_added_tools: bool = False
     forbids_calls: bool = False
     web_search: Literal["never", "alone", "always"] = "never"

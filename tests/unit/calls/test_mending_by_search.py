@@ -7,7 +7,7 @@ import json
 import pytest
 
 import warmwire as ww
-from tests.traffic import LONG, READ, Canned, as_json
+from tests.traffic import BASH, LONG, READ, Canned, as_json
 from tests.unit.calls.picky_host import GEMINI, LOOP, MESSAGES, RESPONSES, Host, has, no
 from warmwire import testing
 
@@ -326,3 +326,30 @@ async def test_a_passing_fault_that_uses_one_of_our_words_teaches_nothing():
     host = Host((lambda body: len(host.bodies) == 1, no("Unexpected system error in stream", 500)))
     assert await host.sends(ww.Request("Hi", system="Rules.")) == [2]
     assert host.bodies[0] == host.bodies[1]
+
+
+async def test_choices_that_one_error_names_together_go_together():
+    refusal = no("Neither seed nor top_p is supported: unknown parameters")
+    host = Host((lambda body: "seed" in body or "top_p" in body, refusal))
+    assert await host.sends(*[ww.Request("Hi", seed=1, top_p=0.5)] * 2) == [4, 1]
+
+
+async def test_a_call_that_is_required_is_forced_by_name_or_fails():
+    refusal = no("tool_choice 'required' is not supported")
+    host = Host((lambda body: body["tool_choice"] == "required", refusal))
+    one, two = (ww.Request("Hi", tools=t, tool_choice="required") for t in ([READ], [READ, BASH]))
+    with pytest.raises(ww.InvalidRequestError):
+        await host.sends(one, two)
+    assert host.bodies[1]["tool_choice"]["function"]["name"] == READ.name and len(host.bodies) == 3
+
+
+@pytest.mark.parametrize(
+    ("words", "limit"),
+    [
+        ("max_tokens 32000 exceeds your plan's 8000 a request", 8000),
+        ("Over 8000 output tokens per minute. Lower max_tokens, or try again later.", 32000),
+    ],
+)
+async def test_a_rate_limit_lowers_our_limit_only_if_it_blames_that_very_value(words, limit):
+    host = Host((lambda body: len(host.bodies) == 1, no(words, 429)))
+    assert await host.sends(HI) == [2] and host.bodies[1]["max_tokens"] == limit
