@@ -66,7 +66,8 @@ class Lesson:
             changes += [f"no cache marker on {block}" for block in sorted(self.unmarked)]
             detail = f"changed after a refusal of such a request: {', '.join(changes)}"
             return Mend(kind="mended", path=path, detail=detail, settings=())
-        table = f"vendors.{target.vendor.id}.models.{json.dumps(target.model)}"
+        vendor = json.dumps(target.vendor.id) if "." in target.vendor.id else target.vendor.id
+        table = f"vendors.{vendor}.models.{json.dumps(target.model)}"
         lines = tuple(f"{table}.{name} = {value}" for name, value in values.items())
         detail = f"changed after a refusal; to make that permanent, set {' and '.join(lines)}"
         return Mend(kind="mended", path=path, detail=detail, settings=lines)

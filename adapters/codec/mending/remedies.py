@@ -145,7 +145,7 @@ def other_forcing(refusal: Refusal) -> Offers:
     if refusal.says("think|reason") and refusal.quirks.reasoning_off != "impossible":
         yield offer(forced_tools="without_thinking", thinks_by_default=True)
     is_ours = refusal.request.tool_choice in unforced
-    if not is_ours or refusal.says(r"required|string|object"):
+    if refusal.says(r"required|\bstr|object|\bname|specific"):
         yield offer(forces_by="name" if refusal.plan.tool_choice == "required" else "required")
     if is_ours:
         yield offer(forced_tools="never")
