@@ -20,7 +20,7 @@ _STARTUP = Path(__file__).with_name("watched") / "startup"
 def watch(
     program: Annotated[
         list[str],
-        typer.Argument(metavar="SCRIPT [ARGS]...", help="The program and its arguments."),
+        typer.Argument(metavar="PROGRAM", help="A script or a module, and then its own arguments."),
     ],
     is_module: Annotated[bool, typer.Option("-m", help="Run a module, as python -m does.")] = False,
 ) -> None:
