@@ -13,21 +13,29 @@ from warmwire.testing import SimulatedVendor
 SCRIPT = """
 import anthropic
 
+messages = []
 for minute in (1, 2):
-    anthropic.Anthropic().messages.create(
+    messages.append({"role": "user", "content": "Hi"})
+    reply = anthropic.Anthropic().messages.create(
         model="claude-sonnet-5",
         max_tokens=100,
         system=f"It is 10:0{minute}. " + "Be brief. " * 900,
-        messages=[{"role": "user", "content": "Hi"}],
+        messages=messages,
         cache_control={"type": "ephemeral"},
     )
+    messages.append({"role": "assistant", "content": reply.content})
 """
 
 
 @pytest.fixture
-def env(tmp_path, monkeypatch):
+def vendor():
+    return SimulatedVendor()
+
+
+@pytest.fixture
+def env(vendor, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    with SimulatedVendor(LOOP * 3).listen() as url:
+    with vendor.listen() as url:
         root = url.removesuffix("/v1")
         yield {
             "WARMWIRE_VENDORS": json.dumps(
@@ -38,7 +46,8 @@ def env(tmp_path, monkeypatch):
         }
 
 
-async def test_the_python_runs(env):
+async def test_the_python_runs(vendor, env):
+    vendor.script(*LOOP * 3)
     code = json.dumps(blocks("frameworks.md", "python")).encode()
     run = await python("-c", RUNNER, piped=code, env=env)
     assert run.returncode == 0, run.stderr
