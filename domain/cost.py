@@ -83,7 +83,7 @@ def multiplied(prices: Prices, multiple: Decimal) -> Prices:
 
 def lacks_cache_price(usage: Usage, prices: Prices, *, dearer_writes: bool) -> bool:
     """Whether tokens were read, or written with a surcharge, at a price that nobody gave."""
-    tier = _tier_for(prices, usage.input_tokens or 0)
+    tier = _tier_for(prices, usage.input_tokens or 0) if prices.tiers else prices
     if prices.declared or not tier.input:
         return False
     unpriced_reads = bool(usage.cache_read_input_tokens) and tier.cache_read is None
@@ -91,8 +91,6 @@ def lacks_cache_price(usage: Usage, prices: Prices, *, dearer_writes: bool) -> b
 
 
 def _tier_for(prices: Prices, input_tokens: int) -> Prices:
-    if not prices.tiers:
-        return prices
     reached = (tier for tier in prices.tiers if input_tokens > tier.above)
     return max(reached, key=lambda tier: tier.above, default=prices)
 

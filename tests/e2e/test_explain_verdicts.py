@@ -145,6 +145,6 @@ def test_the_short_cut_for_plain_hits_changes_no_total(save, seed):
 
     def totals(keep_turns):
         with explained(Container(), [save(*turns)], keep_turns=keep_turns) as findings:
-            return findings.totals, list(findings.conversations)
+            return findings.totals, findings.largest
 
     assert totals(False) == totals(True)

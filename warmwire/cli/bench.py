@@ -16,7 +16,6 @@ from warmwire.adapters.recording import file
 from warmwire.adapters.recording.replay import Playback, catalog_of
 from warmwire.cli.display import print_json, say
 from warmwire.cli.options import AsJson
-from warmwire.containers.fake import FakeContainer
 from warmwire.containers.settings import IsolatedSettings
 
 
@@ -71,6 +70,9 @@ def bench(
 
 async def _replay(exchanges: list[file.RecordedExchange]) -> _Round:
     cue, measured = _CuedTransport(), _Round()
+    # The other commands start sooner without the simulator.
+    from warmwire.containers.fake import FakeContainer
+
     container = FakeContainer(
         transport=cue,
         catalog=catalog_of(exchanges),

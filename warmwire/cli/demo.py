@@ -2,7 +2,6 @@ import asyncio
 from datetime import UTC, datetime
 
 import warmwire as ww
-from warmwire import testing
 from warmwire.cli.display import TURN_COLUMNS, explain_miss, money, print_table, say, turn_row
 
 _FILES = ("app", "routes", "models", "auth", "billing", "search", "export", "jobs", "tests")
@@ -32,6 +31,9 @@ def demo() -> None:
 
 async def _run_agent() -> tuple[list[ww.Result], ww.SessionSummary]:
     calls = [ww.ToolCall(f"call_{name}", "read_file", {"path": f"{name}.py"}) for name in _FILES]
+    # The other commands start sooner without the simulator.
+    from warmwire import testing
+
     vendor = testing.SimulatedVendor([*calls, "The bug is in billing.py."])
     history: list[ww.Message] = [ww.User("Find the rounding bug.")]
     results: list[ww.Result] = []

@@ -28,7 +28,7 @@ from warmwire.domain.usage import Usage
 
 # With more than this in flight at once, the call that is next to end is ended early.
 _HELD_BYTES = 24 << 20
-_COSTLIEST = 5
+_COSTLIEST, _LARGEST = 5, 6
 _SOME_HIT: CacheReport | None = CacheReport(status="hit")
 
 
@@ -97,9 +97,9 @@ class JudgedConversation:
 
 
 class Findings:
-    """The conversations and the totals of the calls that `selection` takes.
+    """The totals of the calls that `selection` takes, and those that stand out.
 
-    With `keep_turns`, every turn is kept too. All are on disk, in the order of the files.
+    `turns` and `conversations` are whole only with `keep_turns`. They are on disk, in file order.
     """
 
     def __init__(
@@ -115,6 +115,8 @@ class Findings:
         self._keep_turns = keep_turns
         self._observer = Observer(on_forget=self._put_away)
         self._open: dict[str, JudgedConversation] = {}
+        # The few conversations that cost most, of those with more than one turn.
+        self.largest: list[JudgedConversation] = []
         # The few misses that lost most, the worst first.
         self.costliest: list[tuple[JudgedCall, CacheReport]] = []
 
@@ -155,7 +157,9 @@ class Findings:
                     self._record(entry, name, send, ending, comparison, report)
                 taken += not entry.inherited
             if conversation := self._open.pop(name, None):
-                self._store(conversation, counted, session)
+                conversation.session = Session(totals=counted, journal=session.journal)
+                if self._keep_turns:
+                    self.conversations.put(conversation, conversation.first_turn)
                 self._add_up(conversation)
             advance(taken)
 
@@ -247,16 +251,21 @@ class Findings:
     def _put_away(self, session_id: str, session: Session) -> None:
         if (conversation := self._open.pop(session_id, None)) is None:
             return  # None of its calls was taken, or one in flight will bring it back.
-        self._store(conversation, conversation.session.totals + session.totals, session)
-
-    def _store(self, conversation: JudgedConversation, totals: Totals, session: Session) -> None:
+        totals = conversation.session.totals + session.totals
         conversation.session = Session(totals=totals, journal=session.journal)
-        self.conversations.put(conversation, conversation.first_turn, key=conversation.session_id)
+        self.conversations.put(conversation, conversation.first_turn, key=session_id)
 
     def _add_up(self, one: JudgedConversation) -> None:
         agent, is_subagent = self.logs.files[one.file][1].agent, "/" in one.session_id
         totals = one.session.totals
         self.totals.add_conversation(totals, one.input_cost, agent, is_subagent=is_subagent)
+        if one.turns > 1:
+            self.largest = sorted([*self.largest, one], key=_size, reverse=True)[:_LARGEST]
+
+
+def _size(conversation: JudgedConversation) -> tuple[Decimal, int, int]:
+    totals = conversation.session.totals
+    return totals.cost, totals.usage.input_tokens or 0, -conversation.first_turn
 
 
 def _rank(miss: tuple[JudgedCall, CacheReport]) -> tuple[Decimal, int, int]:

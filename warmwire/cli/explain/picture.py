@@ -1,9 +1,7 @@
 """Draws each conversation in a line: a bar for each prompt's size, and a letter under each miss."""
 
-import heapq
 import math
 import re
-from decimal import Decimal
 
 from rich.text import Text
 
@@ -13,7 +11,6 @@ from warmwire.cli.explain import page
 from warmwire.domain.bill import Bill
 from warmwire.domain.text import counted
 
-_SHOWN = 6
 _BARS = "▁▂▃▄▅▆▇█"
 # A cause is marked by its first letter, unless another has that.
 _LETTERS = {"switched": "m"}
@@ -22,10 +19,7 @@ _UUID = re.compile("([0-9a-f]{8})(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def print_conversations(findings: Findings) -> None:
-    """The costliest of those with more than one call."""
-    longer = (one for one in findings.conversations if one.turns > 1)
-    shown = heapq.nlargest(_SHOWN, longer, key=_weight)
-    if not shown:
+    if not (shown := findings.largest):
         return
     page.heading("Conversations")
     causes: set[str] = set()
@@ -35,11 +29,6 @@ def print_conversations(findings: Findings) -> None:
     _print_rest(findings, shown)
     key = "".join(f", {_letter(cause)} {cause}" for cause in sorted(causes))
     page.sentence(drawable(f"Key: ▁▄█ prompt size{key}"), "dim")
-
-
-def _weight(conversation: JudgedConversation) -> tuple[Decimal, int]:
-    totals = conversation.session.totals
-    return totals.cost, totals.usage.input_tokens or 0
 
 
 def _print_label(conversation: JudgedConversation) -> None:
