@@ -32,7 +32,6 @@ ShowProgress = Callable[[str, int], AbstractContextManager[Callable[[int], None]
 _KNOWN = f"the known formats are {FORMAT_NAMES}, in UTF-8"
 _LIVE = LogFormat("live traffic", lambda clue: False, lambda *_: iter(()))
 _CALLS_IN_A_STEP = 64
-_BUFFER = 1 << 16
 
 
 def no_progress(stage: str, size: int) -> AbstractContextManager[Callable[[int], None]]:
@@ -130,7 +129,7 @@ class LogFiles:
         named: bool,
     ) -> None:
         try:
-            file = stored.open("rb", buffering=_BUFFER)
+            file = stored.open("rb")
         except OSError:
             if named:
                 raise

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterator
-from functools import partial
 from io import BytesIO
 from typing import Any, BinaryIO, TypeVar
 
@@ -14,6 +13,7 @@ from warmwire.adapters.observe.logs.streaming import objects_by_line
 T = TypeVar("T")
 
 _LONGEST_LINE = 64 << 20
+_RUN = 1 << 16
 
 
 def typed_lines(
@@ -22,14 +22,31 @@ def typed_lines(
     misfit: Callable[[dict[str, Any]], Skipped] = lambda _: MALFORMED,
 ) -> Iterator[T | Skipped]:
     """Each line as a `shape`. `misfit` says what becomes of an object that is not one."""
-    decode = msgspec.json.Decoder(shape, strict=False).decode
-    pieces = iter(partial(file.readline, _LONGEST_LINE), b"")
-    for line in pieces:
-        if len(line) == _LONGEST_LINE:
-            while not line.endswith(b"\n"):
-                line = next(pieces, b"\n")
+    decoder = msgspec.json.Decoder(shape, strict=False)
+    while run := file.read(_RUN):
+        start = run.rfind(b"\n") + 1
+        run += file.readline(_LONGEST_LINE - (len(run) - start))
+        if too_long := len(run) - start == _LONGEST_LINE:
+            rest, run = run[-1:], run[:start]
+            while rest and not rest.endswith(b"\n"):
+                rest = file.readline(_RUN)
+        try:
+            lines = decoder.decode_lines(run)
+        except (ValueError, RecursionError):
+            yield from _one_by_one(run, decoder.decode, shape, misfit)
+        else:
+            yield from lines
+        if too_long:
             yield TOO_LONG
-            continue
+
+
+def _one_by_one(
+    run: bytes,
+    decode: Callable[[bytes], T],
+    shape: type[T],
+    misfit: Callable[[dict[str, Any]], Skipped],
+) -> Iterator[T | Skipped]:
+    for line in BytesIO(run):
         try:
             yield decode(line)
         except (ValueError, RecursionError):
