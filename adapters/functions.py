@@ -36,7 +36,7 @@ def tool(function: Callable[..., Any], *, strict: bool = False) -> Tool:
         for name, parameter in inspect.signature(function).parameters.items()
         if name not in bound
     }
-    return Tool(named.__name__, inspect.getdoc(named) or "", _schema(arguments), strict)
+    return Tool(named.__name__, inspect.getdoc(named) or "", _schema(arguments), strict=strict)
 
 
 def _argument(parameter: inspect.Parameter, function: Callable[..., Any]) -> _Argument:

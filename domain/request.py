@@ -93,9 +93,6 @@ class Request:
         _check_types("tools", self.tools, Tool | WebSearch)
         _check_types("system", self.system_blocks, SystemBlock)
         _check_types("stop", self.stop, str)
-        _check_types(
-            "vendor_extra_body", list(dict(self.vendor_extra_body or ()).values()), Mapping
-        )
         self._check_tools()
         self._check_options()
 
@@ -163,6 +160,8 @@ class Request:
             raise ValueError(f"temperature must be 0 or more, not {self.temperature}")
         if self.top_p is not None and not 0 <= self.top_p <= 1:
             raise ValueError(f"top_p must be from 0 to 1, not {self.top_p}")
+        if not all(isinstance(body, Mapping) for body in (self.vendor_extra_body or {}).values()):
+            raise TypeError('vendor_extra_body maps vendors to fields: {"openai": {"user": "u"}}')
         if "" in self.stop:
             raise ValueError("stop cannot hold an empty string")
         if self.timeout is not None and (self.timeout is True or not 0 < self.timeout < math.inf):

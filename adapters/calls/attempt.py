@@ -1,6 +1,7 @@
 """One attempt: a request is encoded, signed, sent and decoded, and the ledger is told."""
 
 import asyncio
+import math
 from collections.abc import AsyncGenerator, AsyncIterator, Hashable, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import replace
@@ -48,7 +49,16 @@ class EmptyReply(MalformedResponseError):
 class VendorAttempt:
     """One request to a vendor. `ending` is set once it is over, however it ends."""
 
-    def __init__(self, tenant: Tenant, encoded: Encoded, *, accept_empty: bool = True) -> None:
+    def __init__(
+        self,
+        tenant: Tenant,
+        encoded: Encoded,
+        *,
+        accept_empty: bool = True,
+        patience: float = math.inf,
+    ) -> None:
+        """`patience` cuts the seconds that the vendor may stay silent for."""
+        self._patience = patience
         self.encoded = encoded
         self.ending: Ending | None = None
         # How it counts if it is stopped from outside.
@@ -162,7 +172,7 @@ class VendorAttempt:
             encoded.url,
             headers={**grant.headers, **encoded.headers},
             body=encoded.body,
-            timeouts=_timeouts_for(encoded.ask, runtime.timeouts),
+            timeouts=_timeouts_for(encoded.ask, runtime.timeouts, self._patience),
             context=replace(encoded.ask, declared=declared) if declared else encoded.ask,
         )
         return runtime.transport.send(request)
@@ -202,13 +212,17 @@ class VendorAttempt:
         return error
 
 
-def _timeouts_for(ask: Ask, usual: Timeouts) -> Timeouts:
-    if ask.counting and (deadline := ask.request.timeout):
+def _timeouts_for(ask: Ask, usual: Timeouts, patience: float) -> Timeouts:
+    deadline, silences = ask.request.timeout, (usual.header, usual.stall)
+    if ask.counting and deadline:
         return replace(usual, total=min(usual.total or deadline, deadline))
-    if ask.tier == "flex":
-        header, stall = (limit and max(limit, _FLEX_WAIT) for limit in (usual.header, usual.stall))
-        return replace(usual, header=header, stall=stall)
-    return usual
+    if patience < math.inf:
+        header, stall = (min(limit or patience, patience) for limit in silences)
+    elif ask.tier == "flex":
+        header, stall = (limit and max(limit, _FLEX_WAIT, deadline or 0) for limit in silences)
+    else:
+        return usual
+    return replace(usual, header=header, stall=stall)
 
 
 async def _short_body(body: AsyncIterator[bytes]) -> bytes:

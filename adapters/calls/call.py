@@ -29,6 +29,7 @@ from warmwire.domain.request import Request
 from warmwire.domain.result import Chunk, Done, Restarted, Result
 from warmwire.domain.unread import without_unread
 from warmwire.domain.usage import Usage
+from warmwire.ports.clock import time_limit
 from warmwire.ports.stream import Stream
 
 
@@ -97,6 +98,7 @@ class Call:
             while not closing:
                 batch = await self._next_batch(retries, delivered)
                 if type(last := batch[-1]) is Done:
+                    retries.succeeded()
                     closing, result = batch, self._of_the_call(last.result)
                 elif self._stream:
                     delivered, self._reader.task = type(last) is not Restarted, None
@@ -148,7 +150,7 @@ class Call:
         if request.session_id:
             runtime.under_way.end_pause(self._tenant.sessions.key_of(request.session_id))
         if request.timeout:
-            self._timer = asyncio.create_task(self._keep_deadline(request.timeout))
+            self._timer = asyncio.create_task(self._keep_deadline(retries, request.timeout))
         return retries
 
     async def _next_batch(self, retries: RetryOwner, delivered: bool) -> Sequence[Chunk]:
@@ -198,13 +200,16 @@ class Call:
             return None
         return Result(Assistant(()), stop_reason="unknown", **cost_fields(bill))
 
-    async def _keep_deadline(self, seconds: float) -> None:
-        await self._runtime.clock.sleep(seconds)
+    async def _keep_deadline(self, retries: RetryOwner, seconds: float) -> None:
+        await time_limit(self._runtime.clock, seconds)
         self._timer = None
-        if self._attempt:
-            self._attempt.stopped_as = "failed"
         message = f"the call took over {seconds:g} s, which is its request's timeout"
-        await self._stop(TotalTimeoutError(message, retryable=False))
+        error = TotalTimeoutError(message, retryable=False)
+        if attempt := self._attempt:
+            attempt.stopped_as = "failed"
+            if self._batches and not attempt.partial():
+                retries.ran_out_of_time(error, attempt)
+        await self._stop(error)
 
     async def _stop(self, reason: Exception) -> None:
         """End the call from outside. Its reader gets `reason`, now or at its next read."""
@@ -226,7 +231,7 @@ class Call:
         self.error = ending if isinstance(ending, Exception) else None
         status = _status_of(ending, closed=runtime.under_way.closed)
         if ending is self._stopped_by and isinstance(ending, ProviderError):
-            retries.signed(ending, self.tally.requests)
+            retries.attribute(ending, self.tally.requests)
             ending.partial = self.partial or self._partial_of(ending)
         try:
             if self._batches:

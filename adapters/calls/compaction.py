@@ -4,10 +4,9 @@ The request is the conversation as it is cached, plus one instruction, so it pay
 read. Only a history that is past the model's window is retold as text, a piece at a time.
 """
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 from warmwire.domain.errors import ContextOverflowError, InvalidOutputError
 from warmwire.domain.history.cutting import (
@@ -18,7 +17,7 @@ from warmwire.domain.history.cutting import (
     transcript_of,
 )
 from warmwire.domain.history.messages import Assistant, Message, Summary, User
-from warmwire.domain.history.summaries import as_summarised, mark_of
+from warmwire.domain.history.summaries import as_summarised, covered, mark_of
 from warmwire.domain.request import Request
 from warmwire.domain.result import Result
 
@@ -36,17 +35,17 @@ _USUAL_BUDGET = 100_000
 # The rest of the window is for the summary so far, and for the error in our guess.
 _SHARE_OF_A_PIECE = 0.7
 _SHORTEST_PIECE = 1000
+# Where what must stay is itself near the threshold, every turn would otherwise be summarised.
+_LEAST_GAIN, _NEARLY_FULL = 0.25, 0.8
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Sizing:
-    """A request's size and room in tokens, and the changes that leave its cache entry readable."""
+    """A request's size and room, in tokens. `head` is the part that is tools and system prompt."""
 
     tokens: int
     budget: int | None = None
-    # The tokens of its tools and system prompt.
     head: int = 0
-    changes: Mapping[str, Any] = field(default_factory=dict)
 
 
 def guessed_sizing(request: Request) -> Sizing:
@@ -77,6 +76,11 @@ async def compact(
     scale = max(size.tokens - size.head, 1) / max(_guessed(history), 1)
     if (cut := cut_for(history, min(keep, budget // 2) / scale)) is None:
         return None
+    is_roomy = not size.budget or size.tokens < _NEARLY_FULL * size.budget
+    if above and is_roomy and (done := covered(history)):
+        gain = scale * sum(map(guessed_tokens, history[done:cut]))
+        if gain < _LEAST_GAIN * size.tokens:
+            return None
     instruction = f"{instructions or _INSTRUCTIONS}\n\n{_FORM}"
     plain = replace(
         request,
@@ -87,7 +91,7 @@ async def compact(
         keep_warm=False,
         restart=True,
     )
-    plain, text = replace(plain, **size.changes), None
+    text = None
     # If the latest results have overflowed, the request before them is cached and still fits.
     last_reply = max((i for i, m in enumerate(history) if isinstance(m, Assistant)), default=0)
     for end in dict.fromkeys((settled_length(history), last_reply)):

@@ -30,6 +30,7 @@ class Lineup:
         self.given_up: set[ModelName] = set()
         # Whether the first choice was passed over for a reason that is not the caller's to mend.
         self._diverted = False
+        self._since = 0.0
 
     @property
     def is_first_choice(self) -> bool:
@@ -67,6 +68,7 @@ class Lineup:
         admitted = (name for name in names if self._outages.admits(name, self._tenant.name, self))
         self.name = next(admitted, names[0])
         self.candidate, self.request = self._untried.pop(self.name), self._asked
+        self._since = self._tenant.runtime.clock.now()
         if not self.is_first_choice:
             self.request = replace(self._asked, model=None)
         if self.name[0] != self._first_name[0]:
@@ -75,16 +77,14 @@ class Lineup:
     def answered(self, asked_at: float) -> None:
         self._outages.answered(self.name, self._tenant.name, asked_at)
 
-    def give_up(self, error: ProviderError, took: float, *, in_haste: bool) -> None:
-        """Drop the current model. An outage is remembered only where calls can go elsewhere.
-
-        A model that is dropped `in_haste`, for the caller's deadline, is not known to be down.
-        """
+    def give_up(self, error: ProviderError, took: float, *, proves_outage: bool) -> None:
+        """Drop the current model. An outage is remembered only where calls can go elsewhere."""
         self.given_up.add(self.name)
         self._diverted |= self.is_first_choice and is_outage(error)
         own_limit = isinstance(error, RateLimitError) and _brings_a_key(self._asked)
-        if is_outage(error) and not (in_haste or own_limit) and (self._untried or self.is_down):
-            self._outages.failed(self.name, self._tenant.name, error, took)
+        is_news = proves_outage and self._untried
+        if is_outage(error) and not own_limit and (is_news or self.is_down):
+            self._outages.failed(self.name, self._tenant.name, error, self._since, took)
         self.release()
 
     def rule_out(self, tried: set[ModelName]) -> None:

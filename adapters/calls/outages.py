@@ -15,6 +15,8 @@ from warmwire.ports.events import EventSink
 _FIRST_PAUSE, _LATER_PAUSES = 30.0, 60.0
 _LONGEST_ASKED_PAUSE = 600.0
 _MOST_KEPT = 10_000
+# A stream that breaks after output gets no retry, so it takes this many in a row to tell.
+_BROKEN_STREAMS = 3
 
 # A model and, where only one tenant is stopped, that tenant.
 _Key = tuple[ModelName] | tuple[ModelName, str | None]
@@ -28,6 +30,13 @@ class _Outage:
     prober: object = None
 
 
+@dataclass(slots=True)
+class _Health:
+    # When the latest request that was answered in full had been sent.
+    answered: float = 0
+    broken_streams: int = 0
+
+
 class Outages:
     """The outages that a client's calls have met. One call at a time probes each for its end."""
 
@@ -35,6 +44,7 @@ class Outages:
         self._clock = clock
         self._events = events
         self._outages: LRUCache[_Key, _Outage] = LRUCache(_MOST_KEPT)
+        self._health: LRUCache[ModelName, _Health] = LRUCache(_MOST_KEPT)
 
     def is_down(self, model: ModelName, tenant: str | None) -> bool:
         return any(self._affecting(model, tenant))
@@ -54,11 +64,22 @@ class Outages:
             if outage.prober is call:
                 outage.prober = None
 
+    def keeps_breaking(self, model: ModelName) -> bool:
+        """Count a stream that broke after output, and say whether that has become the rule."""
+        health = self._health.setdefault(model, _Health())
+        health.broken_streams += 1
+        return health.broken_streams >= _BROKEN_STREAMS
+
     def failed(
-        self, model: ModelName, tenant: str | None, error: ProviderError, took: float
+        self, model: ModelName, tenant: str | None, error: ProviderError, since: float, took: float
     ) -> None:
-        """Start or prolong an outage. A failure that `took` long is not risked again sooner."""
+        """Start or prolong an outage, for a call that has been trying `since` then.
+
+        A failure that `took` long is not risked again sooner.
+        """
         is_own, now = isinstance(error, RateLimitError), self._clock.now()
+        if not is_own and self._health.get(model, _Health()).answered > since:
+            return  # A later call was answered, so the fault goes with this one's request.
         key: _Key = (model, tenant) if is_own else (model,)
         least = max(took, min(error.retry_after or 0, _LONGEST_ASKED_PAUSE))
         if outage := self._outages.get(key):
@@ -77,6 +98,8 @@ class Outages:
 
     def answered(self, model: ModelName, tenant: str | None, asked_at: float) -> None:
         """End the outages that began before this request, as an older one proves nothing."""
+        health = self._health.setdefault(model, _Health())
+        health.answered, health.broken_streams = max(health.answered, asked_at), 0
         for key, outage in list(self._affecting(model, tenant)):
             if outage.since <= asked_at:
                 del self._outages[key]

@@ -4,20 +4,20 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 from decimal import Decimal
-from typing import Any
 
 from warmwire.adapters.calls.attempt import VendorAttempt
 from warmwire.adapters.calls.call import Call, CallStream
-from warmwire.adapters.calls.compaction import Sizing, compact, guessed_sizing
+from warmwire.adapters.calls.compaction import compact, guessed_sizing
 from warmwire.adapters.calls.keep_warm import KeepWarmStatus, warm_block
+from warmwire.adapters.calls.lineup import Lineup
 from warmwire.adapters.calls.retries import RetryOwner
+from warmwire.adapters.calls.summarising import as_cached, sizing_of
 from warmwire.adapters.calls.targets import Candidate
 from warmwire.adapters.calls.tenant import Tenant
 from warmwire.adapters.codec.request import (
     Encoded,
     counting_request,
     estimated_input_tokens,
-    make_plan,
 )
 from warmwire.adapters.codec.vendors import Vendor
 from warmwire.domain.cache.report import Forecast, Prepared
@@ -94,15 +94,31 @@ class ManagedProvider:
     ) -> Summary | None:
         """A `Summary` of all but about `keep` tokens of the latest turns, for you to append.
 
-        It is `None` while the prompt is under `above` tokens, or has nothing older than what is
-        kept. `instructions` say what the summary should hold, in place of the usual ones. A reply
-        that is cut, empty, refused or calls a tool raises `InvalidOutputError`.
+        It is `None` while the prompt is under `above` tokens, or too little of it could go.
+        `instructions` say what the summary should hold, in place of the usual ones. A reply that
+        is cut, empty, refused or calls a tool raises `InvalidOutputError`. Where the cache depends
+        on a forced `tool_choice` or an `output_schema`, the history is read at the full price.
         """
+        tenant, began = self._tenant, self._tenant.runtime.clock.now()
+        # The session may be warm on a fallback, which is then the model to size it for.
+        lineup = Lineup(tenant, [self._first, *self._fallbacks()], _checked(request))
+        await lineup.start()
+        lineup.release()
+        candidate, conversation = lineup.candidate, None
+        if isinstance(candidate.source, Vendor):
+            conversation = await tenant.encode(
+                candidate, lineup.request, fallback=not lineup.is_first_choice
+            )
 
-        async def ask(summarising: Request) -> Result:
-            return await self._start(summarising, stream=True, summarising=True).collect()
+        async def ask(piece: Request) -> Result:
+            if conversation:
+                piece = as_cached(piece, conversation)
+            if request.timeout:
+                left = request.timeout - (tenant.runtime.clock.now() - began)
+                piece = replace(piece, timeout=max(round(left, 3), 0.001))
+            return await self._start(piece, stream=True, summarising=True).collect()
 
-        size = await self._sizing(_checked(request))
+        size = await sizing_of(tenant, conversation) if conversation else guessed_sizing(request)
         return await compact(ask, request, size, above=above, keep=keep, instructions=instructions)
 
     def keep_warm(
@@ -113,30 +129,6 @@ class ManagedProvider:
 
     def _with_model(self, request: Request) -> Request:
         return replace(request, model=_checked(request).model or self.info.default_model)
-
-    async def _sizing(self, request: Request) -> Sizing:
-        if not isinstance(self._first.source, Vendor):
-            return guessed_sizing(request)
-        encoded = await self._tenant.encode(self._first, request)
-        forecast, baseline = await self._tenant.sessions.forecast(encoded)
-        segments, target = encoded.send.segments, encoded.ask.target
-        changes: dict[str, Any] = {}
-        if "tool_choice" not in target.vendor.cache.depends_on and request.current_tools:
-            changes["tool_choice"] = "none"
-        if forecast.cause == "expired":
-            changes["cache"] = "off"  # Nobody would read what it wrote.
-        if request.max_tokens and request.reasoning:
-            # The caller's limit may have shaped the thinking, which the cache depends on.
-            thought = make_plan(encoded.ask)[0].thought
-            changes["reasoning"] = (
-                "off" if thought.mode == "off" else thought.budget or request.reasoning
-            )
-        return Sizing(
-            tokens=estimated_input_tokens(segments, baseline),
-            budget=input_budget(target.facts),
-            head=estimated_input_tokens([s for s in segments if s.section != "messages"], None),
-            changes=changes,
-        )
 
     def _start(self, request: Request, *, stream: bool, summarising: bool = False) -> Stream:
         def candidates() -> list[Candidate]:

@@ -16,9 +16,11 @@ from warmwire.adapters.codec.vendors import Vendor
 from warmwire.domain.errors import ProviderError, ProviderTimeoutError, StreamStallError
 from warmwire.domain.events import FallingBack, Retrying
 from warmwire.domain.request import Request
-from warmwire.domain.retry import calls_for_fallback, refuses_tier
+from warmwire.domain.retry import calls_for_fallback, is_outage, refuses_tier
 
 Attempt = VendorAttempt | RegisteredAttempt
+# A deadline that cuts a silence of these seconds short still shows that the model is down.
+_TELLING_SILENCE = 45.0
 
 
 class RetryOwner:
@@ -67,32 +69,48 @@ class RetryOwner:
             encoded = replace(encoded, send=replace(encoded.send, stands_in_for=stands_in_for))
         is_last = len(self._failures) + 1 >= self._runtime.retries.max_attempts
         was_empty = any(isinstance(failure, EmptyReply) for failure in self._failures)
-        return VendorAttempt(tenant, encoded, accept_empty=is_last or was_empty)
+        # A probe leaves half of its time for the fallback.
+        is_probe = lineup.is_down and lineup.has_live_fallback
+        patience = (self._deadline - self._asked_at) / 2 if is_probe else math.inf
+        return VendorAttempt(tenant, encoded, accept_empty=is_last or was_empty, patience=patience)
 
     def accepted(self) -> None:
         """Note that the latest attempt has begun to give a reply."""
-        self.lineup.answered(self._asked_at)
         self._mender.accepted()
 
-    def signed(self, error: ProviderError, requests: int) -> ProviderError:
-        """`error`, with who failed and what was tried before."""
+    def succeeded(self) -> None:
+        """Note that the latest attempt has given its whole reply."""
+        self.lineup.answered(self._asked_at)
+
+    def ran_out_of_time(self, error: ProviderError, silent: Attempt) -> None:
+        """Note that the deadline came before this attempt had given anything."""
+        took = self._runtime.clock.now() - self._asked_at
+        self._give_up(error, silent, proves_outage=took >= _TELLING_SILENCE)
+
+    def attribute(self, error: ProviderError, requests: int) -> None:
+        """Write on `error` who failed, and what was tried before."""
         error.provider, error.model = self.lineup.name
         error.attempts = max(requests, 1)
         error.earlier = tuple(other for other in self._earlier if other is not error)
-        return error
 
     async def recover(
         self, error: ProviderError, failed: Attempt | None, requests: int, delivered: bool = False
     ) -> None:
         """Get ready for the next attempt, or raise `error` if there is none to make."""
         self._runtime.under_way.check_open()
-        self.signed(error, requests)
+        self.attribute(error, requests)
         if delivered and not (self.lineup.request.restart and calls_for_fallback(error)):
+            keeps_breaking = is_outage(error) and self._runtime.outages.keeps_breaking(
+                self.lineup.name
+            )
+            self._give_up(error, failed, proves_outage=keeps_breaking)
             raise error
         self._failures.append(error)
         delay, now = self._delay_after(error, failed), self._runtime.clock.now()
         if delay is None or now + delay >= self._deadline:
-            self._fall_back(error, in_haste=delay is not None)
+            # A model that is dropped for the deadline's sake might have answered a retry.
+            self._give_up(error, failed, proves_outage=delay is None)
+            self._fall_back(error)
             return
         self._runtime.events(
             Retrying(
@@ -131,10 +149,15 @@ class RetryOwner:
             return True
         return self._mender.learn(error, refused)
 
-    def _fall_back(self, error: ProviderError, *, in_haste: bool) -> None:
+    def _give_up(self, error: ProviderError, failed: Attempt | None, proves_outage: bool) -> None:
+        # The flex tier is often busy while the standard one is not.
+        was_flex = isinstance(failed, VendorAttempt) and failed.encoded.ask.tier == "flex"
+        took = self._runtime.clock.now() - self._asked_at
+        self.lineup.give_up(error, took, proves_outage=proves_outage and not was_flex)
+
+    def _fall_back(self, error: ProviderError) -> None:
         lineup, now = self.lineup, self._runtime.clock.now()
         failed, was_first_choice = lineup.name[0], lineup.is_first_choice
-        lineup.give_up(error, now - self._asked_at, in_haste=in_haste)
         # Once the first choice is out, whatever ails a fallback, the next may work.
         worth_it = calls_for_fallback(error) or not was_first_choice
         if not (lineup.has_fallback and worth_it and now < self._deadline):

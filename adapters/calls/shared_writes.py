@@ -10,7 +10,7 @@ from collections.abc import Hashable, Iterator
 from cachetools import LRUCache
 
 from warmwire.adapters.codec.request import Encoded
-from warmwire.ports.clock import Clock
+from warmwire.ports.clock import Clock, time_limit
 
 _LONGEST_WAIT = 10.0
 _PREFIXES_KEPT = 20_000
@@ -47,7 +47,7 @@ class SharedWrites:
         least, timer = send.rules.least_cached * _BYTES_PER_TOKEN, None
         try:
             while other := self._writer_of(cold := self._cold(write, warm, least)):
-                timer = timer or asyncio.ensure_future(self._clock.sleep(_LONGEST_WAIT))
+                timer = timer or asyncio.ensure_future(time_limit(self._clock, _LONGEST_WAIT))
                 if timer.done():
                     break
                 waiting = asyncio.ensure_future(other.over.wait())

@@ -13,8 +13,10 @@ from warmwire.adapters.codec.ask import Ask
 from warmwire.adapters.codec.mending import Lesson
 from warmwire.adapters.codec.request import Encoded, encode
 from warmwire.adapters.codec.vendors import Vendor
+from warmwire.domain.errors import ConfigError
 from warmwire.domain.merging import merged
 from warmwire.domain.request import Request, Tier
+from warmwire.domain.text import suggestion
 from warmwire.ports.keys import KeyStore
 from warmwire.ports.provider import Provider
 
@@ -48,11 +50,21 @@ class Tenant:
         assert isinstance(candidate.source, Vendor)
         target = await runtime.targets.find(candidate.source, candidate.model, request)
         target = self.keyring.without_others_keys(target)
+        for name in request.vendor_extra_body or ():
+            if name not in (known := runtime.targets.vendors) and name not in self.registered:
+                raise ConfigError(
+                    f"vendor_extra_body names no vendor {name!r}{suggestion(name, known)}"
+                )
         request = _for_vendor(request, target.vendor.id, runtime.tier)
         ask = Ask(request, target, default_cache=runtime.default_cache, **how)
         ask = await self._as_the_session_stands(ask)
         learnt = runtime.lessons.for_ask(self.name, ask, lessons)
-        return learnt.reported_in(encode(learnt.applied_to(ask), self.memo))
+        encoded = encode(learnt.applied_to(ask), self.memo)
+        if ask.summarising and encoded.markers and request.session_id:
+            forecast, baseline = await self.sessions.forecast(encoded)
+            if forecast.cause not in (None, "rewound") or not baseline:
+                encoded = encode(replace(encoded.ask, history_is_cold=True), self.memo)
+        return learnt.reported_in(encoded)
 
     async def _as_the_session_stands(self, ask: Ask) -> Ask:
         """`ask` with what depends on the session's last call: its tier, and its reply's id."""
@@ -62,7 +74,7 @@ class Tenant:
         if not (session_id and (may_flap or asks_why)):
             return ask
         last = await self.sessions.baseline(session_id, str(ask.target))
-        if may_flap and last and last.tier_refused and last.tokens:
+        if may_flap and last and last.refused_tier == ask.tier and last.tokens:
             is_warm = self.runtime.clock.now() - last.refreshed_at <= vendor.cache.warm_for(
                 ask.cache
             )

@@ -27,6 +27,8 @@ class Ask:
     fallback: bool = False
     # Whether the last message asks for a summary, and so will not be sent again.
     summarising: bool = False
+    # Whether that history is not in the cache, and is not worth writing there for one request.
+    history_is_cold: bool = False
     # Whether the vendor has refused the request's tier, so that the standard one is used.
     tier_refused: bool = False
     # The caller's paths of blocks on which the vendor has refused a cache marker.

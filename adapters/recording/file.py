@@ -36,7 +36,15 @@ _ANY_OPENING = re.compile(rb'{"format": "warmwire\.recording", "version": \d+, "
 # All that is inside an exchange is indented.
 _END_OF_EXCHANGE = b"\n}"
 # Those of an `Ask`, which an exchange stores under the same names.
-SWITCHES = ("stream", "refresh", "fallback", "counting", "summarising", "tier_refused")
+SWITCHES = (
+    "stream",
+    "refresh",
+    "fallback",
+    "counting",
+    "summarising",
+    "history_is_cold",
+    "tier_refused",
+)
 _STORED_APART = {"messages", "model", "system", "tools", "tool_choice", "output_schema", "cache"}
 # Headers may hold credentials, and the others change nothing that is sent.
 _NOT_STORED = {"extra_headers", "keep_warm", "quiet_model_fallback", "timeout", "restart"}
@@ -81,6 +89,7 @@ class RecordedExchange(msgspec.Struct, kw_only=True, dict=True):
     fallback: bool = False
     counting: bool = False
     summarising: bool = False
+    history_is_cold: bool = False
     tier_refused: bool = False
     cache: CacheMode
     stored_journal: list[Table] = msgspec.field(name="declared")

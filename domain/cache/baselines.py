@@ -38,7 +38,7 @@ def look_ahead(session: Session, send: Send, last: Send | None = None) -> Compar
         declarations=session.declarations,
         baseline=baseline,
         change=change,
-        declared=_excuses(session, baseline, send) or _own_doing(baseline, send, change),
+        declared=_excuses(session, baseline, send) or _excuses_of_ours(baseline, send, change),
         has_cache=send.has_cache,
         upgraded=baseline.release != RELEASE,
         repeat=_repeat_of(baseline, send, change),
@@ -89,13 +89,13 @@ def _excuses(session: Session, baseline: Baseline, send: Send) -> list[Invalidat
     return session.declared
 
 
-def _own_doing(baseline: Baseline, send: Send, change: Change | None) -> list[Invalidation]:
+def _excuses_of_ours(baseline: Baseline, send: Send, change: Change | None) -> list[Invalidation]:
     """A change that warmwire made itself needs no declaration. An edit beside it still does."""
     path = change.path if change else ""
     summarised = send.summary != baseline.summary and path.startswith(("messages", IMAGES))
     if summarised or (send.summarising and path.startswith("settings")):
         source, detail = "compaction", "a summary"
-    elif path == "settings.tier" and (send.tier_refused or baseline.tier_refused):
+    elif path == "settings.tier" and (send.refused_tier or baseline.refused_tier):
         source, detail = "tier", "the vendor refused the one that was asked for"
     else:
         return []
@@ -155,7 +155,7 @@ def next_baseline(
         ever_read=bool(usage.cache_read_input_tokens),
         release=RELEASE,
         summary=send.summary,
-        tier_refused=send.tier_refused,
+        refused_tier=send.refused_tier,
         reply_id=ending.reply_id,
     )
     if comparison:

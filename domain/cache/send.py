@@ -49,7 +49,7 @@ class Send:
     # Tells the summary that it holds from any other, and whether it asks for one itself.
     summary: str = ""
     summarising: bool = False
-    tier_refused: bool = False
+    refused_tier: str | None = None
     # The first choice that this model answers for, while that is down.
     stands_in_for: str | None = None
     # The most output that a refresh of this request could be billed for.

@@ -53,7 +53,7 @@ class Baseline(msgspec.Struct, kw_only=True):
     release: str = ""
     # As in the `Send` and the `Ending` that it comes from.
     summary: str = ""
-    tier_refused: bool = False
+    refused_tier: str | None = None
     reply_id: str = ""
     # How many calls in a row have missed because the set of tools changed.
     toolset_misses: int = 0

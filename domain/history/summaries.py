@@ -13,6 +13,7 @@ from warmwire.domain.history.messages import (
     Thinking,
     ToolCall,
     ToolChange,
+    ToolResult,
     User,
     parts_of,
 )
@@ -36,10 +37,12 @@ def summary_digest(history: Sequence[Message]) -> str:
 
 
 def mark_of(message: Message) -> str:
-    """A hash of what was said in a message, which saving and loading leave as it is."""
+    """What tells a message from others, and stays the same when it is saved and loaded."""
+    if isinstance(message, ToolResult):
+        return message.call_id  # Old results are often blanked.
     parts = (part for part in parts_of(message) if isinstance(part, Text | ToolCall))
     said = (part.text if isinstance(part, Text) else part.id for part in parts)
-    whole = "\0".join((getattr(message, "call_id", ""), *said))
+    whole = "\0".join(said)
     return hashlib.sha256(whole.encode(errors="surrogatepass")).hexdigest()[:16]
 
 

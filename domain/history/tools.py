@@ -41,7 +41,7 @@ class Tool:
     strict: bool = False
 
     def __init__(
-        self, name: str, description: str, parameters: Schema, strict: bool = False
+        self, name: str, description: str, parameters: Schema, *, strict: bool = False
     ) -> None:
         if not (isinstance(name, str) and name and isinstance(description, str)):
             raise TypeError("a Tool needs a name, and a description that is a string")

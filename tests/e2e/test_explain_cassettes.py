@@ -7,11 +7,10 @@ from email.utils import formatdate
 
 import brotli
 import pytest
+import yaml
 
 import warmwire as ww
 from tests.logs import START, URL, exchange, har_entry, report, save_har, shown, verdicts
-
-yaml = pytest.importorskip("yaml")
 
 LINES = [exchange(0, 1, 0, 5000), exchange(9, 3, 5000, 50), exchange(900, 5, 0, 5100)]
 EXPECTED = ["first", "hit", "expired"]

@@ -30,8 +30,6 @@ COUNTS = ("input_tokens", "cache_read_input_tokens", "output_tokens")
 @pytest.fixture
 def turns_of(shared):
     def turns(*names):
-        if names[0].endswith(".yaml"):
-            pytest.importorskip("yaml")
         return report(*(shared / "logs/more" / name for name in names))["turns"]
 
     return turns

@@ -19,8 +19,8 @@ from warmwire.cli.options import BaseUrl, DialectName, EnvFile, load_env_file, s
 from warmwire.domain.cost import rates_for
 
 _CALLS = 6
-# Four attempts leave room for three mends. The clock is not the real one, so no state is shared.
-_OVERRIDES = {"max_attempts": 4, "keep_warm": False, "session_store": None}
+# Seven attempts leave room for six mends. The clock is not the real one, so no state is shared.
+_OVERRIDES = {"max_attempts": 7, "keep_warm": False, "session_store": None}
 _MAX_TOKENS = 400
 _SHORTEST_PROMPT = 1024
 # Each line is at least 10 tokens and at most 16, whatever the tokeniser.

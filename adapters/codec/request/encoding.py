@@ -133,7 +133,7 @@ def _write(
             refresh=ask.refresh,
             summary=summary_digest(request.history),
             summarising=ask.summarising,
-            tier_refused=ask.tier_refused,
+            refused_tier=request.tier if ask.tier_refused else None,
             refresh_tokens=0 if prewarm else fewest,
         ),
         expectation=Expectation(

@@ -53,7 +53,9 @@ def _is_own(entry: Entry, ask: Ask) -> bool:
 
 def _choose(ask: Ask, plan: Plan, draft: Draft, limit: int) -> Markers:
     markable = [slot is not None for slot in draft.message_slots]
-    if ask.summarising and markable:
+    if ask.history_is_cold:
+        markable = [False] * len(markable)
+    elif ask.summarising and markable:
         markable[-1] = False  # No later request will read the instruction.
     return choose_markers(
         tools=len(draft.tool_slots) if plan.vendor.cache.marks_tools else 0,

@@ -57,7 +57,11 @@ def fit_strictness(tool: Tool, mechanism: OutputMechanism, repairs: list[Repair]
     output = plan_output(tool.parameters, mechanism)
     if output.schema and (output.strict or mechanism != "strict"):
         return replace(tool, parameters=output.schema)
-    why = "has no strict tools" if mechanism == "tool" else "cannot enforce its schema"
+    why = (
+        "has no strict tools"
+        if mechanism == "tool"
+        else "enforces only a schema whose objects are closed and whose properties are all required"
+    )
     detail = f"sent as not strict, as this model {why}"
     repairs.append(Repair(kind="tool_schema", path=f"tools[{tool.name}]", detail=detail))
     return replace(tool, strict=False)

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from importlib.util import find_spec
 from typing import Annotated, Any, BinaryIO
 
 import msgspec
@@ -123,9 +122,7 @@ def _interactions(file: BinaryIO) -> Iterator[Any]:
     file.seek(0)
     if not is_yaml:
         return items_at(next(path[0] for path in opening_paths(file) if path[0] in _LISTS), file)
-    if not find_spec("yaml"):
-        return iter([Skipped("that is a cassette in YAML, which needs pip install pyyaml")])
-    # PyYAML takes a while to import.
+
     from warmwire.adapters.observe.logs.yaml_items import items_under
 
     return items_under(_LISTS, file)

@@ -196,3 +196,10 @@ async def test_several_sessions_add_up_and_each_counts_once():
             await provider.execute(ww.Request("Hi", session_id=session))
         total = await client.sessions.summary("agent", "helper", "agent")
     assert (total.calls, total.bill) == (3, sum(event.bill for event in events[:3]))
+
+
+async def test_a_fake_clock_does_not_rush_to_a_deadline_while_real_work_goes_on(tmp_path):
+    async with testing.connect(record=tmp_path / "r.json") as client:
+        async for _ in (stream := client.provider(SPEC).stream(ww.Request("Hi", timeout=600))):
+            await asyncio.sleep(0.005)
+    assert stream.result.duration == 0

@@ -19,6 +19,7 @@ class World:
 
     def __init__(self, fault):
         self.fault, self.only_for_key, self.sent = fault, None, 0
+        self.after = None
         self.vendor, self.events = testing.SimulatedVendor(), testing.EventLog()
         self.clock = self.vendor.clock
 
@@ -27,9 +28,9 @@ class World:
             return self.vendor.send(request)
         self.sent += 1
         if self.fault and self.only_for_key in (None, request.headers["x-api-key"]):
-            return testing.SimulatedVendor([testing.Fault(self.fault)], clock=self.clock).send(
-                request
-            )
+            return testing.SimulatedVendor(
+                [testing.Fault(self.fault, after=self.after)], clock=self.clock
+            ).send(request)
         return self.vendor.send(request)
 
     @asynccontextmanager
@@ -142,3 +143,50 @@ async def test_a_callers_own_mistake_is_no_outage():
             with pytest.raises(ww.InvalidRequestError):
                 await client.provider(FIRST, fallback=[SECOND]).execute(HI)
     assert ["anthropic" in request.url for request in tape.requests] == [True, True]
+
+
+async def test_a_fault_that_goes_with_one_request_diverts_nobody_else():
+    async with (world := World("stall")).connect() as provider:
+        world.only_for_key = "odd"
+        tenant = world.client.for_tenant("t", keys={"anthropic": "odd", "openai": "good"})
+        slow = asyncio.create_task(tenant.provider(FIRST, fallback=[SECOND]).execute(HI))
+        await world.clock.sleep(5)
+        await provider.execute(HI)
+        assert (await slow).provider == "openai"
+        assert (await provider.execute(HI)).provider == "anthropic"
+    assert not world.events.of(ww.OutageStarted)
+
+
+async def test_a_busy_flex_tier_is_no_outage():
+    vendor = testing.SimulatedVendor([testing.Fault("stall")])
+    async with testing.connect(transport=vendor) as client:
+        provider = client.provider(SECOND, fallback=[FIRST])
+        answers = [await provider.execute(ww.Request("Hi", tier=tier)) for tier in ("flex", None)]
+    assert [answer.provider for answer in answers] == ["anthropic", "openai"]
+
+
+@pytest.mark.parametrize(("deadline", "failures"), [(60, 1), (2, 6)])
+async def test_a_silence_that_a_long_deadline_cut_short_is_an_outage(deadline, failures):
+    async with (world := World("stall")).connect() as provider:
+        failed = 0
+        for _ in range(6):
+            try:
+                await provider.execute(ww.Request("Hi", timeout=deadline))
+            except ww.TotalTimeoutError:
+                failed += 1
+            await world.clock.sleep(40)
+    assert failed == failures
+
+
+@pytest.mark.parametrize(("restart", "most_failures"), [(False, 8), (True, 0)])
+async def test_streams_that_keep_breaking_after_output_are_an_outage(restart, most_failures):
+    async with (world := World("overloaded")).connect() as provider:
+        world.after, failed = "Hel", 0
+        for _ in range(30):
+            try:
+                await provider.stream(ww.Request("Hi", restart=restart)).collect()
+            except ww.OverloadedError:
+                failed += 1
+            await world.clock.sleep(10)
+    assert world.sent <= 12 and failed <= most_failures
+    assert len(world.events.of(ww.OutageStarted)) == 1 and not world.events.of(ww.OutageEnded)

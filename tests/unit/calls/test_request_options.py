@@ -70,3 +70,8 @@ async def test_extra_fields_reach_only_their_own_vendor():
 def test_a_bad_option_is_named_at_once(mistake):
     with pytest.raises((TypeError, ValueError), match=next(iter(mistake))):
         ww.Request("Hi", **mistake)
+
+
+async def test_a_misspelt_vendor_of_extra_fields_is_named():
+    with pytest.raises(ww.ConfigError, match=r"antropic.*anthropic"):
+        await prepared("openai", vendor_extra_body={"antropic": {}})

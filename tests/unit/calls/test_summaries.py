@@ -225,3 +225,49 @@ def test_no_cut_parts_a_call_from_its_result(calls_by_turn, keep, last_is_open):
         p.id for m in before if isinstance(m, ww.Assistant) for p in m.content if hasattr(p, "id")
     }
     assert called == {m.call_id for m in before if isinstance(m, ww.ToolResult)}
+
+
+@pytest.mark.parametrize("first", [SPECS[1], SPECS[2]])
+async def test_a_session_that_is_warm_on_its_fallback_is_summarised_from_that_cache(first):
+    async with agent(first) as a:
+        a.provider = a.client.provider(first, fallback=[SPECS[0]])
+        await work(a, 2)
+        a.vendor.script(*[Fault("server")] * 3)
+        for _ in range(8):
+            await work(a, 1)
+            await a.clock.sleep(200)
+        await summarise(a)
+    asked = a.events.of(ww.CallFinished)[-1]
+    assert asked.model == "claude-sonnet-5" and asked.cache.status == "hit"
+
+
+@pytest.mark.parametrize(("pause", "options"), [(900, {}), (0, {"tool_choice": "required"})])
+async def test_a_summary_that_cannot_read_the_cache_does_not_write_the_history(pause, options):
+    async with agent() as a:
+        await work(a, 6, **options)
+        await a.clock.sleep(pause)
+        await summarise(a, **options)
+    usage = a.events.of(ww.CallFinished)[-1].usage
+    assert usage.cache_write_input_tokens < 2000 and usage.non_cached_input_tokens > 5000
+
+
+async def test_a_threshold_that_is_too_low_does_not_summarise_every_turn():
+    async with agent() as a:
+        a.options["system"] = LONG * 10
+        for turn in range(20):
+            a.history += [ww.Assistant("OK."), ww.User(f"Result {turn}. " * 300)]
+            if summary := await a.provider.compact(a.request(), above=20_000, keep=5000):
+                a.history.append(summary)
+    assert 1 < sum(isinstance(message, ww.Summary) for message in a.history) <= 3
+
+
+async def test_blanking_the_results_that_a_summary_covers_changes_nothing_that_is_sent():
+    async with agent() as a:
+        a.history = loop(6)
+        await summarise(a)
+    covers = a.history[-1].covers
+    blanked = [
+        ww.ToolResult(m.call_id, "gone") if i < covers and isinstance(m, ww.ToolResult) else m
+        for i, m in enumerate(a.history)
+    ]
+    assert await body_of("openai", blanked) == await body_of("openai", a.history)

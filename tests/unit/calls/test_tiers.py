@@ -117,3 +117,12 @@ async def test_the_vendors_reason_for_a_miss_is_asked_for_and_shown(asked):
     wanted = ['{"previous_message_id": null}', '{"previous_message_id": "msg_1"}']
     assert sent == (wanted if asked else ["null", "null"])
     assert report.vendor_reason == "tools_changed" and "tools_changed" in str(report)
+
+
+async def test_a_refusal_of_flex_does_not_take_priority_away():
+    tape = Tape(as_json(BUSY, 429), served("default"), served("priority"))
+    async with testing.connect(transport=tape) as client:
+        for tier in ("flex", "priority"):
+            request = ww.Request("Hi", system=LONG, tier=tier, session_id="s")
+            await client.provider(GPT).stream(request).collect()
+    assert tiers_in(tape) == ["flex", "default", "priority"]

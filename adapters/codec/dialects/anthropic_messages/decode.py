@@ -240,5 +240,7 @@ def _cached(counts: Json) -> int:
 
 def _step(counts: Json) -> BilledRun:
     return BilledRun(
-        usage_of(counts, cache_apart=True), long_writes_in(counts), counts.get("model")
+        usage_of(counts, cache_apart=True),
+        long_writes_in(counts),
+        str(counts.get("model") or "") or None,
     )

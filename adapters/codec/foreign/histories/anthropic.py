@@ -104,7 +104,10 @@ def _tool_change(blocks: list[Json]) -> ToolChange:
             check_fields(tool, "name", "description", "input_schema", "strict")
             name = tool["name"]
             added[name] = Tool(
-                name, tool.get("description") or "", tool["input_schema"], bool(tool.get("strict"))
+                name,
+                tool.get("description") or "",
+                tool["input_schema"],
+                strict=bool(tool.get("strict")),
             )
         else:
             raise NoEquivalent(f"a system message's {block['type']!r} block of this form")
