@@ -186,6 +186,8 @@ class Dialect:
     # Whether "native" reasoning is a token budget that has to fit inside `max_tokens`.
     budgets_thinking: bool = False
     takes_pdfs: Callable[[Vendor], bool] = lambda vendor: True
+    # Which images it can give by URL: "typed" means those whose media type is known.
+    image_urls: Literal["any", "typed", "none"] = "any"
     # The forms of tool change that `encode` can write, besides a longer tools list.
     tool_changes: tuple[ToolForm, ...] = ()
     # Whether `encode` can write a web search, and a limit on its uses.

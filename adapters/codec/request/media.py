@@ -47,6 +47,13 @@ def _objection(media: Image | Document, target: Target) -> str | None:
         return _not_known_to_take("pdfs", target) if facts.supports_pdfs is False else None
     if not facts.supports_images:
         return _not_known_to_take("images", target)
+    if media.url and target.dialect.image_urls == "none":
+        return f"an image's URL, which {target.dialect.name} does not take; give the image's bytes"
+    if media.url and target.dialect.image_urls == "typed" and not media.media_type:
+        return (
+            f"an image's URL with no media type, which {target.dialect.name} needs; "
+            "give one to Image.from_url"
+        )
     limit = target.vendor.quirks.max_image_side
     if limit and (side := longest_side(media)) > limit:
         return f"an image with a side of {side} pixels, and {target.model} takes at most {limit}"

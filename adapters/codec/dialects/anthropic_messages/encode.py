@@ -167,6 +167,8 @@ def block_of(part: Part) -> Json:
         block: Json = {"type": "text", "text": part.text}
     elif isinstance(part, ToolCall):
         block = {"type": "tool_use", "id": part.id, "name": part.name, "input": part.args}
+    elif isinstance(part, Image) and part.url:
+        return {"type": "image", "source": {"type": "url", "url": part.url}}
     elif isinstance(part, Image | Document):
         source = {"type": "base64", "media_type": part.media_type, "data": part.data}
         if isinstance(part, Image):

@@ -26,6 +26,7 @@ DIALECT = Dialect(
     output="tool",
     options=("top_p", "stop", "strict"),
     budgets_thinking=True,
+    image_urls="none",
     cached_fields=CACHED_FIELDS
     | {"messages", "toolConfig", "additionalModelRequestFields", "outputConfig"},
     count_request=count_request,

@@ -23,6 +23,7 @@ DIALECT = Dialect(
     key_header="x-goog-api-key",
     options=("top_p", "stop", "seed", "strict"),
     web_search="unlimited",
+    image_urls="typed",
     # Google takes every field in camel case and in snake case.
     cached_fields=CACHED_FIELDS
     | {

@@ -111,6 +111,8 @@ def _response(entry: Entry) -> Json:
 
 
 def _part(part: Part) -> Json:
+    if isinstance(part, Image) and part.url:
+        return {"fileData": {"mimeType": part.media_type, "fileUri": part.url}}
     if isinstance(part, Image | Document):
         return {"inlineData": {"mimeType": part.media_type, "data": part.data}}
     if isinstance(part, Opaque):

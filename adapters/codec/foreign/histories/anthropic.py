@@ -221,8 +221,6 @@ def _block(part: Part, native: bool) -> Json:
     if isinstance(part, Document) and part.media_type != PDF:
         source = {"type": "text", "media_type": "text/plain", "data": text_of(part)}
         return given(type="document", source=source, title=part.name)
-    if isinstance(part, Image) and part.url:
-        return {"type": "image", "source": {"type": "url", "url": part.url}}
     if isinstance(part, Text | ToolCall) and not native:
         return block_of(replace(part, state=None))
     return block_of(part)
