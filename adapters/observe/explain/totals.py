@@ -14,6 +14,8 @@ from warmwire.domain.cache.send import Ending, Send
 from warmwire.domain.cache.state import Session, Totals
 from warmwire.domain.cache.summary import SessionSummary, summarize
 
+# A log that holds no dates counts its time from 1970.
+_UNDATED = 86_400
 CENT = Decimal("0.01")
 
 
@@ -73,7 +75,7 @@ class LogTotals:
     def add_call(
         self, send: Send, ending: Ending, report: CacheReport | None, error: str | None
     ) -> None:
-        if send.sent_at < self.first_at:
+        if _UNDATED < send.sent_at < self.first_at:
             self.first_at = send.sent_at
         if send.sent_at > self.last_at:
             self.last_at = send.sent_at

@@ -56,13 +56,16 @@ def _title_of(logs: LogFiles) -> str:
 
 def _print_title(title: str, totals: LogTotals) -> None:
     page.sentence(title, "bold", indent=0)
-    first, last = moment(totals.first_at), moment(totals.last_at)
-    span = first if first == last else f"{first} to {last.removeprefix(first[:11])}"
+    span = ""
+    if totals.first_at <= totals.last_at:
+        first, last = moment(totals.first_at), moment(totals.last_at)
+        until = "" if first == last else f" to {last.removeprefix(first[:11])}"
+        span = f", {first}{until} UTC"
     calls = counted(totals.calls, "call")
     if totals.refreshes:
         calls += f" and {counted(totals.refreshes, 'refresh', 'es')}"
     conversations = counted(totals.conversations, "conversation")
-    page.sentence(f"{calls} in {conversations}, {span} UTC", indent=0)
+    page.sentence(f"{calls} in {conversations}{span}", indent=0)
 
 
 def _print_headline(totals: LogTotals) -> None:
