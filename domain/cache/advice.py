@@ -116,6 +116,10 @@ class _Turn(NamedTuple):
     # What the call before it left cached, and all that it sent.
     held: int = 0
     previous: int = 0
+    # What was read although the entry had expired: tools and instructions that others kept warm.
+    outlived: int = 0
+    # What a log shows to lie past the last marker, and so to be plain input under any lifetime.
+    unmarked: int = 0
     # A request for a summary caches nothing new, as no later call would read it.
     writes: bool = True
 
@@ -135,7 +139,12 @@ def add_to_bills(totals: Totals, send: Send, comparison: Comparison, usage: Usag
     held = (baseline.tokens or baseline.input_tokens) if baseline else 0
     held = held if held >= rules.minimum_tokens else 0
     previous = baseline.input_tokens if baseline else 0
-    turn = _Turn(tokens, _reusable(comparison, usage, held), gap, held, previous)
+    outlived = (usage.cache_read_input_tokens or 0) if comparison.expired else 0
+    shows_markers = rules.promises_hits and usage.cache_write_input_tokens and not send.segments
+    unmarked = (usage.non_cached_input_tokens or 0) if shows_markers else 0
+    turn = _Turn(
+        tokens, _reusable(comparison, usage, held), gap, held, previous, outlived, unmarked
+    )
     bills = _priced(turn, send, prices)
     _add(totals.bills, bills)
     if totals.summarised_away or tokens >= SUMMARISE_ABOVE:
@@ -149,31 +158,26 @@ def _add(sums: dict[str, Decimal], amounts: dict[str, Decimal]) -> None:
 
 
 def _priced(turn: _Turn, send: Send, prices: Prices) -> dict[str, Decimal]:
-    rules, lifetime = send.rules, send.rules.lifetime or 0
-
-    def bill(rates: Rates, alive: bool) -> Decimal:
-        read = turn.reusable if alive else 0
-        return read * rates.read + (turn.tokens - read) * (
-            rates.write if turn.writes else rates.input
-        )
-
+    rules, lifetime, gap = send.rules, send.rules.lifetime or 0, turn.gap
     rates = rates_for(prices, turn.tokens)
-    bills = {"short": bill(rates, turn.gap <= lifetime)}
-    if rules.long_lifetime:
-        long_rates = rates_for(prices, turn.tokens, rules.long_write_multiplier)
-        bills["long"] = bill(long_rates, turn.gap <= rules.long_lifetime)
-    else:
-        bills["short_only"] = bills["short"]
-
-    interval = refresh_interval(lifetime)
-    refreshes, each = 0, Decimal(0)
-    if turn.held:
-        each = refresh_cost(turn.held, turn.previous, send.refresh_tokens, rates)
-        refreshes = int(max(turn.gap, 0) // interval)
-        if each:
+    short = kept_warm = _bill(turn, rates, gap <= lifetime)
+    if turn.held and gap >= (interval := refresh_interval(lifetime)):
+        refreshes = int(gap // interval)
+        if each := refresh_cost(turn.held, turn.previous, send.refresh_tokens, rates):
             refreshes = min(refreshes, int(AUTOMATIC_SHARE * turn.held * rates.rewrite / each))
-    bills["keep_warm"] = refreshes * each + bill(rates, turn.gap - refreshes * interval <= lifetime)
-    return bills
+        kept_warm = refreshes * each + _bill(turn, rates, gap - refreshes * interval <= lifetime)
+    if not rules.long_lifetime:
+        return {"short": short, "short_only": short, "keep_warm": kept_warm}
+    long_rates = rates_for(prices, turn.tokens, rules.long_write_multiplier)
+    long = _bill(turn, long_rates, gap <= rules.long_lifetime)
+    return {"short": short, "long": long, "keep_warm": kept_warm}
+
+
+def _bill(turn: _Turn, rates: Rates, alive: bool) -> Decimal:
+    read = turn.reusable if alive else turn.outlived
+    fresh = turn.tokens - read
+    written = max(fresh - turn.unmarked, 0) if turn.writes else 0
+    return read * rates.read + written * rates.write + (fresh - written) * rates.input
 
 
 def _priced_with_summaries(
@@ -194,6 +198,8 @@ def _priced_with_summaries(
         real.gap,
         shortened(real.held),
         shortened(real.previous),
+        shortened(real.outlived),
+        real.unmarked,
     )
     after = head + _SUMMARY + _KEPT
     if send.summarising or turn.tokens < max(SUMMARISE_ABOVE, after + _KEPT):

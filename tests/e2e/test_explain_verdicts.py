@@ -66,6 +66,12 @@ def test_a_real_switch_and_real_reasons_are_told(samples):
     assert cache("tools-changed", 9)["vendor_reason"] == "tools_changed"
 
 
+def test_what_was_still_read_after_a_pause_is_not_saved_again(samples):
+    (session,) = report(samples / "pauses.jsonl")["sessions"].values()
+    advice = session["advice"]
+    assert round(Decimal(advice["short"]) - Decimal(advice["long"]), 3) == Decimal("0.773")
+
+
 def test_sub_agents_count_once_however_they_are_reached(samples):
     (main,) = samples.glob("6eef*.jsonl")
     assert len(report(main, main.with_suffix(""))["turns"]) == 78
@@ -127,7 +133,7 @@ def test_misses_of_less_than_a_cent_are_summed_and_not_listed(save):
 
 def test_a_miss_that_no_pause_caused_is_not_saved_by_any_lifetime(save):
     advice = report(save(turn(0, 0, 9000), turn(9, 0, 9000)))["sessions"]["s"]["advice"]
-    assert Decimal(advice["long"]) == Decimal(2 * 9003 * 4) / 10**6
+    assert Decimal(advice["long"]) == Decimal(2 * (9000 * 4 + 3 * 2)) / 10**6
 
 
 @pytest.mark.parametrize("seed", range(3))
