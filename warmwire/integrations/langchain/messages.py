@@ -80,7 +80,7 @@ def tool_of(tool: Mapping[str, Any] | ww.Tool | ww.WebSearch) -> ww.Tool | ww.We
         function["name"],
         function.get("description") or "",
         function.get("parameters") or {"type": "object", "properties": {}},
-        bool(function.get("strict")),
+        strict=bool(function.get("strict")),
     )
 
 

@@ -105,12 +105,14 @@ def _plain(item: Item) -> Item:
 def _tool(tool: Tool | Handoff[Any, Any]) -> ww.Tool | ww.WebSearch:
     if isinstance(tool, Handoff):
         schema = tool.input_json_schema
-        return ww.Tool(tool.tool_name, tool.tool_description, schema, tool.strict_json_schema)
+        return ww.Tool(
+            tool.tool_name, tool.tool_description, schema, strict=tool.strict_json_schema
+        )
     if isinstance(tool, FunctionTool):
         if tool.defer_loading or tool.qualified_name != tool.name:
             raise UserError(f"WarmwireModel cannot defer the tool {tool.name!r}, or namespace it")
         schema = tool.params_json_schema
-        return ww.Tool(tool.name, tool.description or "", schema, tool.strict_json_schema)
+        return ww.Tool(tool.name, tool.description or "", schema, strict=tool.strict_json_schema)
     if tool == WebSearchTool():
         return ww.WebSearch()
     raise UserError(
