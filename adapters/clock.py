@@ -15,7 +15,10 @@ class SystemClock:
 
 
 class FakeClock:
-    """Virtual time. Once the running tasks have settled, it jumps to the earliest sleeper."""
+    """Virtual time. Once the running tasks have settled, it jumps to the earliest sleeper.
+
+    It does not wait for threads or sockets. `sleeps` lists the waits.
+    """
 
     # Event-loop turns that count as "settled": ample for a whole call against a fake transport.
     _SETTLING_TURNS = 200

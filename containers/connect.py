@@ -34,9 +34,11 @@ def connect(
     events: EventSink | None = None,
     record: str | os.PathLike[str] | None = None,
 ) -> AbstractAsyncContextManager[Client]:
-    """Open a client. Each keyword replaces one port; `record` names a file to save traffic in.
+    """Open a client, with `async with`. Keep one for each process, and share it between tasks.
 
-    It closes what it opened itself, and nothing that it was given.
+    Each keyword replaces one port, but `record` names a file to save traffic in, and `events` is a
+    callable that takes each `Event` in place of the `warmwire` logger. Closing the client closes
+    only what it opened. Calls that are still running are counted, and raise `RuntimeError`.
     """
     return open_client(
         Container,

@@ -14,7 +14,11 @@ from warmwire.containers.settings import IsolatedSettings, Settings, without_amb
 
 
 class FakeContainer(Container):
-    """A container with the real stack over fakes. It reads no file or variable, opens no socket."""
+    """A `Container` with the real stack over fakes. It opens no socket.
+
+    Like `connect` here, it ignores your environment and settings file unless you pass it a
+    `Settings`.
+    """
 
     def __new__(cls, **overrides: Any) -> "FakeContainer":
         # An overridden `Container`, not a copy, so that `Provide[Container.provider]` finds it.

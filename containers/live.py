@@ -62,6 +62,16 @@ class Container(containers.DeclarativeContainer):
     """The dependency-injector container that wires a live client together.
 
     Override before resolving anything, and end with `await container.aclose()`.
+
+    Attributes:
+        client: The `Client`. `provider` is its default provider, and `registry` its registry.
+        default_provider: The name of `provider` when this container is nested in another.
+        settings: As in `connect`, like `transport`, `clock`, `keys`, `catalog`, `events` and
+            `record`.
+        environment: The mapping that vendors' variables are read from.
+        vendors: The vendors' records by id, with the settings laid over them.
+        tracer_provider: OpenTelemetry's; by default the global one.
+        extra_vendors: Your own `Vendor` records, as `extra_dialects` holds your own dialects.
     """
 
     # What an application may override or add to.

@@ -18,8 +18,9 @@ class ConfigError(ValueError):
 class ProviderError(Exception):
     """A call failed. `kind` says how, and `partial` holds what had arrived.
 
-    `code` is the vendor's most specific code for the failure, and `param` is the field of the
-    request that it blames. Each is `None` if the vendor gave none.
+    `code` is the vendor's most specific code for the failure, and `param` the field that it blames.
+    `provider`, `model` and `attempts` say who was asked, and `earlier` holds the errors of the
+    vendors before it.
     """
 
     kind: ClassVar[str] = "unknown"
@@ -197,7 +198,7 @@ class StreamStallError(ProviderTimeoutError):
 
 
 class TotalTimeoutError(ProviderTimeoutError):
-    """The attempt took longer than `total_timeout`."""
+    """The attempt took longer than `total_timeout`, or the call than its request's `timeout`."""
 
 
 ERROR_BY_KIND = {error.kind: error for error in ProviderError.__subclasses__()}

@@ -14,15 +14,18 @@ from warmwire.domain.usage import Usage
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Event:
-    """Something that warmwire tells its host. `str()` of it is one sentence."""
+    """Something that warmwire tells its host. `str()` of it is one sentence.
+
+    A sink runs on the event loop, and an exception in it is logged.
+    """
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CallFinished(Event, Billed):
-    """A call is over, however it ended: `done`, `failed`, or `left` by its caller.
+    """A call is over. Every call ends in exactly one, as `done`, `failed` or `left` by its caller.
 
-    `usage` and `cost` add up all its `attempts`; `provider` and `model` are those of the last.
-    `cost` is `None` if none of it is known, and a lower bound if `cost_is_partial`.
+    `usage`, `cost` and `bill` add up all its `attempts`; `provider` and `model` are those of the
+    last. An attempt is free only if the model cannot have run, as after a refusal.
     """
 
     provider: str
@@ -210,7 +213,12 @@ class KeptWarm(Event, Billed):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class KeepWarmStopped(Event):
-    """Refreshing ended before the pause did, or could not start."""
+    """Refreshing ended before the pause did, or could not start.
+
+    The `cause` is `budget` or `break_even` (the next refresh would cost too much), `request` or
+    `ended` (the pause is over), `miss` (a refresh was billed as a write, which can pass the
+    budget), `error`, `expired`, or `unable` (no lifetime, price or cached prefix is known).
+    """
 
     provider: str
     session_id: str | None

@@ -41,16 +41,31 @@ class SystemBlock:
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """What is asked of a model for one turn.
+    """What is asked of a model for one turn. It is frozen, and copies the lists it is given.
 
-    It copies the sequences it is given, so the caller may go on appending.
+    An option that a model lacks or refuses, such as `temperature` or `seed`, is left out and
+    reported as a `Repair`.
 
-    `timeout` is a deadline for the whole call, in seconds on the client's clock: its attempts,
-    waits and fallbacks, and the time that a stream's reader takes. With `restart`, a stream that
-    breaks after some output is tried again, after a `Restarted` chunk.
-
-    `extra_body` goes only to the vendor that is asked first. `vendor_extra_body` maps a vendor's id
-    to fields for that vendor alone, be it the first or a fallback.
+    Attributes:
+        messages: The history, or one string.
+        model: Overrides the provider's model. With neither, the vendor's default is used, with a
+            warning unless `quiet_model_fallback` is set.
+        system: A string, or a list of strings and `SystemBlock`s.
+        tools: The tools on offer at the start of the history.
+        tool_choice: `"auto"`, `"none"`, `"required"`, or a `Tool`.
+        max_tokens: Includes thinking. The default is the model's limit, up to 32,000.
+        reasoning: `"off"`, `"minimal"`, `"low"`, `"medium"`, `"high"`, `"xhigh"`, `"max"`, or a
+            token budget. The model gets the nearest that it takes.
+        output_schema: A pydantic model or a JSON Schema, for `Result.output`.
+        cache: `"off"`, `"short"` or `"long"`. The default follows the setting `cache_ttl`.
+        tier: `"flex"`, `"priority"` or `"standard"`. Like `keep_warm`, it overrides the setting.
+        session_id: Names one line of conversation, for its verdicts and totals. A sub-agent or a
+            side call needs its own.
+        timeout: Seconds for the whole call, with its waits, its fallbacks and a stream's reader.
+        restart: Whether a stream that breaks after output starts again, with a `Restarted` chunk.
+        extra_body: Merged into the wire request, for the first vendor only. Yours win, but a
+            `tools` list is added to the request's.
+        vendor_extra_body: An `extra_body` for each vendor by its id, be it a fallback or the first.
     """
 
     messages: str | Sequence[Message]

@@ -28,10 +28,22 @@ class Citation:
 
 @dataclass(frozen=True, slots=True)
 class Result(Billed):
-    """A finished reply: its message, usage, cost and cache verdict.
+    """A finished reply. Equality compares the answer, and leaves out how it travelled.
 
-    `usage` describes this reply, and `cost` is that of the whole call, failed attempts included.
-    Equality compares the answer, and leaves out how it travelled.
+    Attributes:
+        stop_reason: `stop`, `tool_use`, `max_tokens`, `refusal`, `unknown`, or `paused` if the
+            vendor broke off a long search: append the message and send again.
+        usage: The tokens of this reply.
+        cost: `Decimal` dollars for the whole call, failed attempts included, or `None` if none of
+            it is known. It is the vendor's own bill if it sends one. Otherwise it is the list
+            price, with tiers, regions and search fees, and without free allowances.
+        cost_is_partial: Whether `cost` is only a lower bound. `bill` holds both as a `Bill`.
+        provider: The vendor that answered.
+        output: The validated value, with an `output_schema`.
+        cache: The `CacheReport`.
+        provider_metadata: The vendor's raw envelope.
+        headers: The response's headers by lower-case name, without cookies and secrets.
+        time_to_first_token: Seconds from the call's start, as is `duration`. `None` for `execute`.
     """
 
     message: Assistant
@@ -48,9 +60,7 @@ class Result(Billed):
     attempts: int = field(default=1, compare=False)
     provider_metadata: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
     request_id: str | None = field(default=None, compare=False)
-    # The response's headers by lower-case name, without cookies and credentials.
     headers: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
-    # Seconds from the start of the call. A reply that is not streamed has no first token.
     time_to_first_token: float | None = field(default=None, compare=False)
     duration: float | None = field(default=None, compare=False)
 

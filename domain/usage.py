@@ -7,7 +7,10 @@ from typing import Any, Self
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Usage:
-    """Token counts, of one call or of several. `None` means not reported, which is not 0."""
+    """Token counts, which add with `+`. `None` means not reported, which is not 0.
+
+    Non-cached + read + write = input, and reasoning is a part of output.
+    """
 
     input_tokens: int | None = None
     non_cached_input_tokens: int | None = None

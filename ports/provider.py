@@ -41,7 +41,7 @@ class ProviderRegistry(Protocol):
         """The provider for `vendor` or `vendor/model`. The same spec gives the same object."""
 
     def register(self, provider: Provider) -> None:
-        """Serve `provider.info.id` with this provider from now on."""
+        """Serve `provider.info.id` with this provider. Register it before you ask for that id."""
 
     def ids(self) -> list[str]:
         """The ids of all vendors and registered providers."""

@@ -9,7 +9,12 @@ from warmwire.domain.usage import Usage
 
 
 class Stream:
-    """The chunks of one turn. Nothing is sent until the first one is asked for."""
+    """The chunks of one turn, for `async for`. Nothing is sent until the first is asked for.
+
+    `TextDelta`, `ThinkingDelta` and `ToolCallDelta` come as they arrive. Once the whole turn has
+    proved valid there follow each `ToolCall`, the `Usage`, and `Done`. Leaving its `async with`
+    block closes the connection at once.
+    """
 
     def __init__(self, chunks: AsyncGenerator[Chunk, None]) -> None:
         self._seen: list[Chunk] = []
@@ -25,7 +30,10 @@ class Stream:
 
     @property
     def partial(self) -> Result | None:
-        """The reply so far, without tool calls, or `None`. Its message is safe to append."""
+        """The reply so far, without tool calls, or `None`. Its message is safe to append.
+
+        It can be read after a `break`, a cancellation or an error.
+        """
         deltas = [chunk for chunk in self._seen if isinstance(chunk, TextDelta | ThinkingDelta)]
         parts = [
             (Text if kind is TextDelta else Thinking)("".join(delta.text for delta in run))

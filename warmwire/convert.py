@@ -17,6 +17,8 @@ def from_openai(dicts: Iterable[Any], *, model: str | None = None) -> list[Messa
 
     `model` is the one that wrote the replies, and lets their thinking go back to it. Unless it is
     OpenAI's, give a spec such as `anthropic/claude-sonnet-5`.
+
+    System and developer messages become `System`. Cache markers and item ids are left behind.
     """
     return openai.read_history(dicts, *_origin(model, "openai"))
 
@@ -34,6 +36,8 @@ def to_openai(messages: Iterable[Message], *, drop_foreign: bool = False) -> lis
     """The messages as a Chat Completions history, in plain JSON values.
 
     `drop_foreign` leaves out the thinking and server-side tool runs that Chat cannot hold.
+
+    A failed result starts with `Error: `. A `ToolChange`, or a file in a result, is refused.
     """
     return openai.write_history(messages, drop_foreign=drop_foreign)
 
@@ -44,6 +48,8 @@ def to_anthropic(
     """The messages as a Messages history, in plain JSON values.
 
     `drop_foreign` leaves out the thinking and server-side tool runs that came from another format.
+
+    An opening `System` stays in the list, so move it to the `system` argument yourself.
     """
     return anthropic.write_history(messages, drop_foreign=drop_foreign)
 

@@ -217,7 +217,13 @@ class Client:
 
 
 def connect(settings: ww.Settings | None = None, **overrides: Unpack[Overrides]) -> Client:
-    """`warmwire.connect` without `await`. Use it in a `with`, or keep it and `close()` it."""
+    """`warmwire.connect` without `await`. Use it in a `with`, or keep it and `close()` it.
+
+    The client and its providers, sessions and streams have the same methods, which block. They run
+    on a loop in a background thread, as does your event sink, so they work in a notebook and from
+    several threads. A forked child opens its own connections and memory store, and records to
+    `NAME.PID.json`; an httpx client of yours cannot follow it there.
+    """
     chosen = ww.Settings() if settings is None else settings
     first_process, closed = os.getpid(), False
 

@@ -24,10 +24,15 @@ _installed: list["Installation"] = []
 
 
 class Tap:
-    """A listener on the HTTP clients of other SDKs, which sends the events of warmwire's own calls.
+    """A listener on the HTTP clients of other SDKs, which judges and prices the calls that pass.
 
-    It changes no request, unless `mark` lets it add cache markers to those that have none.
-    One tap may serve any number of clients and threads, and needs no closing.
+    It reads Messages, Responses, Chat, Gemini and Bedrock, and sends `ColdCache`, `CacheMiss` and
+    one `CallFinished` for each HTTP request, in the caller's thread. It may serve many clients and
+    threads, needs no closing, keeps its state in memory, and never fails a call.
+
+    With `mark`, it adds cache markers to a request that has none, as far as its start has been
+    steady, since a write costs extra. It cannot mark for Gemini or Bedrock, or at a gateway that is
+    not known to take markers.
     """
 
     def __init__(

@@ -14,7 +14,13 @@ from warmwire.ports.provider import ProviderRegistry
 
 
 class Client:
-    """An application's handle on warmwire: its providers, model facts and sessions."""
+    """An application's handle on warmwire: its providers, model facts and sessions.
+
+    Attributes:
+        registry: A `ProviderRegistry`, where you can add a provider of your own.
+        catalog: A `Catalog`.
+        sessions: The `Sessions`.
+    """
 
     def __init__(self, registry: ProviderRegistry, catalog: Catalog, tenant: Tenant) -> None:
         self.registry = registry
@@ -25,7 +31,10 @@ class Client:
     def provider(
         self, spec: str | None = None, *, fallback: Sequence[str] | None = None
     ) -> ManagedProvider:
-        """The provider for `vendor` or `vendor/model`. `fallback` replaces the configured list."""
+        """The provider for `vendor` or `vendor/model`; by default, for the setting `model`.
+
+        `fallback` replaces the configured list. The same arguments give the same object.
+        """
         registry = self.registry
         specs = [fallback] if isinstance(fallback, str) else fallback
         if isinstance(registry, Registry):
@@ -39,9 +48,12 @@ class Client:
     def for_tenant(
         self, name: str, *, keys: Mapping[str, str] | KeyStore | None = None
     ) -> "Client":
-        """A view of this client for one customer, with sessions of its own.
+        """A view of this client for one customer. It is cheap to make, and needs no closing.
 
-        With `keys`, no other key is ever used. A view is cheap to make, and needs no closing.
+        A tenant has its own sessions, mends and registered providers, and its name is on its
+        `CallFinished` and `KeptWarm` events. `keys` maps vendors to keys, or is a `KeyStore`. With
+        it, no key or cloud credential of the client's is ever used, and a vendor that it lacks
+        raises `AuthError`. Only a registered provider's own credentials are beyond its reach.
         """
         if not (isinstance(name, str) and name):
             raise ValueError("a tenant's name must be a string that is not empty")
@@ -67,7 +79,11 @@ class Sessions:
         self._memo = tenant.memo
 
     async def record_invalidation(self, session_id: str, source: str, detail: str = "") -> None:
-        """Declare that requests in the next 60 s change the prefix on purpose."""
+        """Declare that requests in the next 60 s change the prefix on purpose.
+
+        If such a call fails, its own change stays excused. The journal keeps the last 16
+        declarations.
+        """
         now = self._clock.now()
         await self._tracker.update(session_id, lambda s: journal.record(s, source, detail, now))
 

@@ -47,7 +47,7 @@ class ManagedProvider:
         return self._first.info
 
     async def execute(self, request: Request) -> Result:
-        """Send the request, and give the whole reply. A failure at any point can be retried."""
+        """Send the request, and give the whole reply."""
         return await self._start(request, stream=False).collect()
 
     def stream(self, request: Request) -> Stream:
@@ -124,7 +124,12 @@ class ManagedProvider:
     def keep_warm(
         self, request: Request, *, budget: float | Decimal
     ) -> AbstractAsyncContextManager[KeepWarmStatus]:
-        """A block that keeps the last request's cache alive, for at most `budget` dollars."""
+        """An `async with` block that keeps the cache of the request that you last sent alive.
+
+        It refreshes until the block ends, `budget` dollars are spent, or the refreshes have cost as
+        much as a rewrite. It gives a status with `refreshes`, `spent`, `spent_is_partial`, and in
+        `stopped` any `KeepWarmStopped` event.
+        """
         return warm_block(self._tenant, self._first, request, checked_budget(budget))
 
     def _with_model(self, request: Request) -> Request:

@@ -1,4 +1,8 @@
-"""The recording format: one JSON document that is whole after every exchange."""
+"""The recording format: one JSON document that is whole after every exchange.
+
+It is `{"format": "warmwire.recording", "version": …, "exchanges": […]}`. Each exchange repeats the
+history. Request headers, the URL's query and credential-like response headers are left out.
+"""
 
 import codecs
 import os
@@ -28,7 +32,7 @@ from warmwire.domain.request import CacheMode, Request, SystemBlock
 from warmwire.ports.transport import HttpRequest
 
 FORMAT = "warmwire.recording"
-VERSION = 2
+VERSION = 3
 
 OPENING = f'{{"format": "{FORMAT}", "version": {VERSION}, "exchanges": ['.encode()
 CLOSING = b"\n]}\n"

@@ -31,9 +31,13 @@ _MAY_HOLD_SECRETS = ("vendor", "declared", "request", "path", "body", "response"
 
 
 class RecordingTransport:
-    """A transport that saves each model call through `transport` to a new file at `path`.
+    """A transport that saves each attempt through `transport` to the file at `path`, for one
+    client.
 
-    No other recorder can have the file until this one's client closes, or `aclose` is called.
+    A file that is no recording, or that another recorder has, is a `ConfigError`. An older
+    recording stays until a good reply comes, and is in `NAME.bak` if the run then fails. A full
+    disk or a killed process loses no earlier exchange. An attempt that is cancelled before any
+    response is not saved.
     """
 
     def __init__(

@@ -108,9 +108,11 @@ class _RecordedFacts:
 
 
 class ReplayTransport:
-    """A transport that answers from a recording.
+    """A transport that answers from a recording, on the recorded time.
 
-    It finds the same request in it, or with `match="order"` plays the next, whatever is asked.
+    Each request gets the first unplayed reply to the same request, whatever its `session_id`. With
+    `match="order"` it gets the next reply, whatever it asks. `paced` delivers chunks at their
+    recorded pace. `connect` uses its `catalog` and `clock`.
     """
 
     _is_simulated = True

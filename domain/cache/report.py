@@ -15,9 +15,19 @@ Cause = Literal[
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CacheReport:
-    """The cache verdict on one call: a hit or a miss, why, and what a miss cost.
+    """The cache verdict on one call. `str()` of it is one sentence.
 
-    `before` and `after` are prompt text, so neither `str()` nor `repr()` shows them.
+    Attributes:
+        status: `first`, `hit`, `miss` or `unjudged`.
+        alarm: Whether the miss could have been avoided, and is logged as a warning.
+        path: The first place that differs, by your own indexes: `system[1]`, `messages[14]`,
+            `tools[bash].description`.
+        offset: The character where it differs. `before` and `after` are the prompt's text around
+            it, which `str()` never shows. They are known while this process holds the last request:
+            for an hour, within 32 MiB.
+        lost_tokens: The input that should have been read and was not; `lost_cost` is its extra
+            price.
+        vendor_reason: The vendor's own word for the miss, such as `system_changed`.
     """
 
     status: Status = "unjudged"
@@ -31,7 +41,6 @@ class CacheReport:
     lost_tokens: int | None = None
     lost_cost: Decimal | None = None
     hit_ratio: float | None = None
-    # The vendor's own word for why it missed, such as `system_changed`.
     vendor_reason: str | None = None
     # How many times the list price the call's tier, speed and region cost. `lost_cost` includes it.
     price_multiple: Decimal = Decimal(1)
@@ -65,7 +74,14 @@ class Forecast:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Prepared:
-    """A request as it would be sent. `markers` and `segments` use the caller's own indexes."""
+    """A request as it would be sent: exactly its `url` and `body`.
+
+    Attributes:
+        segments: The pieces that a verdict can point at. `markers` names those that are marked.
+        estimated_input_tokens: The session's last real count, plus an estimate of what is new. On a
+            first call it is a guess from the length, which can be far off for media.
+        input_budget: The input tokens that fit beside the reply, if the window is known.
+    """
 
     provider: str
     model: str
@@ -75,7 +91,6 @@ class Prepared:
     markers: tuple[str, ...]
     repairs: tuple[Repair, ...]
     forecast: Forecast
-    # The request's size, found without a network call, and the most input that fits.
     estimated_input_tokens: int = 0
     input_budget: int | None = None
 

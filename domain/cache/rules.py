@@ -22,22 +22,30 @@ class CacheRules(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
     markers: Literal["none", "cache_control", "breakpoint", "cache_point"] = "none"
     max_markers: int = 4
     marks_tools: bool = False
+    # On Converse, whether a marker may follow nothing but text.
     marks_only_text: bool = False
+    # Whether a miss that nothing explains is an alarm.
     promises_hits: bool = False
+    # In seconds.
     lifetime: float | None = None
     # Whether an entry is often gone long before its lifetime is over.
     lifetime_is_ceiling: bool = False
     long_lifetime: float | None = None
+    # The `ttl` that asks for the long lifetime, and its write price as a multiple of input.
     long_ttl: str | None = None
     long_write_multiplier: float | None = None
     # Multiples of the input price, for models whose own cache prices are not known.
     read_multiplier: float | None = None
     write_multiplier: float | None = None
+    # The shortest cached prompt, the unit that reads are rounded down to, and how many tokens a hit
+    # may fall short by.
     minimum_tokens: int = 0
     step: int = 1
     slack: int = 128
     depends_on: tuple[Setting, ...] = ("tool_choice", "reasoning", "output_schema")
+    # Whether each service tier has a cache of its own.
     depends_on_tier: bool = False
+    # Whether the host takes a request for no output.
     prewarm: bool = False
     # Whether a new user turn takes the thinking of earlier turns out of the prompt.
     drops_old_thinking: bool = False

@@ -13,11 +13,15 @@ from warmwire.domain.usage import Usage, hit_ratio
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SessionSummary(Billed):
-    """What one conversation used, spent, saved and lost so far.
+    """What a conversation has used, spent, saved and lost: the sum of its calls and refreshes.
 
-    `unpriced_calls` counts the requests whose cost is not all known, `uncounted_calls` those whose
-    tokens are not, and `unpriced_misses` the misses that `lost` leaves out. `saved` is net of
-    write surcharges and keep-warm.
+    Attributes:
+        calls: Those that succeeded or were left. `usage` and `cost` count failed attempts too.
+        unpriced_calls: Requests whose cost is not all known; `uncounted_calls`, whose tokens.
+        saved: Dollars saved against no caching, net of write surcharges and keep-warm.
+        misses: Their number by cause. `lost` has their dollars, but for `unpriced_misses`.
+        journal: The declared changes, each with `at`, `source` and `detail`.
+        advice: A `LifetimeAdvice`, if the cache's lifetime and prices are known.
     """
 
     calls: int

@@ -1,4 +1,4 @@
-"""Judges a call against the one before it, by the table of verdicts in docs/caching.md.
+"""Judges a call against the one before it, by the first row of a table that applies.
 
 `_ROWS` lists that table's rows in order, each as a function. The rows that can be known before a
 call is sent share `_foreseen`. `_foreseen_cause` tells them apart, and the forecast uses it too.

@@ -99,7 +99,7 @@ InputPart = Text | Image | Document
 
 @dataclass(frozen=True, slots=True)
 class User:
-    """A message from the user. A speaker's `name` is sent as a line of text before it."""
+    """A message from the user: a string, or a list of strings, `Text`, `Image` and `Document`."""
 
     content: str | Sequence[str | InputPart]
     name: str | None = field(default=None, kw_only=True)
@@ -110,9 +110,10 @@ class User:
 
 @dataclass(frozen=True, slots=True)
 class Assistant:
-    """A model's turn. A reply records where it came from, as its state may only go back there.
+    """A model's turn. Append `result.message` to a history just as it is.
 
-    `name` and `extras` are what another library wrote on it. They are kept, and never sent.
+    It records where it came from. Its parts keep that vendor's signatures in `state`, which go back
+    to no other.
     """
 
     content: str | Sequence[str | Part]

@@ -33,6 +33,8 @@ class Tool:
     """A function that the model may call. `parameters` is a JSON Schema or a pydantic model.
 
     With `strict`, a vendor that can is asked to hold the model's arguments to that schema.
+
+    A name that a vendor refuses is changed on the way out, and changed back in the reply.
     """
 
     name: str

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import warmwire as ww
+from docs import make_reference
 from tests.command import python
 from tests.marks import quick_first
 from tests.server import relay_to, serving
@@ -16,7 +17,7 @@ ROOT = Path(__file__).parents[2]
 PAGES = {page.name: page for page in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
 REPLIES = {
     "README.md": [ww.ToolCall("t", "count_letters", {"word": "warmwire"}), "Eight."],
-    "first-agent.md": ["Blue.", "Once.", ww.ToolCall("t", "weather", {"city": "Bergen"}), "Yes."],
+    "first-agent.md": ["Blue.", ww.ToolCall("t", "weather", {"city": "Bergen"}), "Yes."],
     "applications.md": ['{"name": "Oslo", "people": 700000}'],
 }
 # A page's blocks share their names and may await. Its tests are called, with `connect` for the
@@ -84,3 +85,15 @@ def test_every_link_leads_somewhere(name):
 def test_the_manual_names_every_setting():
     text = PAGES["settings.md"].read_text(encoding="utf-8")
     assert [name for name in ww.Settings.model_fields if f"`{name}`" not in text] == []
+
+
+@pytest.mark.long
+def test_the_api_reference_is_what_the_docstrings_say():
+    assert PAGES["api.md"].read_text(encoding="utf-8") == make_reference.reference()
+
+
+def test_no_python_in_the_manual_hides_from_these_tests():
+    fences = {
+        f for page in PAGES.values() for f in re.findall(r"```(\w+)", page.read_text("utf-8"))
+    }
+    assert fences <= {"python", "sh", "toml", "text"}

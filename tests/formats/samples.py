@@ -39,6 +39,23 @@ CACHED = ww.Request(
     "Hi", model="claude-sonnet-5", system="Rules. " * 600, tools=TOOLS, session_id="s"
 )
 CHANGING = ww.Request(CHANGES, system="One.", tools=TOOLS, session_id="s")
+SUMMARISED = [
+    *CHANGES,
+    ww.User(["See this.", ww.Image.from_url("https://example.com/a.png")], name="Ann"),
+    ww.Assistant("Seen.", name="Bot", extras={"provider_specific_fields": {"a": 1}}),
+    ww.ToolChange(add=[ww.Tool("exact", "Be exact.", {"type": "object"}, strict=True)]),
+    ww.User("And now?"),
+    ww.Summary("A file was missing.", covers=4, ends_at="t1"),
+]
+WITH_OPTIONS = ww.Request(
+    SUMMARISED,
+    tools=TOOLS,
+    stop="END",
+    seed=7,
+    parallel_tool_calls=False,
+    tier="flex",
+    session_id="s",
+)
 SEARCHING = replace(CHANGING, tools=[*TOOLS, ww.WebSearch(max_uses=2)])
 
 CHANGING_SPECS = [

@@ -70,6 +70,17 @@ def test_a_version_2_history_opens_whole():
     assert ww.load_messages((HERE / "history-v2.json").read_bytes()) == samples.CHANGES
 
 
+def test_a_version_3_history_opens_whole():
+    assert ww.load_messages((HERE / "history-v3.json").read_bytes()) == samples.SUMMARISED
+
+
+async def test_a_version_3_recording_replays():
+    replay = ww.ReplayTransport(HERE / "recording-v3.json")
+    async with testing.connect(transport=replay) as client:
+        result = await client.provider("openai").stream(samples.WITH_OPTIONS).collect()
+    assert (result.text, result.attempts, replay.remaining) == ("Héllo", 2, 0)
+
+
 async def test_a_version_2_recording_replays():
     replay = ww.ReplayTransport(HERE / "recording-v2.json")
     async with testing.connect(transport=replay) as client:

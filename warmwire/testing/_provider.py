@@ -29,7 +29,11 @@ Scripted = str | Part | Sequence[str | Part] | Result | Exception
 
 
 class FakeProvider:
-    """A provider that answers from a script, and keeps the `requests` it was sent."""
+    """A provider that answers from a script, and keeps the `requests` it was sent.
+
+    It has the methods of a `ManagedProvider`. Register it with a client to get retries, fallback
+    and typed output around it.
+    """
 
     def __init__(self, replies: Iterable[Scripted] = (), *, id: str = "fake") -> None:
         self.info = ProviderInfo(id=id, name="Fake provider", default_model="fake-model")

@@ -1,4 +1,4 @@
-"""The shape of a vendor's record. docs/adding-a-vendor.md explains each field."""
+"""The shape of a vendor's record."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping
@@ -69,7 +69,7 @@ class Vendor(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     key_prefix: str = ""
     # Variables that hold a bearer token, which is sent instead of a key.
     token_variables: tuple[str, ...] = ()
-    # The scheme that signs a request when there is no key.
+    # The scheme that signs a request when there is no key: "google", or "aws" for `aws_service`.
     auth: str | None = None
     aws_service: str | None = None
     route: Route = Route()
@@ -77,7 +77,8 @@ class Vendor(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     project: str | None = None
     region: str | None = None
     endpoint: str | None = None
-    # Fields that are read from the environment when the settings leave them out.
+    # Fields, such as `region`, that are read from these variables when the settings leave them out.
+    # They fill the `{placeholders}` in `base_url`.
     from_environment: dict[str, tuple[str, ...]] = {}
     headers: dict[str, str] = {}
     catalog_id: str | None = None

@@ -33,7 +33,7 @@ async def test_a_replay_gives_the_recorded_chunks_with_no_key_or_catalogue(vendo
         assert [chunk async for chunk in client.provider(vendor).stream(request)] == recorded
         with pytest.raises(ww.ReplayMismatchError, match="has been played"):
             await client.provider(vendor).execute(request)
-    assert "private" not in path.read_text() and json.loads(path.read_text())["version"] == 2
+    assert "private" not in path.read_text() and json.loads(path.read_text())["version"] == 3
 
 
 @pytest.mark.parametrize(
