@@ -139,3 +139,10 @@ print(httpx.post("{url}/v1/messages", json=dict(model="m", messages=5)).status_c
     done = await warmwire("watch", script(odd))
     assert (done.returncode, done.stdout) == (0, "400\n")
     assert "The tap failed" in done.stderr
+
+
+@pytest.mark.parametrize("program", [["missing.py"], ["python", "agent.py"]])
+async def test_what_is_no_script_is_refused(program):
+    done = await warmwire("watch", *program)
+    assert done.returncode and f"there is no script {program[0]!r}" in done.stderr
+    assert "no model call" not in done.stderr

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from warmwire.containers.settings import Settings
+from warmwire.domain.errors import ConfigError
 
 # Whatever follows the program's name is the program's own, `--help` too.
 PASSES_OPTIONS_ON = {"allow_interspersed_args": False}
@@ -25,6 +26,11 @@ def watch(
     is_module: Annotated[bool, typer.Option("-m", help="Run a module, as python -m does.")] = False,
 ) -> None:
     """Run a Python program, warn of its cache misses, and say at the end what its calls cost."""
+    if not (is_module or program[0] == "-" or os.path.exists(program[0])):
+        raise ConfigError(
+            f"there is no script {program[0]!r}; give a Python file, without `python` before it, "
+            "or -m and a module"
+        )
     Settings()  # A mistake in them is best told before the program has spent anything.
     command = [sys.executable, *(["-m"] if is_module else []), *program]
     paths = filter(None, (str(_STARTUP), os.environ.get("PYTHONPATH")))
