@@ -16,7 +16,13 @@ from langchain.agents.middleware import dynamic_prompt
 from langchain.agents.structured_output import ProviderStrategy
 from langchain_core import exceptions
 from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.messages import (
+    AIMessage,
+    HumanMessage,
+    SystemMessage,
+    ToolMessage,
+    trim_messages,
+)
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from pydantic import BaseModel
@@ -343,3 +349,11 @@ def test_no_key_is_shown_serialised_or_traced(client):
     model = ChatWarmwire(model=CLAUDE, client=client, options=headers, callbacks=[Tracer()])
     seen += [model.invoke("Hi", **headers), list(model.stream("Hi", **headers))]
     assert len(seen) == 9 and "s3cret" not in repr(seen)
+
+
+def test_the_model_counts_tokens_for_trimming_with_no_tokenizer():
+    model = ChatWarmwire(CLAUDE)
+    history = [HumanMessage(RULES), AIMessage("Yes."), HumanMessage("Is it sunny?")]
+    assert trim_messages(history, max_tokens=100, token_counter=model) == history[1:]
+    count = model.get_num_tokens_from_messages
+    assert count(history, tools=[weather]) > count(history) > model.get_num_tokens(RULES) > 1000

@@ -11,6 +11,7 @@ from typing import Any
 
 from langchain_core.language_models import BaseChatModel, LanguageModelInput
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
+from langchain_core.messages.utils import count_tokens_approximately
 from langchain_core.output_parsers import JsonOutputParser, PydanticOutputParser
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableMap, RunnablePassthrough
@@ -133,6 +134,18 @@ class ChatWarmwire(BaseChatModel):
         return RunnableMap(raw=model) | parsed.with_fallbacks(
             [unparsed], exception_key="parsing_error"
         )
+
+    def get_num_tokens_from_messages(
+        self, messages: list[BaseMessage], tools: Sequence[Any] | None = None
+    ) -> int:
+        """An estimate, for `trim_messages`. LangChain's default would download a tokenizer."""
+        return count_tokens_approximately(
+            messages, tools=[convert_to_openai_tool(tool) for tool in tools or ()]
+        )
+
+    def get_num_tokens(self, text: str) -> int:
+        """An estimate, made in the same way."""
+        return count_tokens_approximately([text])
 
     # LangChain does not pass a call's config on to the methods that do the work.
 
