@@ -357,3 +357,17 @@ def test_the_model_counts_tokens_for_trimming_with_no_tokenizer():
     assert trim_messages(history, max_tokens=100, token_counter=model) == history[1:]
     count = model.get_num_tokens_from_messages
     assert count(history, tools=[weather]) > count(history) > model.get_num_tokens(RULES) > 1000
+
+
+@pytest.mark.parametrize("spec", [CLAUDE, "anthropic/claude-fable-5-1", GPT])
+@pytest.mark.parametrize("profile", [None, {"max_input_tokens": 100_000}])
+def test_an_agent_gets_typed_output_without_forcing_a_tool(spec, profile):
+    class Sky(BaseModel):
+        sunny: bool
+
+    vendor = SimulatedVendor([LOOP[0], '{"sunny": true}'])
+    with blocking_client(vendor) as client:
+        model = ChatWarmwire(spec, client=client, reasoning="low", profile=profile)
+        state = create_agent(model, [weather], response_format=Sky).invoke(ASK)
+    assert state["structured_response"] == Sky(sunny=True)
+    assert sent(vendor).get("tool_choice") in (None, "auto", {"type": "auto"})

@@ -80,7 +80,10 @@ class ChatWarmwire(BaseChatModel):
                 "settings=, and fields of warmwire.Request in options=.",
                 stacklevel=2,
             )
-        super().__init__(**{"model": model, **fields})
+        # warmwire gives typed output on every model. Unless told so, `create_agent` forces a tool
+        # call for it, which some models refuse and others cannot think before.
+        profile = {"structured_output": True, **(fields.get("profile") or {})}
+        super().__init__(**{"model": model, **fields, "profile": profile})
 
     def bind_tools(
         self,
