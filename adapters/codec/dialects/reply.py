@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from warmwire.adapters.codec.dialects.shared.deltas import deltas_of
 from warmwire.adapters.codec.dialects.shared.endings import meaning_of
+from warmwire.adapters.codec.dialects.shared.retelling import Retelling
 from warmwire.adapters.codec.dialects.shared.think_tags import ThinkTags
 from warmwire.adapters.codec.vendors import Quirks
 from warmwire.domain.errors import ProviderError
@@ -56,6 +57,8 @@ class Block:
     tags: ThinkTags | None = None
     # Set on a run of a call's fragments. Which runs make one call is judged at the reply's end.
     label: Label | None = None
+    # Set on a call until its fragments prove not to repeat each other.
+    retelling: Retelling | None = None
 
     @property
     def text(self) -> str:
@@ -119,6 +122,8 @@ class Reply:
         self.blocks.append(block := Block(kind, state, id, name))
         if kind == "text" and self.output_tool:
             block.tags = ThinkTags()
+        elif kind == "call":
+            block.retelling = Retelling()
         return block
 
     def add(self, block: Block, text: str | None) -> None:
@@ -130,6 +135,12 @@ class Reply:
             block.half_character = text[-1] if "\ud800" <= text[-1] <= "\udbff" else ""
             text = mend_surrogates(text.removesuffix(block.half_character))
         block.pieces.append(text)
+        if block.retelling and block.name:
+            news = block.retelling.news_in(text)
+            if news is None:
+                block.retelling = None
+            elif not (text := news):
+                return
         if block.tags:
             self._show(*block.tags.feed(text))
         elif block.kind == "text" or block.name == self.output_tool:
@@ -144,11 +155,12 @@ class Reply:
 
     def extend(self, block: Block, texts: list[str]) -> None:
         """`add` each of `texts`, which hold whole characters only."""
-        if len(texts) < _SHORTEST_RUN or block.half_character or block.tags:
-            for text in texts:
-                self.add(block, text)
-            return
-        texts = list(filter(None, texts))
+        rest = iter(texts)
+        while len(texts) < _SHORTEST_RUN or block.half_character or block.tags or block.retelling:
+            if (text := next(rest, None)) is None:
+                return
+            self.add(block, text)
+        texts = list(filter(None, rest))
         block.pieces += texts
         if block.kind == "text" or block.name == self.output_tool:
             self.deltas += deltas_of(TextDelta, texts)

@@ -4,9 +4,10 @@ import json
 
 from warmwire.adapters.codec.dialects.gemini.encode import MINTED, SIGNATURE
 from warmwire.adapters.codec.dialects.reply import Kind, Reply
+from warmwire.adapters.codec.dialects.shared.counts import find_counts, usage_of
 from warmwire.adapters.codec.dialects.shared.fields import Json
 from warmwire.domain.errors import MalformedToolArgsError
-from warmwire.domain.usage import count, reconcile, total, updated_counts
+from warmwire.domain.usage import count, total, updated_counts
 
 _SUMMED = (
     "promptTokenCount",
@@ -44,15 +45,18 @@ class GeminiDecoder:
                 self._read_grounding(grounding)
             if reason := candidate.get("finishReason"):
                 self._finish(reason, candidate.get("finishMessage"))
+        if reply.finished and not usage and (counts := find_counts(event)):
+            self._read_usage(counts)
 
     def _read_part(self, part: Json) -> None:
         reply = self._reply
         signed = {SIGNATURE: part[SIGNATURE]} if part.get(SIGNATURE) else {}
         if call := part.get("functionCall"):
             args = json.dumps({} if call.get("args") is None else call["args"], ensure_ascii=False)
-            call_id = call.get("id") or reply.mint_id(call["name"], args, len(reply.blocks))
+            name = call.get("name") or ""
+            call_id = call.get("id") or reply.mint_id(name, args, len(reply.blocks))
             state = signed if call.get("id") else signed | {MINTED: True}
-            reply.add(reply.open("call", state, id=call_id, name=call["name"]), args)
+            reply.add(reply.open("call", state, id=call_id, name=name), args)
         elif "text" in part or part.keys() <= {SIGNATURE, "thought"}:
             kind: Kind = "thinking" if part.get("thought") else "text"
             last = reply.blocks[-1] if reply.blocks else None
@@ -88,14 +92,7 @@ class GeminiDecoder:
         usage = self._usage = self._reply.envelope["usageMetadata"] = updated_counts(
             earlier, latest
         )
-        self._reply.usage = reconcile(
-            inclusive_input=total(
-                usage.get("promptTokenCount"), usage.get("toolUsePromptTokenCount")
-            ),
-            read=usage.get("cachedContentTokenCount"),
-            output=total(usage.get("candidatesTokenCount"), usage.get("thoughtsTokenCount")),
-            reasoning=usage.get("thoughtsTokenCount"),
-        )
+        self._reply.usage = usage_of(usage)
 
     def _finish(self, reason: str, explanation: str | None) -> None:
         reply = self._reply

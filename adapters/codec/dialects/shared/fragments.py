@@ -37,6 +37,8 @@ class Fragments:
             goes_on = not label.name or arguments.lstrip()[:1] not in "{"
             run.id = earlier.id if goes_on or not label.id else label.id
             run.name = label.name or earlier.name
+            if run.id == earlier.id and (goes_on or label.id):
+                run.retelling = earlier.retelling
         self.open = {label.place: run, None: run}
         self._latest |= self.open
         return run
