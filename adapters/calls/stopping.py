@@ -1,6 +1,5 @@
 """Ends a reply at the caller's stop sequences, for a model that could not be given them."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,14 +11,14 @@ class StopSequences:
     """Cuts one reply at the first of some sequences. The model writes on, and that is billed."""
 
     def __init__(self, sequences: Sequence[str]) -> None:
-        self._find = re.compile("|".join(map(re.escape, sequences))).search if sequences else None
+        self._sequences = sequences
         self._longest = max(map(len, sequences), default=0)
         # The end of the text so far, which may be the start of a sequence.
         self._held = ""
         self._has_stopped = False
 
     def let_through(self, deltas: list[Delta], *, is_last: bool = False) -> list[Delta]:
-        if self._find is None:
+        if not self._sequences:
             return deltas
         passed: list[Delta] = []
         for delta in deltas:
@@ -29,18 +28,17 @@ class StopSequences:
                 passed += [*self._release(len(self._held)), delta]
                 continue
             self._held += delta.text
-            found = self._find(self._held)
-            passed += self._release(found.start() if found else len(self._held) - self._longest + 1)
-            self._has_stopped = found is not None
+            stop = self._stop_in(self._held)
+            passed += self._release(len(self._held) - self._longest + 1 if stop is None else stop)
+            self._has_stopped = stop is not None
         if is_last and not self._has_stopped:
             passed += self._release(len(self._held))
         return passed
 
     def cut(self, result: Result) -> Result:
-        if self._find is None or not (found := self._find(result.text)):
+        if not self._sequences or (room := self._stop_in(result.text)) is None:
             return result
         parts: list[Part] = []
-        room = found.start()
         for part in parts_of(result.message):
             if isinstance(part, Text):
                 if len(part.text) > room:
@@ -49,6 +47,11 @@ class StopSequences:
                 room -= len(part.text)
             parts.append(part)
         return replace(result, message=replace(result.message, content=parts), stop_reason="stop")
+
+    def _stop_in(self, text: str) -> int | None:
+        """Where the sequence starts that is complete first, which is the same however it came."""
+        found = [(at + len(one), at) for one in self._sequences if (at := text.find(one)) >= 0]
+        return min(found)[1] if found else None
 
     def _release(self, length: int) -> list[Delta]:
         text, self._held = self._held[: max(length, 0)], self._held[max(length, 0) :]

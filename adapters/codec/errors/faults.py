@@ -6,10 +6,11 @@ says outranks the status: quota and overflow errors arrive as 400, 402, 429, 500
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC
 from email.utils import parsedate_to_datetime
+from itertools import chain, islice
 from typing import Any
 
 from warmwire.adapters.codec.errors.signs import is_final, kind_of
@@ -23,7 +24,9 @@ _CODE_FIELDS = (
     *("error_type", "type", "status", "quotaId"),
 )
 _MESSAGE_FIELDS = ("message", "Message", "msg", "status_msg", "detail", "error", "description")
+_PLACE_FIELDS = ("loc", "path", "field")
 _MOST_DETAILS = 8
+_is_a_bound = re.compile(r"max|min|afford|allowed", re.IGNORECASE).match
 _says_nothing = re.compile(r"|error|[0-5]\d\d|0").fullmatch
 _LONGEST_CODE = 200
 _MOST_CODES = 100
@@ -133,13 +136,25 @@ def _first(objects: list[dict[str, Any]], *names: str) -> str | None:
 
 def _place(detail: dict[str, Any]) -> str:
     """The field that a validation error blames, which its words leave out."""
-    match detail.get("loc") or detail.get("path") or detail.get("field"):
+    match next(filter(None, map(detail.get, _PLACE_FIELDS)), None):
         case list(steps):
             return ".".join(str(step) for step in steps if step != "body")
         # A path that starts with a slash is the URL's.
         case str(field) if not field.startswith("/"):
             return field
     return ""
+
+
+def _asides(detail: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """What stands under names of the host's own: complaints listed by field, and bounds."""
+    match detail:
+        case {"name": str(field), "reason": str(words)}:
+            yield field, words
+    for name, value in detail.items():
+        if isinstance(value, list) and name not in (*_PLACE_FIELDS, "input"):
+            yield from ((name, words) for words in value if isinstance(words, str))
+        elif type(value) is int and _is_a_bound(name):
+            yield name, str(value)
 
 
 def _message(payload: Any, objects: list[dict[str, Any]]) -> str:
@@ -150,7 +165,8 @@ def _message(payload: Any, objects: list[dict[str, Any]]) -> str:
     main = _first(objects, *_MESSAGE_FIELDS)
     worded.sort(key=lambda detail: detail[1] != main)
     said = ""
-    for place, words in worded[:_MOST_DETAILS]:
+    asides = map(_asides, objects if worded else ())
+    for place, words in islice(chain(worded, *asides), _MOST_DETAILS):
         if words not in said or place not in said:
             said += ("; " if said else "") + (f"{place}: {words}" if place else words)
     # A gateway puts its upstream's words in `raw`.

@@ -24,10 +24,12 @@ class Sign(NamedTuple):
 # It would refuse the same words again, in whatever form they came.
 CONTENT_FILTER = Sign(
     "invalid_request",
-    codes=("content_?(filter|policy)|data_?inspection|numbered:(1026|1027)",),
+    codes=("content_?(filter|policy)|data_?inspection|policy_?violation|numbered:(1026|1027)",),
     words=(
         "new_sensitive|(sensitive|inappropriate|unsafe) content|content exists risk",
         "content (management|moderation) policy|(input|prompt|content) was flagged",
+        r"(blocked|rejected|flagged) by (\w+ ){0,2}(guardrail|safety|moderation)",
+        r"violat\w+ (\w+ ){0,2}(terms|guidelines|usage polic)",
     ),
 )
 

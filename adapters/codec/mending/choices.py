@@ -61,6 +61,7 @@ CHOICES = (
         _replayed,
         inside=True,
     ),
+    Choice("missing_reasoning", "thinking reasoning", remedies.for_thoughtless_loop, inside=True),
     Choice(
         "markers",
         "cache_control cache_point prompt_cache_breakpoint prompt_cache_options prompt_caching",
@@ -118,7 +119,8 @@ CHOICES = (
     Choice(
         "max_tokens",
         "max_tokens max_completion_tokens max_output_tokens max_new_tokens max_gen_len num_predict"
-        " maximum_tokens output_tokens completion_tokens in_the_completion in_the_output",
+        " maximum_tokens output_tokens completion_tokens in_the_completion in_the_output"
+        " tokens_of_output afford",
         remedies.other_limit,
         totals_in,
         also=("context_overflow", "quota", "rate_limit"),
@@ -134,8 +136,8 @@ CHOICES = (
     ),
     Choice(
         "tool_schemas",
-        "schema schemas input_schema function_parameters parameters_json_schema properties regex"
-        " $ref $defs any_of one_of all_of const grammar "
+        "schema schemas input_schema function_parameters parameters_json_schema properties"
+        f" $ref $defs any_of one_of all_of const grammar {remedies.REGEX_WORDS} "
         + " ".join(sorted(LOOSE_KEYWORDS - {"not", "default", "maximum", "minimum", "contains"})),
         remedies.plainer_schemas,
         inside=True,
@@ -170,7 +172,7 @@ CHOICES = (
     Choice("stream", "stream streaming", remedies.other_delivery, is_wanted=True),
     Choice(
         "content",
-        "content system input_text output_text annotations",
+        "content system input_text output_text annotations null",
         remedies.plainer_content,
         inside=True,
     ),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from warmwire.adapters.codec.mending.refusal import Refusal
 
 _PER_MINUTE = r"too large.*(?:per min|\bTPM\b)"
+_USED_UP = r"\bused\b|reached|exhausted"
 _SHARED_LIMIT = (
     _PER_MINUTE + r"|max_model_len|context (?:length|limit|size|window)(?: is| of|:)| \+ |in total"
 )
@@ -26,6 +27,8 @@ def lower_limits(refusal: Refusal) -> Iterator[tuple[int, bool]]:
     sent, error = refusal.plan.max_tokens, refusal.error
     if error.kind == "rate_limit" and not refusal.says(rf"max\w+tokens\D{{0,12}}{sent}\b"):
         return  # A wait will let the same request in.
+    if error.kind == "quota" and refusal.says(_USED_UP) and not refusal.says(rf"max|\b{sent}\b"):
+        return  # Its numbers are an allowance, and not what is left of one.
     named = {n for n in refusal.numbers if n >= _SMALLEST_LIMIT} - {sent, error.status}
     if named and (refusal.says(_SHARED_LIMIT) or error.kind == "context_overflow"):
         limit, is_general = _share_of_limit(refusal, refusal.numbers - {sent})
@@ -40,7 +43,8 @@ def lower_limits(refusal: Refusal) -> Iterator[tuple[int, bool]]:
 
 def _output_limit(refusal: Refusal, named: set[int]) -> int | None:
     if limit := max((n for n in named if n < refusal.plan.max_tokens), default=None):
-        is_excluded = refusal.says(rf"{limit}(?:\)| \(exclusive)") and limit % 2
+        ends_a_range = limit % 2 and refusal.says(rf"{limit}(?:\)| \(exclusive)")
+        is_excluded = ends_a_range or refusal.says(rf"(?:less than|below|<) ?{limit}\b")
         return limit - 1 if is_excluded else limit
     is_too_high = refusal.says("too (?:large|high|big|long)|exceed|range|reduce|lower")
     return MODEST_LIMIT if is_too_high and not named and refusal.error.kind != "quota" else None

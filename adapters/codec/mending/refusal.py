@@ -15,15 +15,12 @@ NO_SUCH_FIELD = (
     r"(?:param|arg|field|key|name|prop)|extra.(?:inputs|fields|forbidden)|not permitted"
     r"|(?:parameter|property)\W+[\w.]*\W* (?:is )?(?:not |un)supported|not support param"
 )
-# A plain word such as "stop" names a field only in a sentence that objects to something.
-_OBJECTS = (
-    r"\b(?:no|not|cannot|only|must|should|too|needs?)\b|n't\b|unsupported|unknown|unrecogni|[<>\[]"
-    r"|unexpected|unavailable|invalid|incompatible|extra|deprecated|exceed|mandatory|require"
-    r"|forbidden|range|at most|maximum|different|corrupt|expected|missing|illegal|disallow|reject"
-    r"|[^\x00-\x7f]"
-)
-# "Not while thinking" objects to something else, and a schema's property may have any name.
-_NOT_THE_SUBJECT = r"(?:\b(?:when|while|with)\W+(?:\w+\.)?|properties(?:[./]|\[\W?)|[a-z]-)$"
+# "Not while thinking" objects to something else.
+_AS_A_CONDITION = r"\b(?:when|while|with)\W+(?:\w+\.)?$"
+# A schema's property may have any name.
+_IN_ANOTHER_NAME = r"(?:properties(?:[./]|\[\W?)|[a-z]-)$"
+_RANGE = r"(?<![\w.-])(\d+(?:\.\d+)?)(?:-|\.\.=?)(?=\d+(?![\w-]))"
+_FIGURE = r"(?<![\w.-])\d{1,12}(?:\.\d+)?(?!\w|\.\d)"
 # Links, ids, codes and echoed input can hold any word or number.
 _NOISE = (
     r"https?://\S+|(?:request|trace).?id\W+\S+|<\d{3}>|\(\d{4}\)$|(?<=\d),(?=\d{3}\b)"
@@ -33,7 +30,7 @@ _IDS_AND_TIMES = r"\w*(?:\d[^\W\d]|[^\W\d]\d|\d{7}|\d[-:]\d)[\w:.-]*"
 _NO_FIELD = r"none|null|\w*error|model|messages|input|body"
 
 # How surely an error points at something, the surest first.
-BY_PARAM, BY_FIELD, BY_WORD, BY_VALUE = range(4)
+BY_PARAM, BY_FIELD, BY_WORD, BY_VALUE, BY_CONDITION = range(5)
 
 
 class Refusal:
@@ -60,8 +57,13 @@ class Refusal:
         return self.circumstances & {name for name, words in WORDS_FOR.items() if self.says(words)}
 
     @cached_property
+    def figures(self) -> set[float]:
+        return set(map(float, re.findall(_FIGURE, re.sub(_RANGE, r"\1 to ", self.words))))
+
+    @cached_property
     def numbers(self) -> set[int]:
-        return {int(number) for number in re.findall(r"(?<![\w.-])\d{1,12}\b(?!\.\d)", self.words)}
+        """The figures that are whole."""
+        return {int(figure) for figure in self.figures if figure.is_integer()}
 
     def says(self, pattern: str) -> re.Match[str] | None:
         return re.search(pattern, f"{self.param} {self.words}", re.IGNORECASE)
@@ -76,10 +78,10 @@ class Refusal:
         mentions = list(filter(_is_subject, name.finditer(self.words)))
         if any(map(_is_written_as_code, mentions)):
             return BY_FIELD
-        if mentions and self.says(_OBJECTS):
+        if mentions:
             return BY_WORD
-        if name.search(self.words):
-            return None
+        if named := list(name.finditer(self.words)):
+            return BY_CONDITION if any(_lead(_AS_A_CONDITION, one) for one in named) else None
         return BY_VALUE if any(map(self._quotes, values)) else None
 
     def _quotes(self, value: Any) -> bool:
@@ -90,9 +92,14 @@ class Refusal:
         return bool(is_telling and self.says(rf"(?<![\w.]){re.escape(str(value))}(?!\.?\d)"))
 
 
+def _lead(pattern: str, mention: re.Match[str]) -> str:
+    found = re.search(pattern, mention.string[: mention.start()], re.IGNORECASE)
+    return found[0].lower() if found else ""
+
+
 def _is_subject(mention: re.Match[str]) -> bool:
-    lead = re.search(_NOT_THE_SUBJECT, mention.string[: mention.start()], re.IGNORECASE)
-    return lead is None or ("_" in mention[0] and lead[0].lower().startswith("with"))
+    lead = _lead(f"{_AS_A_CONDITION}|{_IN_ANOTHER_NAME}", mention)
+    return not lead or ("_" in mention[0] and lead.startswith("with"))
 
 
 def _is_written_as_code(mention: re.Match[str]) -> bool:

@@ -19,14 +19,21 @@ from warmwire.domain.request import EFFORTS
 Offers = Iterator[Lesson]
 Remedy = Callable[[Refusal], Offers]
 
+REGEX_WORDS = "regex regexp regular_expression look_around look_ahead look_behind"
 _USUAL_EFFORTS = ("low", "medium", "high")
 _WANTS_IT = r"missing|passed back|must start with|required|expected\W+thinking|must (?:have|incl)"
+_ABOUT_THE_HISTORY = r"\b(?:messages?|turns?|blocks?|assistant|history|previous|prior|tool_use)\b"
 _OUT_OF_RANGE = (
     r"greater|less than|between|at (?:most|least)|m(?:ax|in)imum|range|too (?:long|many)|[<>]"
     r"|positive|up to|whitespace"
 )
 _NO_MARKERS = {"cache.markers": "none", "cache.promises_hits": False, "cache.long_ttl": ""}
 _NO_THINKING = {"quirks.must_not_think": True}
+_TOLD_NOT_TO_THINK = Lesson(settings=_NO_THINKING | {"quirks.reasoning_off": "disabled"})
+_ABOUT_THE_FORM = (
+    r"\bstr|null|none|empty|blank|required|missing|array|list|sequence|_text"
+    r"|[./]content\b(?![./\[]\w)"
+)
 
 
 def offer(settings: dict[str, Any] | None = None, /, **quirks: Any) -> Lesson:
@@ -82,19 +89,22 @@ def other_reasoning(refusal: Refusal) -> Offers:
         yield offer({f"{'min' if nearest > thought.budget else 'max'}_reasoning_budget": nearest})
     elif named or (sent not in _USUAL_EFFORTS and refusal.says(rf"\b{sent}\b|value")):
         yield offer(others)
+    if thought.effort and refusal.says("thinking.?level"):
+        yield offer(reasoning_style="budget")
     if not refusal.says("budget") or refusal.says(NO_SUCH_FIELD):
         yield offer(reasoning_style="fixed")
+    if "tools" in refusal.circumstances and not refusal.says(NO_SUCH_FIELD):
+        yield replace(_TOLD_NOT_TO_THINK, when=frozenset({"tools"}))
 
 
 def _no_thinking_here(refusal: Refusal) -> Offers:
     """For a model that cannot think with tools, say. It may think unasked, and have to be told."""
-    told = offer(_NO_THINKING, reasoning_off="disabled")
     if refusal.says("enable_thinking"):
         yield offer(_NO_THINKING, reasoning_style="flag")
     if refusal.says(r"\b(?:none|false|off|disabled?)\b"):
-        yield told
+        yield _TOLD_NOT_TO_THINK
     yield offer(reasoning_style="fixed")
-    yield told
+    yield _TOLD_NOT_TO_THINK
 
 
 def other_replay(refusal: Refusal) -> Offers:
@@ -103,18 +113,32 @@ def other_replay(refusal: Refusal) -> Offers:
         yield offer(replays_thinking=False, needs_reasoning_content=False)
         return
     if refusal.says(_WANTS_IT):
-        yield offer(needs_reasoning_content=True)
-        yield offer(needs_reasoning_content=True, no_reasoning=".")
-        if THOUGHTLESS_LOOP in refusal.circumstances:
-            yield replace(offer(_NO_THINKING), when=frozenset({THOUGHTLESS_LOOP}))
-    if not refusal.says("missing|passed back|must start with"):
-        yield Lesson(stale=tuple(filter(None, map(state_digest, refusal.request.history))))
+        yield from _in_place_of_reasoning(refusal)
+    stale = tuple(filter(None, map(state_digest, refusal.request.history)))
+    if stale and not refusal.says("missing|passed back|must start with"):
+        yield Lesson(stale=stale)
+    # Whatever the words, a vendor cannot object to what it was not sent.
+    if not stale:
+        yield from _in_place_of_reasoning(refusal)
+
+
+def for_thoughtless_loop(refusal: Refusal) -> Offers:
+    """An error about thinking and the history, where a reply has none, is about that lack."""
+    if THOUGHTLESS_LOOP in refusal.circumstances and refusal.says(_ABOUT_THE_HISTORY):
+        yield from _in_place_of_reasoning(refusal)
+
+
+def _in_place_of_reasoning(refusal: Refusal) -> Offers:
+    yield offer(needs_reasoning_content=True)
+    yield offer(needs_reasoning_content=True, no_reasoning=".")
+    if THOUGHTLESS_LOOP in refusal.circumstances:
+        yield replace(offer(_NO_THINKING), when=frozenset({THOUGHTLESS_LOOP}))
 
 
 def other_temperature(refusal: Refusal) -> Offers:
-    before_the_highest = r"less than or equal to|at most|<=|between \S+ and|[\[(]0(?:\.0)?,|0\.\."
-    if highest := refusal.says(rf"(?:{before_the_highest}) ?(\d(?:\.\d+)?)"):
-        yield offer(max_temperature=float(highest[1]))
+    lower = {figure for figure in refusal.figures if 0 < figure < (refusal.plan.temperature or 0)}
+    if lower and refusal.says(rf"{_OUT_OF_RANGE}|exceed|[\[(]0"):
+        yield offer(max_temperature=max(lower))
     if refusal.says("thinking|reasoning"):
         yield offer(temperature="without_thinking")
     yield _for_this_value(offer(temperature="never"), "temperature", refusal)
@@ -179,7 +203,8 @@ def _without_named_keywords(refusal: Refusal) -> Offers:
     # These are everyday words too, so they count only in quotes or at the end of a path.
     quoted = {word for word in LOOSE_KEYWORDS if refusal.says(rf"['\"`./]{re.escape(word)}\b")}
     named = {word for word in LOOSE_KEYWORDS - {"not"} if refusal.points_at([word]) is not None}
-    for keywords in (quoted & named, named | ({"pattern"} if refusal.says("regex") else set())):
+    meant = set() if refusal.points_at(REGEX_WORDS.split()) is None else {"pattern"}
+    for keywords in (quoted & named, named | meant):
         if keywords:
             yield offer(refused_keywords=tuple(sorted(keywords)))
 
@@ -187,7 +212,7 @@ def _without_named_keywords(refusal: Refusal) -> Offers:
 def plainer_content(refusal: Refusal) -> Offers:
     if refusal.says("image") and refusal.says(r"\btool|output|result"):
         yield offer(result_media=False)
-    if not refusal.says(r"\bstr|null|none|empty|blank|required|missing|array|list|sequence|_text"):
+    if not refusal.says(_ABOUT_THE_FORM):
         return
     yield offer(no_text="")
     yield offer(plain_text=True)

@@ -12,8 +12,10 @@ from functools import reduce
 from warmwire.adapters.codec.errors import CONTENT_FILTER
 from warmwire.adapters.codec.mending import remedies
 from warmwire.adapters.codec.mending.choices import CHOICES, Choice
+from warmwire.adapters.codec.mending.circumstances import THOUGHTLESS_LOOP
 from warmwire.adapters.codec.mending.lessons import Lesson, ModelLessons
 from warmwire.adapters.codec.mending.refusal import (
+    BY_CONDITION,
     BY_FIELD,
     BY_PARAM,
     BY_WORD,
@@ -28,7 +30,10 @@ _REFUSALS = ("invalid_request", "not_found")
 _NO_SUCH_MODEL = r"model\b.{0,100}(?:not exist|not found)"
 # These are about what the model wrote this once, whatever their status.
 _BAD_GENERATION = r"failed_generation|validate_failed|generated json"
-_IS_DELIBERATE = rf"{NO_SUCH_FIELD}|(?:not |un)support|\b(?:must|not allowed|invalid value)\b"
+_IS_DELIBERATE = (
+    rf"{NO_SUCH_FIELD}|(?:not |n't |un|dis)(?:support|allow)|\bmust\b|should be|invalid value"
+    r"|out of range|(?:type|value|validation)error"
+)
 _POINTS_INSIDE = r"\b(?:messages|input|contents|tools)(?:\[|[./]\d)|for function"
 _THE_CALLERS = (
     r"image|audio|video|\bpdf|\bdocuments?\b|\bfile|safety|policy|moderat|\bprompt\b|\btools?\b"
@@ -96,22 +101,27 @@ def _may_be_mended(refusal: Refusal) -> bool:
     return not (is_final or CONTENT_FILTER.fits([error.code or ""], error.message))
 
 
-def _suspects(refusal: Refusal) -> list[Choice]:
+def _suspects(refusal: Refusal) -> dict[Choice, int]:
+    """The choices that an error points at, each with how surely, the surest first."""
     kind = refusal.error.kind
     # Some hosts refuse with a 500, or with no status inside a stream.
     usual = kind in _REFUSALS or kind == "server"
     ranked = [
-        (rank, choice)
+        (choice, rank)
         for choice in CHOICES
         if (usual or kind in choice.also) and (rank := _rank(choice, refusal)) is not None
     ]
-    return [choice for _, choice in sorted(ranked, key=lambda suspect: suspect[0])]
+    return dict(sorted(ranked, key=lambda suspect: suspect[1]))
 
 
 def _rank(choice: Choice, refusal: Refusal) -> int | None:
     rank = refusal.points_at(choice.fields.split(), choice.values(refusal))
     if refusal.error.kind == "server" and not (rank is not None and refusal.says(_IS_DELIBERATE)):
         return None
+    if rank == BY_CONDITION and not choice.inside:
+        # Of two things that do not go together, ours gives way if a lesson can name the other.
+        others = refusal.named_circumstances - {choice.name}
+        rank = rank if others else None
     if choice.inside:
         # Every path into a message goes through `content`, whatever it is about.
         return BY_FIELD if (choice.name, rank) == ("content", BY_PARAM) else rank
@@ -121,14 +131,17 @@ def _rank(choice: Choice, refusal: Refusal) -> int | None:
     return rank
 
 
-def _blames_extra_body(refusal: Refusal, suspects: list[Choice]) -> bool:
-    """Whether the error names one of the caller's own fields, or these hold a suspect."""
+def _blames_extra_body(refusal: Refusal, suspects: dict[Choice, int]) -> bool:
+    """Whether the error points at one of the caller's own fields more surely than at ours."""
     extra_body = refusal.request.extra_body or {}
-    if refusal.points_at(map(str, extra_body)) is not None:
+    surest = min(suspects.values(), default=BY_CONDITION)
+    rank = refusal.points_at(map(str, extra_body))
+    # Gateways say "provider" and "user" of any failure.
+    if rank is not None and rank <= surest and (rank < BY_WORD or not suspects):
         return True
     own = {name.replace("_", "").lower() for name in _names_in(extra_body)}
-    fields = (name for choice in suspects for name in choice.fields.replace("_", "").split())
-    return not own.isdisjoint(fields)
+    fields = (choice.fields for choice in suspects if suspects[choice] == surest)
+    return not own.isdisjoint(" ".join(fields).replace("_", "").split())
 
 
 def _names_in(value: object) -> Iterator[str]:
@@ -139,14 +152,16 @@ def _names_in(value: object) -> Iterator[str]:
         yield from _names_in(item)
 
 
-def _is_a_riddle(refusal: Refusal, suspects: list[Choice]) -> bool:
+def _is_a_riddle(refusal: Refusal, suspects: dict[Choice, int]) -> bool:
     """Whether a host with no record has refused without naming anything."""
     error = refusal.error
     if refusal.sent.ask.target.vendor.id in BUILT_IN or refusal.sent.ask.refresh:
         return False
     is_plain_refusal = error.kind == "invalid_request" and error.status in (200, 400, 422)
     # The names of what is inside a request are everyday words too: content, format, role.
-    is_known = any(not one.inside or _rank(one, refusal) != BY_WORD for one in suspects)
+    is_known = any(
+        not one.inside or rank not in (BY_WORD, BY_CONDITION) for one, rank in suspects.items()
+    )
     is_named = is_known or refusal.param or refusal.says(f"{_POINTS_INSIDE}|{_THE_CALLERS}")
     return is_plain_refusal and not is_named
 
@@ -158,12 +173,16 @@ def _narrowed(offer: Lesson, choice: Choice, refusal: Refusal) -> Lesson:
     if not choice.inside and (choice.is_wanted or choice.name == "max_tokens"):
         is_stated = "without_thinking" in offer.settings.values()
         named |= refusal.named_circumstances - {choice.name, "reasoning" if is_stated else ""}
-    may_be_the_tools = choice.is_wanted and not (offer.when or refusal.says(NO_SUCH_FIELD))
+    # What the caller asked for may have been refused for a reason that the error leaves out.
+    unsaid: set[str] = set()
+    if choice.is_wanted and not (offer.when or refusal.says(NO_SUCH_FIELD)):
+        gives_up_thinking = offer.settings.get("quirks.reasoning_style") == "fixed"
+        unsaid = {"tools", THOUGHTLESS_LOOP} if gives_up_thinking else {"tools"}
     may_be_chance = refusal.error.kind == "server"
     return replace(
         offer,
         choice=choice.name,
-        when=named | (refusal.circumstances & {"tools"} if may_be_the_tools else frozenset()),
+        when=named | (refusal.circumstances & unsaid),
         is_exception=bool(named),
         reach="session" if choice.name == "markers" and offer.reach == "model" else offer.reach,
         lapses=offer.lapses or choice.costs_money or may_be_chance,

@@ -4,11 +4,16 @@ from warmwire.adapters.codec.vendors.families import CLAUDE_LIMITS, CLAUDE_THINK
 from warmwire.adapters.codec.vendors.record import Vendor
 from warmwire.domain.cache.rules import CacheRules
 
+# In a maker's own format a gateway hands the body on as it is, so the model's own rules hold.
+_MAKERS_RULES = {
+    "anthropic-messages": CLAUDE_LIMITS + CLAUDE_THINKING,
+    "bedrock-converse": CLAUDE_LIMITS + CLAUDE_THINKING,
+    "gemini": ((r"gemini-[12]\.", {"quirks": {"reasoning_style": "budget"}}),),
+}
+
 
 def compatible_host(vendor_id: str, dialect: str, base_url: str) -> Vendor:
     """The record for a host of which only the dialect and the URL are known."""
-    # In these formats a gateway hands the body to Claude as it is, so Claude's own rules hold.
-    reaches_claude = dialect in ("anthropic-messages", "bedrock-converse")
     # Markers are part of the Messages format itself, so its hosts take them.
     marked = CacheRules(markers="cache_control", marks_tools=True)
     return Vendor(
@@ -16,5 +21,5 @@ def compatible_host(vendor_id: str, dialect: str, base_url: str) -> Vendor:
         dialect=dialect,
         base_url=base_url,
         cache=marked if dialect == "anthropic-messages" else CacheRules(),
-        generations=(*STRINGIFIERS, *(CLAUDE_LIMITS + CLAUDE_THINKING if reaches_claude else ())),
+        generations=(*STRINGIFIERS, *_MAKERS_RULES.get(dialect, ())),
     )

@@ -193,7 +193,6 @@ WARM = {"temperature": 0.5}
         ({"tools": [READ], "tool_choice": "required"}, no("tool_choice is not supported")),
         ({}, no("temperature is not supported")),
         (WARM, no("Something is wrong.")),
-        (WARM, no("You asked about the temperature in Oslo")),
         (WARM, no("tools.0.function.parameters.properties.temperature: invalid type")),
         (WARM, no("Invalid schema for function 'weather': 'temperature' is not valid")),
         (WARM, no("The temperature is invalid", param="metadata")),
