@@ -38,6 +38,8 @@ def to_openai(messages: Iterable[Message], *, drop_foreign: bool = False) -> lis
     `drop_foreign` leaves out the thinking and server-side tool runs that Chat cannot hold.
 
     A failed result starts with `Error: `. A `ToolChange`, or a file in a result, is refused.
+
+    A `Summary` goes out as in `to_anthropic`.
     """
     return openai.write_history(messages, drop_foreign=drop_foreign)
 
@@ -50,6 +52,8 @@ def to_anthropic(
     `drop_foreign` leaves out the thinking and server-side tool runs that came from another format.
 
     An opening `System` stays in the list, so move it to the `system` argument yourself.
+
+    A `Summary` goes out in place of the turns that it covers; only `dump_messages` keeps those.
     """
     return anthropic.write_history(messages, drop_foreign=drop_foreign)
 
