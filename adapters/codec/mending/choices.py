@@ -30,9 +30,9 @@ class Choice(NamedTuple):
     is_wanted: bool = False
 
 
-def _optional(*paths: str) -> list[Choice]:
-    """Fields that a request means the same without."""
-    return [Choice(path, path.rpartition(".")[2], setting(omits=(path,))) for path in paths]
+def _omissible(field: str) -> Choice:
+    """A field that a request means the same without."""
+    return Choice(field, field, setting(omits=(field,)))
 
 
 def _option(name: str, fields: str) -> Choice:
@@ -87,7 +87,7 @@ CHOICES = (
         costs_money=True,
     ),
     Choice("stream_options", "stream_options include_usage", setting(asks_for_usage=False)),
-    *_optional("store", "diagnostics", "preserve_thinking", "service_tier"),
+    *map(_omissible, ("store", "diagnostics", "preserve_thinking", "service_tier")),
     Choice(
         "summary", "summary summaries display include_thoughts", setting(reasoning_summary=False)
     ),
@@ -115,7 +115,9 @@ CHOICES = (
         " structured_outputs compiled compilation compiling grammar",
         remedies.other_output,
     ),
-    Choice("strict_tools", "strict", remedies.no_strict_tools, inside=True),
+    Choice(
+        "strict_tools", "strict", setting(lacks=("strict",), omits=("tools.strict",)), inside=True
+    ),
     Choice(
         "max_tokens",
         "max_tokens max_completion_tokens max_output_tokens max_new_tokens max_gen_len num_predict"
@@ -137,7 +139,7 @@ CHOICES = (
     Choice(
         "tool_schemas",
         "schema schemas input_schema function_parameters parameters_json_schema properties"
-        f" $ref $defs any_of one_of all_of const grammar {remedies.REGEX_WORDS} "
+        f" $ref $defs any_of one_of all_of const grammar compile compiled {remedies.REGEX_WORDS} "
         + " ".join(sorted(LOOSE_KEYWORDS - {"not", "default", "maximum", "minimum", "contains"})),
         remedies.plainer_schemas,
         inside=True,

@@ -186,10 +186,6 @@ def other_output(refusal: Refusal) -> Offers:
     yield offer(output="tool")
 
 
-def no_strict_tools(refusal: Refusal) -> Offers:
-    yield offer(lacks=("strict",), omits=("tools.strict",))
-
-
 def plainer_schemas(refusal: Refusal) -> Offers:
     yield from _without_named_keywords(refusal)
     if any(tool.strict for tool in refusal.plan.tools):

@@ -96,9 +96,9 @@ def _may_be_mended(refusal: Refusal) -> bool:
     error = refusal.error
     if error.status is None or (error.partial and error.partial.message.content):
         return False
-    said = f"{error.code} {error.message}"
-    is_final = refusal.says(f"{_NO_SUCH_MODEL}|{_BAD_GENERATION}") or "validate_failed" in said
-    return not (is_final or CONTENT_FILTER.fits([error.code or ""], error.message))
+    code = error.code or ""
+    is_final = refusal.says(f"{_NO_SUCH_MODEL}|{_BAD_GENERATION}") or "validate_failed" in code
+    return not (is_final or CONTENT_FILTER.fits([code], error.message))
 
 
 def _suspects(refusal: Refusal) -> dict[Choice, int]:

@@ -100,9 +100,13 @@ async def test_a_gemini_that_takes_no_level_gets_a_budget():
 
 @pytest.mark.parametrize(
     "refusal",
-    [no("Tool t: negative lookahead"), no("error parsing regexp: unsupported Perl syntax", 500)],
+    [
+        no("Tool t: negative lookahead"),
+        no("Tool t could not be compiled: ^(?!x)"),
+        no("error parsing regexp: unsupported Perl syntax", 500),
+    ],
 )
-async def test_a_pattern_is_known_by_the_words_for_regular_expressions(refusal):
+async def test_a_pattern_goes_though_the_error_does_not_name_the_keyword(refusal):
     schema = {"type": "object", "properties": {"a": {"type": "string", "pattern": "^(?!x)"}}}
     host = Host((has('"pattern":"^'), refusal))
     assert await host.sends(ww.Request("Hi", tools=[ww.Tool("t", "", schema)])) == [2]
