@@ -10,6 +10,8 @@ from dataclasses import dataclass, field, replace
 from cachetools import LRUCache
 
 from warmwire.adapters.observe.lineage import Branch, is_next_turn, parent_of, quote_of, same_head
+from warmwire.adapters.observe.near_copies import NearCopy, RecentHeads
+from warmwire.domain.bill import Bill
 from warmwire.domain.cache import journal, ledger
 from warmwire.domain.cache.prefixes import Prefixes, Sighting
 from warmwire.domain.cache.report import CacheReport
@@ -45,6 +47,7 @@ class PendingCall:
     conversation: _TrackedConversation = field(repr=False)
     branch: Branch | None = field(repr=False)
     sighting: Sighting | None = field(repr=False)
+    near_copy: NearCopy | None = field(repr=False)
 
 
 class Observer:
@@ -63,6 +66,7 @@ class Observer:
         self._size = 0
         self._forgotten: Totals | None = None
         self._prefixes = Prefixes()
+        self._heads = RecentHeads()
         # The last good request of each conversation to each model, for excerpts.
         self._texts: LRUCache[tuple[str, str], Send] = LRUCache(_TEXT_BYTES, memory_of)
 
@@ -99,6 +103,9 @@ class Observer:
             if comparison and send.segments:
                 sighting = sighting or self._prefixes.sight(send)
                 comparison = replace(comparison, repeat=_repeat_of(sighting, send, comparison))
+            near_copy = None
+            if branch and comparison and not (comparison.baseline and comparison.baseline.tokens):
+                near_copy = self._heads.near_copy(send)
             self._keep(session_id, conversation)
         return PendingCall(
             session_id=session_id,
@@ -107,6 +114,7 @@ class Observer:
             conversation=conversation,
             branch=branch,
             sighting=sighting,
+            near_copy=near_copy,
         )
 
     def end(
@@ -120,6 +128,9 @@ class Observer:
         with self._lock:
             comparison = self._with_latest_reads(pending, ending)
             report = ledger.end(conversation.session, send, comparison, ending)
+            if report and pending.branch:
+                report = _with_near_copy(pending, ending, report)
+                self._heads.add(send)
             if branch := pending.branch:
                 branch.status, branch.baselines = (
                     ending.status,
@@ -226,6 +237,16 @@ class Observer:
             self._forgotten = (self._forgotten or Totals()) + idlest.session.totals
         # A request that is still in flight will bring it back, and must not count twice.
         idlest.session.totals = Totals()
+
+
+def _with_near_copy(pending: PendingCall, ending: Ending, report: CacheReport) -> CacheReport:
+    """Judge by other conversations a call whose own has nothing cached, and count its miss."""
+    if not (miss := pending.near_copy and pending.near_copy.miss(pending.send, ending, report)):
+        return report
+    totals = pending.conversation.session.totals
+    totals.miss("changed", Bill.of(miss.lost_cost))
+    totals.unsteady = miss.path
+    return miss
 
 
 def _repeat_of(sighting: Sighting, send: Send, comparison: Comparison) -> Repeat:

@@ -106,7 +106,7 @@ class LogFormat:
 NOT_JSON = Skipped("cut short or not JSON")
 UNKNOWN = Skipped("of an unknown kind", may_hold_a_call=False)
 MALFORMED = Skipped("with a missing or malformed field")
-UNRELATED = Skipped("with no Messages, Responses or Chat call", may_hold_a_call=False)
+UNRELATED = Skipped("with no model call", may_hold_a_call=False)
 TOO_LONG = Skipped("longer than 64 MiB")
 TOO_DEEP = Skipped(DEPTH_LIMIT)
 ENDS_TOO_DEEP = Skipped(f"{DEPTH_LIMIT}, with the rest of its file")
