@@ -145,6 +145,11 @@ def add_to_bills(totals: Totals, send: Send, comparison: Comparison, usage: Usag
     turn = _Turn(
         tokens, _reusable(comparison, usage, held), gap, held, previous, outlived, unmarked
     )
+    repeat = comparison.repeat
+    if totals.strategy == "none" and not baseline and repeat.pause is not None:
+        # With markers, it would have read what it repeats of another conversation.
+        shared = repeat.tokens(usage) if repeat.tokens(usage) >= rules.minimum_tokens else 0
+        turn = _Turn(tokens, shared, repeat.pause, shared, shared)
     bills = _priced(turn, send, prices)
     _add(totals.bills, bills)
     if totals.summarised_away or tokens >= SUMMARISE_ABOVE:

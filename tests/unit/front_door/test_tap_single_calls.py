@@ -1,4 +1,4 @@
-"""Single calls whose tools or system prompts differ by a few words, and those that are unrelated."""
+"""Single calls whose tools or system prompts differ by a few words, and unrelated ones."""
 
 import random
 import string
@@ -131,3 +131,12 @@ def test_calls_that_begin_together_could_not_have_read_each_other():
     for stream in [host.opened(body) for body in bodies]:
         stream.read()
     assert len(host.calls) == 2 and not misses(host)
+
+
+def test_the_advice_for_steady_calls_with_no_markers_is_what_markers_would_cost():
+    plain, marking = (
+        run(claude(block(RULES, marked), question=f"Why {n}?") for n in range(5))
+        for marked in (False, True)
+    )
+    estimate = sum(summary.advice.short for summary in plain.tap.summaries().values())
+    assert float(estimate) == pytest.approx(float(bill(marking)), rel=0.05)
