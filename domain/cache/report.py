@@ -6,6 +6,7 @@ from typing import Literal
 
 from warmwire.domain.bill import dollars
 from warmwire.domain.history.entries import Repair
+from warmwire.domain.text import counted
 
 Status = Literal["first", "hit", "miss", "unjudged"]
 Cause = Literal[
@@ -49,7 +50,7 @@ class CacheReport:
         loss = ""
         if self.lost_tokens:
             price = "" if self.lost_cost is None else f", {dollars(self.lost_cost)}"
-            loss = f" ({self.lost_tokens:,} tokens{price} lost)"
+            loss = f" ({counted(self.lost_tokens, 'token')}{price} lost)"
         return f"{_HEADLINES[self.status]}{loss}: {self.reason}."
 
 
