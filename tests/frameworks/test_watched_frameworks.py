@@ -23,7 +23,7 @@ async def main():
     for number, way in enumerate(ways):
         texts = [f"Task {number}."]
         for time in ("11:59", "12:00"):
-            asked = way(f"{number}: it is {time}. " + "Never guess. " * 2000, texts)
+            asked = way(f"It is {time}. " + f"Never guess {number}. " * 2000, texts)
             print(await asked if inspect.isawaitable(asked) else asked)
             texts += ["OK", "Go on."]
 
@@ -143,3 +143,33 @@ async def test_google_genai_sync_and_async_on_aiohttp(tmp_path):
     pytest.importorskip("aiohttp")
     async with serving(gemini) as server:
         await check(GENAI, server.url.removesuffix("/v1"), tmp_path, ways=4)
+
+
+SINGLE_CALLS = """
+import sys, anthropic, litellm
+
+def on_anthropic(system, turn):
+    client = anthropic.Anthropic(api_key="k", base_url=sys.argv[1])
+    client.messages.create(model="claude-sonnet-5", max_tokens=9, system=system, messages=[turn])
+
+def on_litellm(system, turn):
+    messages = [{"role": "system", "content": system}, turn]
+    litellm.completion("anthropic/claude-sonnet-5", messages, api_base=sys.argv[1], api_key="k")
+
+for ask in (on_anthropic, on_litellm):
+    for marker in ({}, {"cache_control": {"type": "ephemeral"}}):
+        for time in ("11:59", "12:00"):
+            rules = f"It is {time}. " + f"Never guess {ask.__name__} {bool(marker)}. " * 800
+            ask([{"type": "text", "text": rules, **marker}], {"role": "user", "content": time})
+"""
+
+
+@pytest.mark.skipif(not find_spec("litellm"), reason="needs litellm")
+async def test_a_time_in_single_calls_is_named_with_or_without_markers(tmp_path):
+    (tmp_path / "agent.py").write_text(SINGLE_CALLS)
+    async with testing.SimulatedVendor().listen() as url:
+        done = await warmwire("watch", tmp_path / "agent.py", url, env=OFF_THE_NETWORK)
+    assert done.returncode == 0, done.stderr
+    report = done.stderr.partition("8 calls in 8 conversations")[2]
+    assert "in 4 cache misses" in report and report.count("system[0] changed") == 4
+    assert "Keep the tools, the system prompt" in report
