@@ -53,8 +53,10 @@ class NearCopy:
         reason = f"{self.path} changed at offset {self.seen.offset} since an earlier call"
         if unmarked:
             reason += ", and the request had no cache markers"
-        rates = send.rates(tokens)
-        extra = rates and (rates.input - rates.read if unmarked else rates.rewrite)
+        cost = None
+        if rates := send.rates(tokens):
+            paid = rates.input if unmarked else rates.write
+            cost = lost * (paid - rates.read) * ending.price_multiple
         return replace(
             report,
             status="miss",
@@ -66,7 +68,7 @@ class NearCopy:
             before=self.seen.before,
             after=self.seen.after,
             lost_tokens=lost,
-            lost_cost=None if extra is None else lost * extra * ending.price_multiple,
+            lost_cost=cost,
         )
 
 
