@@ -159,8 +159,9 @@ def _judge_and_count(
             price_multiple=ending.price_multiple,
         )
     )
-    if not send.segments and report.cause not in (None, "expired"):
-        # Only the counts show that the prefix moved, which no lifetime would have prevented.
+    outlasted = report.cause == "expired" and comparison.expired
+    if not send.segments and report.cause and not outlasted:
+        # Only the counts show that the entry was lost, which no lifetime would have prevented.
         comparison = replace(comparison, change=Change("changed", ""))
     add_to_bills(totals, send, comparison, ending.usage)
     if comparison.change and comparison.change.kind == "toolset":

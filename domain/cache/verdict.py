@@ -21,6 +21,8 @@ _FRAMING_TOKENS = 16
 # Where a log counts no writes, the last prompt's size is only a guess at what was cached. Hosts
 # store whole blocks, of up to 1,024 tokens, and may leave out the end of the last message.
 _UNCACHED_TAIL = 1024 + 128
+# A cache that promises no lifetime seldom keeps an entry through a longer pause, in seconds.
+_LONG_PAUSE = 3600
 _MISSES_BEFORE_ALARM = 3
 # A best-effort cache may take a few calls to start.
 _UNREAD_BEFORE_ALARM = 5
@@ -327,7 +329,10 @@ def _foreseen(evidence: Evidence) -> CacheReport | None:
 def _counts_alone(evidence: Evidence) -> CacheReport | None:
     if evidence.request_known:
         return None
-    baseline = evidence.comparison.baseline
+    baseline, rules, pause = evidence.comparison.baseline, evidence.rules, evidence.comparison.gap
+    if pause > _LONG_PAUSE and (rules.lifetime_is_ceiling or not rules.lifetime):
+        reason = f"the entry most likely expired during a pause of {pause:.0f} s"
+        return evidence.miss("expired", reason, alarm=False)
     expiry = "had not expired" if baseline and baseline.lifetime else "has no known lifetime"
     reason = (
         f"only {evidence.read:,} of {evidence.expected:,} tokens were read, and the entry "

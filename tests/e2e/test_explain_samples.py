@@ -47,6 +47,11 @@ def test_a_sample_gives_its_counts_and_verdicts(turns_of, name):
         assert (verdict["cause"], verdict["lost_tokens"]) == ("declared", 0)
 
 
+def test_copilots_doubled_counts_are_no_losses(turns_of):
+    turns = enumerate(turns_of("opencode/1.json"), start=1)
+    assert [number for number, turn in turns if turn["cache"]["lost_tokens"]] == [39, 40, 50]
+
+
 def test_a_switch_of_model_is_the_only_loss_in_its_rollout(turns_of):
     (miss,) = (t["cache"] for t in turns_of("codex/switch.jsonl") if t["cache"]["cause"])
     assert (miss["cause"], round(miss["lost_tokens"], -2)) == ("switched", 60_900)

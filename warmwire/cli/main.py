@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from importlib.metadata import version
@@ -37,6 +38,7 @@ def root(
 
 def main() -> None:
     """Every failure is one line on stderr and a non-zero exit."""
+    gc.freeze()  # What was imported stays, so no collection need look through it again.
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         status = app(prog_name="warmwire", standalone_mode=False)

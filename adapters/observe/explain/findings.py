@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import groupby
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from warmwire.adapters.observe.explain.counted import NumberedCall
@@ -13,8 +14,9 @@ from warmwire.adapters.observe.explain.files import LogFiles, ShowProgress
 from warmwire.adapters.observe.explain.on_disk import SortedOnDisk
 from warmwire.adapters.observe.explain.selection import Selection
 from warmwire.adapters.observe.explain.totals import LogTotals, is_loss, is_small
-from warmwire.adapters.observe.logs.call import LoggedCall
+from warmwire.adapters.observe.logs.call import LogFormat, LoggedCall
 from warmwire.adapters.observe.logs.counts import Pricer
+from warmwire.adapters.observe.logs.providers import counted_twice
 from warmwire.adapters.observe.observer import Observer, PendingCall, memory_of
 from warmwire.domain.bill import Bill
 from warmwire.domain.cache import journal, ledger
@@ -34,7 +36,7 @@ _SOME_HIT: CacheReport | None = CacheReport(status="hit")
 
 @dataclass(slots=True, kw_only=True)
 class JudgedCall:
-    """One call with its verdict. Its last three fields describe the cache entry that it sought."""
+    """One call with its verdict. Its last four fields describe the cache entry that it sought."""
 
     number: int
     file: str
@@ -51,6 +53,8 @@ class JudgedCall:
     cached_tokens: int
     pause: float
     lifetime: float | None
+    # Whether the vendor promises to keep it for that long.
+    promised: bool
 
 
 class Mark(NamedTuple):
@@ -111,6 +115,8 @@ class Findings:
         self.turns: SortedOnDisk[JudgedCall] = SortedOnDisk()
         self.conversations: SortedOnDisk[JudgedConversation] = SortedOnDisk()
         self.totals = LogTotals()
+        # Where in `LogFiles.files` the calls that were taken came from.
+        self._files_taken: set[int] = set()
         self._selection = selection or Selection()
         self._keep_turns = keep_turns
         self._observer = Observer(on_forget=self._put_away)
@@ -131,6 +137,13 @@ class Findings:
                 self._judge_counted(pricer, advance)
         self.totals.unread = self.logs.unread
 
+    @property
+    def files(self) -> list[tuple[Path, LogFormat]]:
+        """The files that were read, less those that the selection left nothing of."""
+        if self._selection == Selection():
+            return self.logs.files
+        return [self.logs.files[index] for index in sorted(self._files_taken)]
+
     def close(self) -> None:
         self.turns.close()
         self.conversations.close()
@@ -139,7 +152,7 @@ class Findings:
         """These name their conversations and never overlap, so one is judged after another."""
         takes = self._selection.takes
         for name, entries in groupby(self.logs.counted, lambda e: e.call.session_id):
-            session, taken = Session(), 0
+            session, last, taken = Session(), Usage(), 0
             counted = session.totals
             for entry in entries:
                 call = entry.call
@@ -148,7 +161,10 @@ class Findings:
                 session.totals = counted if is_taken else Totals()
                 if call.compacted:
                     journal.compacted(session, call.sent_at)
-                comparison, report = None, _SOME_HIT
+                read = call.usage.cache_read_input_tokens or 0
+                if counted_twice(last, read) and (baseline := session.baselines.get(send.target)):
+                    baseline.tokens = read
+                comparison, report, last = None, _SOME_HIT, call.usage
                 if self._keep_turns or not ledger.count_plain_hit(session, send, ending):
                     comparison = ledger.begin(session, send)
                     report = ledger.end(session, send, comparison, ending)
@@ -207,6 +223,7 @@ class Findings:
     ) -> None:
         usage, (error, complaint) = ending.usage, failure
         self.totals.add_call(send, ending, report, error)
+        self._files_taken.add(entry.file)
         if (conversation := self._open.get(name)) is None:
             # It is known if the observer had forgotten it once, and then it went on.
             conversation = self._open[name] = self.conversations.get(name) or JudgedConversation(
@@ -242,6 +259,7 @@ class Findings:
             cached_tokens=baseline.tokens if baseline else 0,
             pause=comparison.gap if comparison else 0,
             lifetime=baseline.lifetime if baseline else None,
+            promised=bool(send.rules.lifetime) and not send.rules.lifetime_is_ceiling,
         )
         if self._keep_turns:
             self.turns.put(turn, turn.number, group=name)

@@ -73,6 +73,16 @@ def savings(by_agent: Mapping[tuple[Agent | None, bool], Spending]) -> list[Savi
     return sorted(found, key=lambda saving: -saving.dollars)
 
 
+def bills_by_way(by_agent: Mapping[tuple[Agent | None, bool], Spending]) -> dict[str, Decimal]:
+    """The input bill if each way of caching were used by all the agents that have it to choose."""
+    parts = [((agent or _ANY_PROGRAM).advice, one) for (agent, _), one in by_agent.items()]
+    return {
+        way: Decimal(sum(s.bills[way] if way in advice else s.as_logged for advice, s in parts))
+        for way in _WAYS
+        if any(way in advice and one.as_logged for advice, one in parts)
+    }
+
+
 def _cheapest(
     spending: Spending, among: tuple[Remedy, ...], agent: Agent, advice: Mapping[Remedy, str]
 ) -> Iterator[Saving]:

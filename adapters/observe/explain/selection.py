@@ -51,7 +51,10 @@ class Selection:
 
 def _names(part: str, session_id: str) -> bool:
     # `conversation-1` is a whole name, and not the start of `conversation-12`.
-    return part == session_id if re.fullmatch(r"conversation-\d+", part) else part in session_id
+    if re.fullmatch(r"conversation-\d+", part):
+        return part == session_id
+    # The report shortens both halves of a sub-agent's name.
+    return all(half in session_id for half in part.split("/"))
 
 
 @lru_cache(1024)

@@ -15,7 +15,7 @@ from warmwire.domain.cache.state import Session, Totals
 from warmwire.domain.cache.summary import SessionSummary, summarize
 
 # A log that holds no dates counts its time from 1970.
-_UNDATED = 86_400
+UNDATED = 86_400
 CENT = Decimal("0.01")
 
 
@@ -53,6 +53,7 @@ class LogTotals:
     unpriced: Counter[str] = field(default_factory=Counter)
     failures: Counter[str] = field(default_factory=Counter)
     without_usage: int = 0
+    counted_early: int = 0
     # Lines and entries that could not be read, and may have been calls.
     unread: int = 0
     never_cached: int = 0
@@ -75,7 +76,7 @@ class LogTotals:
     def add_call(
         self, send: Send, ending: Ending, report: CacheReport | None, error: str | None
     ) -> None:
-        if _UNDATED < send.sent_at < self.first_at:
+        if UNDATED < send.sent_at < self.first_at:
             self.first_at = send.sent_at
         if send.sent_at > self.last_at:
             self.last_at = send.sent_at
@@ -89,6 +90,7 @@ class LogTotals:
             if is_small(report):
                 self.small_misses += 1
                 self.small_loss += report.lost_cost or 0
+        self.counted_early += ending.counted_early
         if error:
             self.failures[error] += 1
         elif ending.usage.input_tokens is None and not send.refresh:

@@ -8,10 +8,9 @@ written. A sub-agent's lines form a thread of their own, in the same file or in 
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any, BinaryIO
+from typing import Any, BinaryIO
 
 import msgspec
 from cachetools import LRUCache
@@ -26,8 +25,8 @@ from warmwire.adapters.observe.logs.call import (
     FindTarget,
     LogFormat,
     Skipped,
-    seconds_of,
 )
+from warmwire.adapters.observe.logs.entries import Tokens, seconds_at
 from warmwire.adapters.observe.logs.lines import typed_lines
 from warmwire.domain.request import CacheMode
 from warmwire.domain.text import one_line
@@ -52,28 +51,26 @@ _REMEMBERED = 20_000
 _PROJECT_FOLDER = re.compile(r".*projects[/\\]([^/\\]+)[/\\]")
 _NOT_YET_COUNTED = Usage()
 
-_Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
-
 
 class _Writes(msgspec.Struct, gc=False):
-    ephemeral_5m_input_tokens: _Count | None = None
-    ephemeral_1h_input_tokens: _Count | None = None
+    ephemeral_5m_input_tokens: Tokens | None = None
+    ephemeral_1h_input_tokens: Tokens | None = None
 
 
 class _OutputDetails(msgspec.Struct, gc=False):
-    thinking_tokens: _Count | None = None
+    thinking_tokens: Tokens | None = None
 
 
 class _TranscriptUsage(msgspec.Struct, gc=False):
     """A reply's counts, or those of one of its `iterations`, which has a `type`."""
 
-    input_tokens: _Count
-    output_tokens: _Count | None = None
-    cache_read_input_tokens: _Count | None = None
-    cache_creation_input_tokens: _Count | None = None
+    input_tokens: Tokens
+    output_tokens: Tokens | None = None
+    cache_read_input_tokens: Tokens | None = None
+    cache_creation_input_tokens: Tokens | None = None
     cache_creation: _Writes | None = None
     output_tokens_details: _OutputDetails | None = None
-    server_tool_use: dict[str, _Count | None] | None = None
+    server_tool_use: dict[str, Tokens | None] | None = None
     service_tier: str | None = None
     speed: str | None = None
     inference_geo: str | None = None
@@ -264,9 +261,9 @@ class _ReplyGatherer:
         self, line: _TranscriptLine, thread: _Thread, model: str, id: str, writes: _Writes | None
     ) -> CountedCall:
         try:
-            asked_at = seconds_of(datetime.fromisoformat(thread.asked_at or ""))
+            asked_at = seconds_at(thread.asked_at)
         except ValueError:
-            asked_at = seconds_of(datetime.fromisoformat(line.timestamp or ""))
+            asked_at = seconds_at(line.timestamp)
         # A reply that wrote nothing tells no lifetime. Of two, the short one ends the prefix.
         if writes and (writes.ephemeral_5m_input_tokens or writes.ephemeral_1h_input_tokens):
             thread.mode = "short" if writes.ephemeral_5m_input_tokens else "long"

@@ -1,7 +1,6 @@
 """Makes a call for the ledger out of a log that kept its counts and not its request."""
 
 import re
-from collections.abc import Iterator
 from decimal import Decimal
 from functools import lru_cache
 from typing import NamedTuple
@@ -12,25 +11,14 @@ from warmwire.adapters.codec.response import ServedAt, cost_of_runs, served_at
 from warmwire.adapters.codec.target import Target
 from warmwire.adapters.codec.vendors import VENDORS, serves
 from warmwire.adapters.observe.logs.call import CountedCall, FindTarget
+from warmwire.adapters.observe.logs.providers import at_its_maker
 from warmwire.domain.cache.fingerprint import fingerprint
 from warmwire.domain.cache.send import Ending, Send
 
 _RECORDS = {vendor.id: vendor for vendor in VENDORS}
-# Many hosts serve these models, so only a log that names no host is taken to mean their maker.
-_MAKERS = {"glm-": "zai", "kimi-": "moonshotai", "minimax-": "minimax", "deepseek-": "deepseek"}
 _NO_REQUEST = fingerprint(())
 # Peak prices begin and end on the hour.
 _HOUR = 3600
-
-
-def _at_its_maker(vendor: str, model: str) -> Iterator[tuple[str, str]]:
-    """The vendors and names under which a model may be listed, if not under those in its log."""
-    bare = model.rpartition("/")[2]
-    if "claude" in bare:
-        yield "anthropic", bare.replace(".", "-")
-    for name, maker in _MAKERS.items():
-        if not vendor and bare.lower().startswith(name):
-            yield from ((maker, bare), (maker, bare.lower()))
 
 
 class _Terms(NamedTuple):
@@ -80,7 +68,7 @@ class Pricer:
     ) -> _Terms:
         target = self._target(vendor, model, hour * _HOUR)
         if not target.prices:
-            others = (self._target(*one, hour * _HOUR) for one in _at_its_maker(vendor, model))
+            others = (self._target(*one, hour * _HOUR) for one in at_its_maker(vendor, model))
             target = next((other for other in others if other.prices), target)
         expected = Expectation(target=target)
         rate = served_at(dict(rates), expected)

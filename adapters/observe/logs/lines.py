@@ -8,11 +8,14 @@ from typing import Any, BinaryIO, TypeVar
 import msgspec
 
 from warmwire.adapters.observe.logs.call import MALFORMED, TOO_LONG, Skipped
-from warmwire.adapters.observe.logs.streaming import objects_by_line
+from warmwire.adapters.observe.logs.streaming import (
+    LONGEST_LINE,
+    objects_by_line,
+    skip_rest_of_line,
+)
 
 T = TypeVar("T")
 
-_LONGEST_LINE = 64 << 20
 _RUN = 1 << 16
 
 
@@ -25,11 +28,10 @@ def typed_lines(
     decoder = msgspec.json.Decoder(shape, strict=False)
     while run := file.read(_RUN):
         start = run.rfind(b"\n") + 1
-        run += file.readline(_LONGEST_LINE - (len(run) - start))
-        if too_long := len(run) - start == _LONGEST_LINE:
-            rest, run = run[-1:], run[:start]
-            while rest and not rest.endswith(b"\n"):
-                rest = file.readline(_RUN)
+        run += file.readline(LONGEST_LINE - (len(run) - start))
+        if too_long := len(run) - start == LONGEST_LINE:
+            skip_rest_of_line(file, run)
+            run = run[:start]
         try:
             lines = decoder.decode_lines(run)
         except (ValueError, RecursionError):

@@ -22,7 +22,7 @@ from warmwire.adapters.observe.logs.call import (
 from warmwire.adapters.observe.logs.nesting import Nesting, TooDeepError, parse_shallow
 
 OPENING_BYTES = 2000
-_LONGEST_LINE = 64 << 20
+LONGEST_LINE = 64 << 20
 _PIECE = 1 << 20
 _OPENING_EVENTS = 100_000
 # The second half of a surrogate pair with no first half, in a string or in JSON within a string.
@@ -36,13 +36,17 @@ _BANNER = re.compile(rb"\A[^{\[]{1,200}(?=\{)")
 
 
 def objects_by_line(file: BinaryIO) -> Iterator[dict[str, Any] | Skipped]:
-    while line := file.readline(_LONGEST_LINE):
-        if len(line) == _LONGEST_LINE:
-            while line and not line.endswith(b"\n"):
-                line = file.readline(_PIECE)
+    while line := file.readline(LONGEST_LINE):
+        if len(line) == LONGEST_LINE:
+            skip_rest_of_line(file, line)
             yield TOO_LONG
         elif not line.isspace():
             yield _object_in(line)
+
+
+def skip_rest_of_line(file: BinaryIO, last_read: bytes) -> None:
+    while last_read and not last_read.endswith(b"\n"):
+        last_read = file.readline(_PIECE)
 
 
 def values_in(file: BinaryIO) -> Iterator[Any]:

@@ -6,10 +6,9 @@ from decimal import Decimal
 
 from rich.text import Text
 
-from warmwire.adapters.observe.explain.files import LogFiles
 from warmwire.adapters.observe.explain.findings import Findings, JudgedCall
-from warmwire.adapters.observe.explain.remedies import LEAST_SHARE
-from warmwire.adapters.observe.explain.totals import LogTotals
+from warmwire.adapters.observe.explain.remedies import LEAST_SHARE, bills_by_way
+from warmwire.adapters.observe.explain.totals import UNDATED, LogTotals
 from warmwire.cli.display import money, say, tokens
 from warmwire.cli.explain import page, picture
 from warmwire.cli.explain.page import duration, moment
@@ -32,11 +31,11 @@ _MEANINGS = {
 def print_overview(findings: Findings, *, title: str = "", notes: Sequence[str] = ()) -> None:
     """`notes` are the caller's own."""
     logs, totals = findings.logs, findings.totals
-    _print_title(title or _title_of(logs), totals)
+    _print_title(title or _title_of(findings), totals)
     _print_headline(totals)
     if totals.misses:
         _print_causes(totals)
-        _print_costliest(findings, with_files=len(logs.files) > 1)
+        _print_costliest(findings, with_files=len(findings.files) > 1)
     _print_alternatives(totals)
     picture.print_conversations(findings)
     omissions = (f"{clause[0].upper()}{clause[1:]}." for clause in logs.omissions())
@@ -46,11 +45,11 @@ def print_overview(findings: Findings, *, title: str = "", notes: Sequence[str] 
         page.sentence(note, "dim", indent=0)
 
 
-def _title_of(logs: LogFiles) -> str:
-    if len(logs.files) == 1:
-        ((path, format),) = logs.files
+def _title_of(findings: Findings) -> str:
+    if len(files := findings.files) == 1:
+        ((path, format),) = files
         return f"{page.ending(path.name, 50)}: {format.name}"
-    kinds = Counter(format.name for _, format in logs.files)
+    kinds = Counter(format.name for _, format in files)
     return ", ".join(counted(count, kind) for kind, count in kinds.items())
 
 
@@ -135,7 +134,7 @@ def _print_costliest(findings: Findings, *, with_files: bool) -> None:
             (f"  Turn {turn.number}", "bold"),
             f": {report.cause}, ",
             (loss, "red"),
-            (f"  {moment(turn.sent_at)}", "dim"),
+            (f"  {moment(turn.sent_at)}" if turn.sent_at > UNDATED else "", "dim"),
         )
         page.sentence(_why(turn, report), indent=4)
         if report.offset is not None:
@@ -146,17 +145,26 @@ def _print_costliest(findings: Findings, *, with_files: bool) -> None:
             page.sentence(f"{missed}, with a prompt of only {size:,}.", indent=4)
         if with_files:
             say(f"    Turn {turn.number_in_file} of {page.ending(turn.file, 56)}", "dim")
+    if more := totals.misses.total() - totals.small_misses - len(findings.costliest):
+        listed = sum(report.lost_cost or 0 for _, report in findings.costliest)
+        rest = totals.loss.known - listed - totals.small_loss
+        amount = f": {money(rest)} in all" if rest else ""
+        page.sentence(f"{counted(more, 'more miss', 'es')}{amount}", "dim")
     if totals.small_misses:
         small = counted(totals.small_misses, "miss", "es")
         page.sentence(f"{small} of less than a cent: {money(totals.small_loss)} in all", "dim")
 
 
 def _why(turn: JudgedCall, report: CacheReport) -> str:
-    if report.cause == "expired" and turn.lifetime:
-        return f"Idle for {duration(turn.pause)}, and the cache lasts {duration(turn.lifetime)}."
-    if report.cause == "unexplained" and turn.lifetime:
-        pause = f"{duration(turn.pause)} into a lifetime of {duration(turn.lifetime)}"
-        return f"Only {pause}, and with no compaction."
+    pause, lifetime = duration(turn.pause), duration(turn.lifetime or 0)
+    if report.cause == "expired" and turn.lifetime and turn.pause > turn.lifetime:
+        return f"Idle for {pause}, and the cache lasts {lifetime}."
+    if report.cause == "expired" and not turn.promised:
+        return f"Idle for {pause}, which this cache often does not outlast."
+    if report.cause == "unexplained" and turn.promised:
+        return f"Only {pause} into a lifetime of {lifetime}, and with no compaction."
+    if report.cause == "unexplained":
+        return f"Idle for {pause}. This cache promises no lifetime, and can miss at any time."
     # What follows the semicolon is advice for callers of warmwire, which --turns shows.
     finding = report.reason.partition("; ")[0]
     starts_with_path = report.path and finding.startswith(report.path)
@@ -165,15 +173,15 @@ def _why(turn: JudgedCall, report: CacheReport) -> str:
 
 def _print_alternatives(totals: LogTotals) -> None:
     advice, as_logged = totals.summary.advice, totals.bill_as_logged
-    if not (advice and as_logged):
+    offered = bills_by_way(totals.by_agent) if advice else {}
+    bills = {way: bill for way, bill in offered.items() if getattr(advice, way) is not None}
+    if not (advice and as_logged and bills):
         return
     names = {"short": "the short lifetime", "long": "the long lifetime"}
     if len(totals.lifetimes) == 1:
         for way, seconds in zip(names, next(iter(totals.lifetimes)), strict=True):
             names[way] += f" ({duration(seconds or 0)})"
-    if any(agent is None or "keep_warm" in agent.advice for agent, _ in totals.by_agent):
-        names["keep_warm"] = "the short one, kept warm"
-    bills = {way: bill for way in names if (bill := getattr(advice, way)) is not None}
+    names["keep_warm"] = "the short one, kept warm"
     cheapest = min(bills, key=lambda way: bills[way])
     best = cheapest if bills[cheapest] <= as_logged * (1 - LEAST_SHARE) else None
     in_use = advice.current if bills.get(advice.current or "") == as_logged else None
@@ -199,8 +207,13 @@ def _notes(findings: Findings) -> Iterator[str]:
     totals = findings.totals
     if "unexplained" in totals.misses:
         yield (
-            "A transcript holds no requests. A fuller log, from claude-trace or as a HAR file, "
-            "would name the field that changed in an unexplained miss."
+            "A transcript holds no requests. A fuller log, such as a HAR file, "
+            "would show what changed in an unexplained miss, if anything did."
+        )
+    if totals.counted_early:
+        yield (
+            f"The log took the counts of {counted(totals.counted_early, 'call')} before the "
+            "reply ended, so more may have been paid."
         )
     if totals.never_cached and totals.misses:
         yield f"{counted(totals.never_cached, 'call')} could have used a cache and did not."

@@ -16,6 +16,7 @@ _BARS = "▁▂▃▄▅▆▇█"
 _LETTERS = {"switched": "m"}
 _LONGEST_NAME = 26
 _UUID = re.compile("([0-9a-f]{8})(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_AGENT_ID = re.compile(r"(/agent-\w{8})\w+$")
 
 
 def print_conversations(findings: Findings) -> None:
@@ -35,10 +36,12 @@ def _print_label(conversation: JudgedConversation) -> None:
     summary = conversation.summary
     model = max(conversation.targets, key=conversation.targets.__getitem__).partition("/")[2]
     facts = [counted(conversation.calls, "call"), page.ending(model, 30)]
+    if others := len(conversation.targets) - 1:
+        facts[-1] += f" and {others} more"
     if summary.cost is not None:
         facts.append(str(summary.bill))
-    name = page.ending(_UUID.sub(r"\1", conversation.session_id), _LONGEST_NAME)
-    page.line(f"  {name}", (f"  {', '.join(facts)}", "dim"))
+    name = _AGENT_ID.sub(r"\1", _UUID.sub(r"\1", conversation.session_id))
+    page.line(f"  {page.ending(name, _LONGEST_NAME)}", (f"  {', '.join(facts)}", "dim"))
 
 
 def _print_bars(conversation: JudgedConversation) -> set[str]:
