@@ -4,8 +4,6 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import Any, TypedDict, Unpack
 
 from warmwire.adapters.calls.client import Client
-from warmwire.adapters.fakes import FakeKeyStore
-from warmwire.adapters.recording.replay import ReplayTransport
 from warmwire.containers.live import Container
 from warmwire.containers.settings import Settings, without_ambient_store
 from warmwire.ports.catalog import ModelCatalog
@@ -64,13 +62,21 @@ async def open_client(
         raise TypeError(f"settings must be a warmwire.Settings, not {type(settings).__name__}")
     ports: dict[str, Any] = {"settings": settings, **overrides}
     ports = {name: port for name, port in ports.items() if port is not None}
-    if isinstance(replay := ports.get("transport"), ReplayTransport):
-        # The same facts give the same bytes, and a replay needs no key.
-        ports = {"keys": FakeKeyStore(), "catalog": replay.catalog, "clock": replay.clock} | ports
-    container = make_container(**ports)
-    if getattr(replay, "_is_simulated", False):
+    is_simulated = getattr(ports.get("transport"), "_is_simulated", False)
+    container = make_container(**(_for_replay(ports["transport"]) if is_simulated else {}) | ports)
+    if is_simulated:
         container._store_settings.override(without_ambient_store(container.settings()))
     try:
         yield container.client()
     finally:
         await container.aclose()
+
+
+def _for_replay(transport: Transport) -> dict[str, Any]:
+    """A replay's ports: the same facts give the same bytes, and it needs no key."""
+    from warmwire.adapters.fakes import FakeKeyStore
+    from warmwire.adapters.recording.replay import ReplayTransport
+
+    if not isinstance(transport, ReplayTransport):
+        return {}
+    return {"keys": FakeKeyStore(), "catalog": transport.catalog, "clock": transport.clock}

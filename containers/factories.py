@@ -1,4 +1,4 @@
-"""Builds the adapters whose choice depends on the settings."""
+"""Builds the adapters whose choice depends on the settings, and imports only those chosen."""
 
 import os
 from collections.abc import Callable, Mapping
@@ -7,11 +7,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
 
-from warmwire.adapters.catalog.download import download
 from warmwire.adapters.catalog.models_dev import ModelsDevCatalog
 from warmwire.adapters.codec.vendors import Vendor
-from warmwire.adapters.recording.recorder import RecordingTransport
-from warmwire.adapters.stores.background import BackgroundStore
 from warmwire.adapters.stores.memory import MemoryStore
 from warmwire.adapters.tracing import NoTracer, OtelTracer
 from warmwire.containers import files
@@ -35,10 +32,12 @@ def recorded(
     transport: Transport, path: str | os.PathLike[str] | None, clock: Clock, closer: AsyncExitStack
 ) -> Transport:
     """Any recorder lets go of its file when the client closes."""
-    if isinstance(transport, RecordingTransport):
+    if getattr(transport, "_is_recorder", False):
         closed_with(closer, transport)
     if path is None:
         return transport
+    from warmwire.adapters.recording.recorder import RecordingTransport
+
     return closed_with(closer, RecordingTransport(transport, path, clock=clock))
 
 
@@ -54,6 +53,8 @@ def live_catalog(
     """With no `transport` it never waits: each download gets a thread and a `new_transport`."""
 
     async def fetch() -> bytes:
+        from warmwire.adapters.catalog.download import download
+
         async with AsyncExitStack() as closer:
             used = closed_with(closer, new_transport()) if transport is None else transport
             return await download(settings.catalog_url, used)
@@ -73,6 +74,8 @@ def session_store(settings: Settings, clock: Clock, events: EventSink) -> Sessio
     url = settings.session_store
     if url in (None, "memory://"):
         return MemoryStore(clock)
+    from warmwire.adapters.stores.background import BackgroundStore
+
     store = _shared_store(str(url), clock)
     return BackgroundStore(store, settings.session_store_timeout, events)
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import tomllib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -30,7 +29,7 @@ def catalog_path() -> Path:
 
 
 def read_settings_file() -> dict[str, Any]:
-    return _read(settings_path(), tomllib.loads, "TOML")
+    return _read(settings_path(), _parse_toml, "TOML")
 
 
 def read_freecode_file() -> dict[str, Any]:
@@ -44,6 +43,12 @@ def read_text(path: Path) -> str:
         raise ConfigError(f"{path} is not UTF-8; save it with that encoding") from None
     except OSError as error:
         raise ConfigError(f"{path} cannot be read: {error.strerror}") from None
+
+
+def _parse_toml(text: str) -> dict[str, Any]:
+    import tomllib  # Most programs have no settings file.
+
+    return tomllib.loads(text)
 
 
 def _read(path: Path, parse: Callable[[str], Any], language: str) -> dict[str, Any]:

@@ -27,6 +27,7 @@ from warmwire.adapters.codec.vendors import VendorDirectory
 from warmwire.adapters.events import LogEvents, without_raising
 from warmwire.containers import credentials, factories
 from warmwire.containers.factories import closed_with
+from warmwire.containers.loading import load
 from warmwire.containers.settings import Settings
 from warmwire.containers.vendors import (
     chosen_defaults,
@@ -35,6 +36,7 @@ from warmwire.containers.vendors import (
     written_records,
 )
 from warmwire.domain.errors import ConfigError
+from warmwire.domain.lazy import overlaid
 from warmwire.domain.request import CacheMode
 from warmwire.domain.retry import RetryPolicy
 from warmwire.ports.catalog import ModelCatalog
@@ -48,14 +50,13 @@ from warmwire.ports.transport import Timeouts, Transport
 def _live_transport(settings: Settings) -> Transport:
     """Imports only the HTTP library that is used, as each takes a tenth of a second to load."""
     if settings.http == "httpx":
-        from warmwire.adapters.transport.live import HttpxTransport
-
-        return HttpxTransport()
-    if not find_spec("aiohttp"):
+        make = load("warmwire.adapters.transport.live").HttpxTransport
+    elif find_spec("aiohttp"):
+        make = load("warmwire.adapters.transport.on_aiohttp").aiohttp_transport
+    else:
         raise ConfigError('http="aiohttp" needs the extra: install warmwire[aiohttp]')
-    from warmwire.adapters.transport.on_aiohttp import aiohttp_transport
-
-    return aiohttp_transport()
+    transport: Transport = make()
+    return transport
 
 
 class Container(containers.DeclarativeContainer):
@@ -88,7 +89,9 @@ class Container(containers.DeclarativeContainer):
 
     _closer: Provider[AsyncExitStack] = Singleton(lambda: AsyncExitStack())
     _sink = Singleton(without_raising, events)
-    _dialects = Singleton(lambda extra: DIALECTS | {d.name: d for d in extra}, extra_dialects)
+    _dialects = Singleton(
+        lambda extra: overlaid(DIALECTS, {d.name: d for d in extra}), extra_dialects
+    )
     _records = Singleton(written_records, extra_vendors)
     vendors: Provider[VendorDirectory] = Singleton(
         resolve_vendors, _records, _dialects, settings, environment

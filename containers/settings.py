@@ -47,7 +47,10 @@ _Dollars = Annotated[Decimal, Field(ge=0)]
 
 
 class _Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
+    # `Settings` has a validator for the whole, so a table builds its own only if it is used alone.
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, hide_input_in_errors=True, defer_build=True
+    )
 
 
 class PriceSettings(_Table):
@@ -174,6 +177,8 @@ class Settings(BaseSettings):
 
 class IsolatedSettings(Settings):
     """Arguments and defaults only, so that a test does not depend on who runs it."""
+
+    model_config = SettingsConfigDict(defer_build=True)
 
     @classmethod
     def settings_customise_sources(

@@ -11,7 +11,6 @@ from warmwire.adapters.codec.dialects import Dialect
 from warmwire.adapters.codec.target import dialect_of
 from warmwire.adapters.codec.vendors import (
     BUILT_IN,
-    LazyVendors,
     Vendor,
     VendorDirectory,
     compatible_host,
@@ -21,19 +20,17 @@ from warmwire.containers.networks import is_private
 from warmwire.containers.settings import PREFIX, Settings, VendorSettings
 from warmwire.domain.cost import Prices
 from warmwire.domain.errors import ConfigError
+from warmwire.domain.lazy import LazyMapping, overlaid
 from warmwire.domain.merging import merged
 from warmwire.domain.text import suggestion
 
 _RULE_TABLES = {"cache", "quirks"}
-_NOT_IN_THE_RECORD = {"api_key", "markers", "models", *_RULE_TABLES}
+_NOT_IN_THE_RECORD = {"api_key", "token_provider", "markers", "models", *_RULE_TABLES}
 
 
 def written_records(extra: Iterable[Vendor]) -> Mapping[str, Vendor]:
     """The built-in records and the application's, which replace any of the same id."""
-    added = {record.id: record for record in extra}
-    return LazyVendors(
-        lambda: dict.fromkeys((*BUILT_IN, *added)), lambda id: added.get(id) or BUILT_IN[id]
-    )
+    return overlaid(BUILT_IN, {record.id: record for record in extra})
 
 
 def resolve_vendors(
@@ -51,8 +48,8 @@ def resolve_vendors(
         record = _with_url_variables(_with_environment(record, variables), given, variables)
         return _kept_private(_with_settings(record, given, dialects) if given else record)
 
-    known = LazyVendors(lambda: dict.fromkeys((*records, *settings.vendors)), resolve)
-    listed = LazyVendors(
+    known = LazyMapping(lambda: dict.fromkeys((*records, *settings.vendors)), resolve)
+    listed = LazyMapping(
         lambda: dict.fromkeys(id for id in listed_ids() if id not in known),
         lambda id: known[own_id(id)] if own_id(id) in known else resolve(id),
     )
@@ -155,7 +152,7 @@ def _with_settings(
         cache = {"markers": "none", "promises_hits": False}
     # Applied last for every model, so that the user's word beats a built-in generation's.
     own = {"cache": merged(cache, given.cache), "quirks": given.quirks}
-    changes = given.model_dump(exclude_none=True, exclude=_NOT_IN_THE_RECORD)
+    changes = {name: v for name, v in given if v is not None and name not in _NOT_IN_THE_RECORD}
     if given.catalog_id:
         changes["tariff"] = None  # It is billed as the vendor that it now stands for.
     if given.token_provider and not changes.get("key_variables", record.key_variables):

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from warmwire.domain.errors import AuthError, ProviderConnectionError, ProviderError, QuotaError
 
@@ -10,8 +11,7 @@ _LONGEST_BACKOFF = 30.0
 _JITTER = 0.25
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class RetryPolicy:
+class RetryPolicy(Struct, frozen=True, kw_only=True):
     max_attempts: int
     max_retry_wait: float
 

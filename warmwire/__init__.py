@@ -1,18 +1,11 @@
 """One provider port between an agent loop and the model vendors."""
 
-# Each public name has one line here. `X as X` tells a type checker that it is exported.
-from importlib import import_module as _import_module
+# Each public name has a line here, and a lazy one has two.
+# `X as X` tells a type checker that it is exported.
 from types import ModuleType as _ModuleType
 from typing import TYPE_CHECKING
 
-from warmwire.adapters.calls.catalog import Catalog as Catalog
-from warmwire.adapters.calls.client import Client as Client
-from warmwire.adapters.calls.client import Sessions as Sessions
-from warmwire.adapters.calls.provider import ManagedProvider as ManagedProvider
-from warmwire.adapters.codec.response import coerce_args as coerce_args
-from warmwire.adapters.recording.recorder import RecordingTransport as RecordingTransport
-from warmwire.adapters.recording.replay import ReplayMismatchError as ReplayMismatchError
-from warmwire.adapters.recording.replay import ReplayTransport as ReplayTransport
+from warmwire.containers.loading import load as _load
 from warmwire.domain.bill import Bill as Bill
 from warmwire.domain.cache.advice import LifetimeAdvice as LifetimeAdvice
 from warmwire.domain.cache.report import CacheReport as CacheReport
@@ -68,8 +61,6 @@ from warmwire.domain.history.messages import ToolCall as ToolCall
 from warmwire.domain.history.messages import ToolChange as ToolChange
 from warmwire.domain.history.messages import ToolResult as ToolResult
 from warmwire.domain.history.messages import User as User
-from warmwire.domain.history.storage import dump_messages as dump_messages
-from warmwire.domain.history.storage import load_messages as load_messages
 from warmwire.domain.history.tools import Tool as Tool
 from warmwire.domain.history.tools import WebSearch as WebSearch
 from warmwire.domain.models import ModelFacts as ModelFacts
@@ -103,26 +94,45 @@ from warmwire.ports.transport import Timeouts as Timeouts
 from warmwire.ports.transport import Transport as Transport
 
 if TYPE_CHECKING:
+    from warmwire.adapters.calls.catalog import Catalog as Catalog
+    from warmwire.adapters.calls.client import Client as Client
+    from warmwire.adapters.calls.client import Sessions as Sessions
+    from warmwire.adapters.calls.provider import ManagedProvider as ManagedProvider
+    from warmwire.adapters.codec.response import coerce_args as coerce_args
     from warmwire.adapters.functions import tool as tool
+    from warmwire.adapters.recording.recorder import RecordingTransport as RecordingTransport
+    from warmwire.adapters.recording.replay import ReplayMismatchError as ReplayMismatchError
+    from warmwire.adapters.recording.replay import ReplayTransport as ReplayTransport
     from warmwire.adapters.transport.live import HttpxTransport as HttpxTransport
     from warmwire.containers.connect import connect as connect
     from warmwire.containers.live import Container as Container
     from warmwire.containers.settings import Settings as Settings
+    from warmwire.domain.history.storage import dump_messages as dump_messages
+    from warmwire.domain.history.storage import load_messages as load_messages
 else:
-    # Loaded on first use: httpx pulls in Rich, and dependency-injector pulls in FastAPI, wherever
-    # those are installed, and code that only builds requests should not wait for them.
+    # Loaded on first use, so code that only builds requests waits for no adapter or library.
     _LAZY = {
-        "Container": "containers.live",
-        "HttpxTransport": "adapters.transport.live",
-        "Settings": "containers.settings",
-        "connect": "containers.connect",
+        "Catalog": "adapters.calls.catalog",
+        "Client": "adapters.calls.client",
+        "Sessions": "adapters.calls.client",
+        "ManagedProvider": "adapters.calls.provider",
+        "coerce_args": "adapters.codec.response",
         "tool": "adapters.functions",
+        "RecordingTransport": "adapters.recording.recorder",
+        "ReplayMismatchError": "adapters.recording.replay",
+        "ReplayTransport": "adapters.recording.replay",
+        "HttpxTransport": "adapters.transport.live",
+        "connect": "containers.connect",
+        "Container": "containers.live",
+        "Settings": "containers.settings",
+        "dump_messages": "domain.history.storage",
+        "load_messages": "domain.history.storage",
     }
 
     def __getattr__(name: str) -> object:
         if name not in _LAZY:
             raise AttributeError(f"module 'warmwire' has no attribute {name!r}")
-        return getattr(_import_module(f"warmwire.{_LAZY[name]}"), name)
+        return globals().setdefault(name, getattr(_load(f"warmwire.{_LAZY[name]}"), name))
 
     def __dir__() -> list[str]:
         return __all__

@@ -6,7 +6,9 @@ read. Only a history that is past the model's window is retold as text, a piece 
 
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
+
+from msgspec import Struct
 
 from warmwire.domain.errors import ContextOverflowError, InvalidOutputError
 from warmwire.domain.history.cutting import (
@@ -39,8 +41,7 @@ _SHORTEST_PIECE = 1000
 _LEAST_GAIN, _NEARLY_FULL = 0.25, 0.8
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Sizing:
+class Sizing(Struct, frozen=True, kw_only=True):
     """A request's size and room, in tokens. `head` is the part that is tools and system prompt."""
 
     tokens: int

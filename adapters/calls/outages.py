@@ -1,9 +1,9 @@
 """Remembers which models are down, so that an outage is paid for once and not by every call."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from cachetools import LRUCache
+from msgspec import Struct
 
 from warmwire.adapters.calls.targets import ModelName
 from warmwire.domain.errors import ProviderError, RateLimitError
@@ -22,16 +22,14 @@ _BROKEN_STREAMS = 3
 _Key = tuple[ModelName] | tuple[ModelName, str | None]
 
 
-@dataclass(slots=True)
-class _Outage:
+class _Outage(Struct):
     since: float
     probe_at: float
     # The call that is finding out whether it is over.
     prober: object = None
 
 
-@dataclass(slots=True)
-class _Health:
+class _Health(Struct):
     # When the latest request that was answered in full had been sent.
     answered: float = 0
     broken_streams: int = 0

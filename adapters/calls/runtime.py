@@ -1,8 +1,9 @@
 """What all the calls of one client share, and how they are brought to an end together."""
 
 import asyncio
-from dataclasses import dataclass, field
 from typing import Protocol
+
+from msgspec import Struct, field
 
 from warmwire.adapters.calls.lessons import LessonBook
 from warmwire.adapters.calls.outages import Outages
@@ -82,8 +83,7 @@ class UnderWay:
                 ending.cancel()
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Runtime:
+class Runtime(Struct, frozen=True, kw_only=True):
     """What all of a client's tenants share: its ports, policies and bounded memories."""
 
     transport: Transport

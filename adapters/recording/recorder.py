@@ -40,6 +40,8 @@ class RecordingTransport:
     response is not saved.
     """
 
+    _is_recorder = True
+
     def __init__(
         self, transport: Transport, path: str | os.PathLike[str], *, clock: Clock | None = None
     ) -> None:

@@ -3,8 +3,9 @@
 import asyncio
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any, Literal
+
+from msgspec import Struct, field
 
 from warmwire.domain.cache.state import Session
 
@@ -12,8 +13,7 @@ from warmwire.domain.cache.state import Session
 _LONGEST_BATCH = 100
 
 
-@dataclass(frozen=True, slots=True)
-class Job:
+class Job(Struct, frozen=True):
     """One read, update or deletion. Whoever asked for it may cancel `outcome`, but not the job."""
 
     kind: Literal["read", "update", "delete"]

@@ -9,9 +9,10 @@ import ssl
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Generic, Protocol, TypeVar
 from urllib.parse import urlsplit
+
+from msgspec import Struct, field
 
 from warmwire.adapters.transport import faults
 from warmwire.adapters.transport.environment import is_url, load_certificates, proxy_for
@@ -28,8 +29,7 @@ class PooledConnection(Protocol):
 C = TypeVar("C", bound=PooledConnection)
 
 
-@dataclass(slots=True)
-class _Origin(Generic[C]):
+class _Origin(Struct, Generic[C]):
     proxy: str | None
     idle: deque[tuple[float, C]] = field(default_factory=deque)
 

@@ -1,7 +1,8 @@
 """When a pause may be bridged with refreshes, and when that has to stop."""
 
-from dataclasses import dataclass
 from decimal import Decimal
+
+from msgspec import Struct
 
 from warmwire.domain.bill import dollars
 from warmwire.domain.cache.advice import refresh_cost, refresh_interval
@@ -26,8 +27,7 @@ class Stop(Exception):
         self.cause = cause
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class RefreshPlan:
+class RefreshPlan(Struct, frozen=True, kw_only=True):
     """The refreshes that would bridge one pause. Each check raises `Stop` if they must end."""
 
     target: str

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import msgspec
+from msgspec import Struct
 
 from warmwire.domain.history.messages import Opaque, Part, ToolCall, ToolChange
 
@@ -79,8 +80,7 @@ class Entry(msgspec.Struct):
     is_filler: bool = False
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Checkpoint:
+class Checkpoint(Struct, frozen=True, kw_only=True):
     """Where repair stood just before the reply at `index`, with nothing left open.
 
     Nothing from there on can alter an earlier entry, so a later pass may start from here.
@@ -96,8 +96,7 @@ class Checkpoint:
     repairs: tuple[Repair, ...]
 
 
-@dataclass(slots=True, kw_only=True)
-class Bookmark:
+class Bookmark(Struct, kw_only=True):
     """Lets repair go on from `start`, and asks it for a new checkpoint at the index `wanted`."""
 
     start: Checkpoint | None

@@ -3,7 +3,9 @@
 import hashlib
 import re
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+
+from msgspec import Struct, field
 
 from warmwire.domain.history.entries import HistoryRules
 from warmwire.domain.history.messages import ToolChange
@@ -15,8 +17,7 @@ _DIGEST_LENGTH = 8
 _LONGEST_STEM = _LONGEST_NAME - _DIGEST_LENGTH - 1
 
 
-@dataclass(slots=True)
-class ToolNews:
+class ToolNews(Struct):
     """What the model has to be told at one `ToolChange`, by wire name."""
 
     shown: list[Tool] = field(default_factory=list)

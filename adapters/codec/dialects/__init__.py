@@ -1,17 +1,12 @@
 """Wire formats, one folder each. A dialect turns values into bytes and back, and does no I/O.
 
 `dialect` says what one must provide, `reply` what its decoder fills in, and `reading` what it makes
-of another client's request. `shared` holds helpers. A new folder is listed in `DIALECTS`.
+of another client's request. `shared` holds helpers. A new folder is listed in `_NAMES`, and is
+imported when it is first used.
 """
 
-from warmwire.adapters.codec.dialects import (
-    anthropic_messages,
-    bedrock_converse,
-    bedrock_invoke,
-    gemini,
-    openai_chat,
-    openai_responses,
-)
+from importlib import import_module
+
 from warmwire.adapters.codec.dialects.dialect import Dialect, Draft, Plan, Thought, Tooling, marker
 from warmwire.adapters.codec.dialects.reading import (
     MarkerSlot,
@@ -31,11 +26,16 @@ from warmwire.adapters.codec.dialects.shared.fields import (
     to_json,
 )
 from warmwire.adapters.codec.dialects.shared.think_tags import thinking_and_answer
+from warmwire.domain.lazy import LazyMapping
 
-DIALECTS = {
-    module.DIALECT.name: module.DIALECT
-    for module in (anthropic_messages, openai_responses, openai_chat, gemini, bedrock_converse)
-}
-# Those whose paths only Bedrock has. warmwire reads the second, and never writes it.
-BEDROCK_DIALECTS = (bedrock_converse.DIALECT, bedrock_invoke.DIALECT)
-READ_DIALECTS = (*DIALECTS.values(), bedrock_invoke.DIALECT)
+_NAMES = ("anthropic-messages", "openai-responses", "openai-chat", "gemini", "bedrock-converse")
+
+
+def _load(name: str) -> Dialect:
+    dialect: Dialect = import_module(f"{__name__}.{name.replace('-', '_')}").DIALECT
+    return dialect
+
+
+DIALECTS = LazyMapping(lambda: _NAMES, _load)
+# warmwire reads this one more, and never writes it.
+READ_DIALECTS = LazyMapping(lambda: (*_NAMES, "bedrock-invoke"), _load)

@@ -6,8 +6,9 @@ free-form JSON, such as a schema or a call's arguments, keeps its order, as the 
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any, Literal
+
+from msgspec import Struct, field
 
 from warmwire.adapters.codec.dialects.shared.fields import Json
 
@@ -18,8 +19,7 @@ _MARKER_FIELDS = ("cache_control", "prompt_cache_breakpoint")
 _NESTING_FIELDS = ("content", "output", "source", "tool_calls", "function", "image_url", "file")
 
 
-@dataclass(frozen=True, slots=True)
-class MarkerSlot:
+class MarkerSlot(Struct, frozen=True):
     """Where a marker can go in the body: on the last block of `holder[name]`."""
 
     holder: Json
@@ -32,8 +32,7 @@ class MarkerSlot:
         return blocks[-1]
 
 
-@dataclass(frozen=True, slots=True)
-class WireTurn:
+class WireTurn(Struct, frozen=True):
     """One of the body's messages, with its index there. `wire` is its content as blocks."""
 
     index: int
@@ -42,8 +41,7 @@ class WireTurn:
     slot: MarkerSlot | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Declared:
+class Declared(Struct, frozen=True):
     """One of the body's tools. `definition` is what it holds besides a name and a description."""
 
     name: str
@@ -52,8 +50,7 @@ class Declared:
     wire: Json
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Reading:
+class Reading(Struct, frozen=True, kw_only=True):
     """A request's parts, in the order in which a cache takes them. Markers are still in them.
 
     `settings` has the names of `CacheRules.depends_on`; `others` are further fields that a cache

@@ -14,7 +14,6 @@ import msgspec
 
 from warmwire.adapters.codec.ask import Expectation
 from warmwire.adapters.codec.dialects import (
-    BEDROCK_DIALECTS,
     READ_DIALECTS,
     Dialect,
     Json,
@@ -36,6 +35,10 @@ from warmwire.domain.errors import InvalidRequestError
 from warmwire.domain.request import CacheMode
 from warmwire.domain.text import mend_surrogates
 
+_DIALECTS = tuple(READ_DIALECTS.values())
+# Those whose paths only Bedrock has.
+_ON_BEDROCK = (READ_DIALECTS["bedrock-converse"], READ_DIALECTS["bedrock-invoke"])
+
 
 def dialect_at(url: str) -> Dialect | None:
     """The dialect of a model call to this URL. `None` for anything else, such as a token count."""
@@ -43,7 +46,7 @@ def dialect_at(url: str) -> Dialect | None:
         path = unquote(urlsplit(url).path).rstrip("/")
     except ValueError:
         return None
-    ends = ((d, end) for d in READ_DIALECTS for end in (d.path_end, d.model_in_path) if end)
+    ends = ((d, end) for d in _DIALECTS for end in (d.path_end, d.model_in_path) if end)
     return next((dialect for dialect, end in ends if re.search(f"(?:{end})$", path)), None)
 
 
@@ -52,7 +55,7 @@ def model_in(body: Any, url: str = "") -> str | None:
     model = body.get("model") if isinstance(body, dict) else None
     if isinstance(model, str) and model:
         return model
-    patterns = (d.model_in_path for d in READ_DIALECTS if d.model_in_path)
+    patterns = (d.model_in_path for d in _DIALECTS if d.model_in_path)
     return next((found[1] for p in patterns if (found := re.search(p, unquote(url)))), None)
 
 
@@ -71,9 +74,9 @@ def vendor_at(
     known = list(vendors.values() if isinstance(vendors, Mapping) else vendors)
     host, hosts = _host(url), _serving(url, model, known)
     makers = [v for v in known if _makes(v, model)]
-    if on_bedrock := dialect in BEDROCK_DIALECTS:
+    if on_bedrock := dialect in _ON_BEDROCK:
         # The path tells the vendor, in any region and behind any endpoint.
-        makers = [v for v in known if v.dialect == BEDROCK_DIALECTS[0].name]
+        makers = [v for v in known if v.dialect == _ON_BEDROCK[0].name]
         hosts = [v for v in hosts if v in makers]
     found = [v for v in hosts if v in makers] or hosts or makers or _serving(url, model, listed)
     vendor = next(iter(found), None)

@@ -12,12 +12,10 @@ from warmwire.adapters.codec.vendors import joined_url
 from warmwire.domain.errors import MalformedResponseError, ProviderError
 from warmwire.domain.usage import count
 
-_COUNT_FIELDS = [dialect.count_field for dialect in DIALECTS.values()]
 _COUNTING = "(?:count(?:ing)?[ _-]?tokens|token counting)"
-_CANNOT_COUNT = re.compile(
-    f"(?:n.t|un) ?support(?:ed for)? (?:the )?{_COUNTING}"
-    f"|{_COUNTING}(?: api)? (?:is )?(?:not |un)(?:supported|available)",
-    re.IGNORECASE,
+_CANNOT_COUNT = (
+    f"(?i)(?:n.t|un) ?support(?:ed for)? (?:the )?{_COUNTING}"
+    f"|{_COUNTING}(?: api)? (?:is )?(?:not |un)(?:supported|available)"
 )
 
 
@@ -39,7 +37,8 @@ def read_count(body: bytes) -> int | None:
         answer = parse_json(body)
     except (ValueError, MalformedResponseError):
         return None
-    given = map(answer.get, _COUNT_FIELDS) if isinstance(answer, dict) else ()
+    fields = (dialect.count_field for dialect in DIALECTS.values())
+    given = map(answer.get, fields) if isinstance(answer, dict) else ()
     counts = (count(value) for value in given if not str(value).startswith("-"))
     return next((known for known in counts if known is not None), None)
 
@@ -47,4 +46,4 @@ def read_count(body: bytes) -> int | None:
 def declines_to_count(error: ProviderError) -> bool:
     """Whether a refusal says that this model's tokens cannot be counted, whatever the request."""
     refused = error.kind in ("invalid_request", "not_found")
-    return refused and _CANNOT_COUNT.search(error.message) is not None
+    return refused and re.search(_CANNOT_COUNT, error.message) is not None

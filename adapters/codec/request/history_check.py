@@ -7,10 +7,10 @@ MessagePack tells NaN from null, which are sent alike but repaired differently.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from operator import is_
 
 import msgspec
+from msgspec import Struct, field
 from xxhash import xxh3_128
 
 from warmwire.domain.history.messages import Assistant, Message, Thinking, ToolCall
@@ -28,8 +28,7 @@ def pack(values: Sequence[object]) -> Packed:
     return b"".join(map(_to_msgpack, values)), _to_json_lines(values)
 
 
-@dataclass(frozen=True, slots=True)
-class HistoryCheck:
+class HistoryCheck(Struct, frozen=True):
     """Some messages, and what they held when they were seen."""
 
     messages: tuple[Message, ...] = ()

@@ -7,11 +7,12 @@ with the messages that the prefix was made from.
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from copy import deepcopy
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 import msgspec
 from cachetools import LRUCache, TTLCache
+from msgspec import Struct, field
 from xxhash import xxh3_128_digest
 
 from warmwire.adapters.codec.dialects import Json, Plan, to_json
@@ -41,8 +42,7 @@ _MOST_PIECES = 256
 _HOLE = b"\0"
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Prefix:
+class Prefix(Struct, frozen=True, kw_only=True):
     """The start of a history, as it was repaired and written for one target."""
 
     # All else that it depends on.
@@ -113,8 +113,7 @@ class Memo:
         return TenantMemo(self._prefixes, self._tools, tenant)
 
 
-@dataclass(frozen=True, slots=True)
-class TenantMemo:
+class TenantMemo(Struct, frozen=True):
     """One tenant's part of a memo. It shares the memo's bounds, and sees no other tenant's."""
 
     _prefixes: TTLCache[Hashable, Prefix]

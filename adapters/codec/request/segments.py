@@ -6,9 +6,9 @@ wrote can be cut in the same way as one of our own.
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
+from msgspec import Struct
 from xxhash import xxh3_64_intdigest
 
 from warmwire.adapters.codec.dialects import Dialect, Draft, Plan, given, to_json
@@ -22,8 +22,7 @@ ADDED_TOOLS = "added_tools"
 _SEEDS = {"user": 0, "assistant": 1, "result": 2, "system": 3, "tools": 4}
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Outline:
+class Outline(Struct, frozen=True, kw_only=True):
     """What a cache depends on in one request, in wire form and without markers."""
 
     tools: Iterable[tuple[str, str, Any]]  # Name, description and parameters.

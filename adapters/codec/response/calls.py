@@ -5,8 +5,9 @@ both in the middle of a call, so otherwise the reading that explains the most fr
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
+
+from msgspec import Struct, field
 
 from warmwire.adapters.codec.dialects import Block, Reply
 from warmwire.adapters.codec.response.arguments import (
@@ -35,8 +36,7 @@ class _Run(NamedTuple):
         return next(filter(None, map(str.lstrip, self.block.pieces)), "")[:1]
 
 
-@dataclass(eq=False)
-class _Call:
+class _Call(Struct, eq=False):
     """The runs that one reading takes for a call."""
 
     id: str = ""

@@ -4,8 +4,8 @@ from importlib import import_module
 
 import msgspec
 
-from warmwire.adapters.codec.vendors.directory import LazyVendors
 from warmwire.adapters.codec.vendors.record import Tariff, Vendor
+from warmwire.domain.lazy import LazyMapping
 
 # Each is named for its vendor's id. Beside it stands what the record was tested against.
 _FILES = {
@@ -46,7 +46,7 @@ def _load(vendor_id: str) -> Vendor:
     return msgspec.structs.replace(record, evidence=_FILES[vendor_id])
 
 
-BUILT_IN = LazyVendors(lambda: _FILES, _load)
+BUILT_IN = LazyMapping(lambda: _FILES, _load)
 VENDORS = BUILT_IN.values()
 
 

@@ -1,34 +1,12 @@
-"""Vendors by id. Each is built when it is first asked for, so a program pays for those it uses."""
+"""Vendors by id."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
-from functools import cache
+from collections.abc import Mapping
 
 from warmwire.adapters.codec.vendors.record import Vendor
+from warmwire.domain.lazy import LazyMapping
 
 
-class LazyVendors(Mapping[str, Vendor]):
-    """A mapping that asks for its `ids`, and `build`s each record, once and only if needed."""
-
-    def __init__(self, ids: Callable[[], Collection[str]], build: Callable[[str], Vendor]) -> None:
-        self._ids = cache(ids)
-        self._build = cache(build)
-
-    def __getitem__(self, vendor_id: str) -> Vendor:
-        if vendor_id not in self:
-            raise KeyError(vendor_id)
-        return self._build(vendor_id)
-
-    def __contains__(self, vendor_id: object) -> bool:
-        return vendor_id in self._ids()
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._ids())
-
-    def __len__(self) -> int:
-        return len(self._ids())
-
-
-class VendorDirectory(LazyVendors):
+class VendorDirectory(LazyMapping[Vendor]):
     """Every vendor that a spec can name.
 
     The `known` ones have a record or settings. The `listed` ones are the rest of the catalogue,

@@ -1,6 +1,7 @@
 """The ways in which hosts and models differ, in a group for each subject.
 
-`Quirks` joins the groups, so settings and records name a quirk without its group.
+`Quirks` joins the groups, so settings and records name a quirk without its group. A group
+is never made alone, so no time goes into writing its methods.
 """
 
 import re
@@ -17,7 +18,7 @@ OutputMechanism = Literal["native", "strict", "closed", "tool"]
 _Positive = Annotated[int, msgspec.Meta(gt=0)]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, init=False, repr=False, eq=False)
 class _AskingToThink:
     """How a model is told how hard to think."""
 
@@ -39,7 +40,7 @@ class _AskingToThink:
     reasoning_summary: bool = True
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, init=False, repr=False, eq=False)
 class _ReplayingThought:
     """What becomes of a model's thinking on later turns."""
 
@@ -59,7 +60,7 @@ class _ReplayingThought:
     no_reasoning: str = ""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, init=False, repr=False, eq=False)
 class _History:
     """What a history may hold, and in which order."""
 
@@ -93,7 +94,7 @@ class _History:
     max_image_side: _Positive | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, init=False, repr=False, eq=False)
 class _Tools:
     """How tools are declared, changed and chosen."""
 
@@ -122,7 +123,7 @@ class _Tools:
     shows_searches: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, init=False, repr=False, eq=False)
 class _Output:
     """How the reply's shape, length and randomness are asked for."""
 
@@ -143,7 +144,7 @@ class _Output:
     lacks: tuple[Literal["top_p", "stop", "seed", "parallel_tool_calls", "strict"], ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, init=False, repr=False, eq=False)
 class _Host:
     """How the host routes, bills and fails."""
 
