@@ -1,6 +1,7 @@
 """Keeps every test away from the real user's settings, keys and network."""
 
 import os
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -14,12 +15,12 @@ os.environ["NO_GCE_CHECK"] = "true"
 
 
 @pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch):
+def home(tmp_path_factory, monkeypatch):
     for name in list(os.environ):
         if name.startswith(_USERS_OWN) or name.upper().endswith(_USERS_OWN_ENDINGS):
             monkeypatch.delenv(name)
-    folder = tmp_path / "home"
-    folder.mkdir()
+    # Not `tmp_path`, which lists all the earlier tests' folders in order to number its own.
+    folder = Path(tempfile.mkdtemp(dir=tmp_path_factory.getbasetemp()))
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(folder / ".config"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(folder / ".cache"))

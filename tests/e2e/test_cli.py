@@ -24,6 +24,7 @@ async def test_the_demo_points_at_the_timestamp_and_prices_the_difference():
     assert with_cache < without
 
 
+@pytest.mark.long
 async def test_chat_sends_what_it_is_given_and_prints_text_as_text(tmp_path):
     vendor = testing.SimulatedVendor(["[bold]Hi\x1b]0;x\x07\x9b[/bold]"])
     (tmp_path / "a.png").write_bytes(b"png")
@@ -109,6 +110,7 @@ async def test_chat_replays_what_it_recorded(tmp_path):
         ]
     ),
 )
+@pytest.mark.long
 async def test_an_error_is_one_line_and_a_non_zero_exit(arguments, named):
     run = await warmwire(*arguments)
     assert run.returncode and named in run.stderr and run.stderr.count("\n") == 1
@@ -250,6 +252,7 @@ async def test_check_fails_when_a_new_tool_loses_the_cache():
         [("anthropic", False), ("openai", False), ("deepseek", False), ("anthropic", True)]
     ),
 )
+@pytest.mark.long
 async def test_check_states_its_price_first_and_fails_on_a_dead_cache(vendor_id, stripped):
     vendor = testing.SimulatedVendor(cache=testing.SimulatedCache(strip_markers=stripped))
     env = {f"{vendor_id.upper()}_API_KEY": "key"}

@@ -58,6 +58,7 @@ def test_the_calls_around_a_deep_one_are_kept_and_it_is_named(tmp_path):
 
 
 @pytest.mark.parametrize("note", ["[" * 999, '\\"[{' * 300_000, "\\", nested(200)], ids=range(4))
+@pytest.mark.long
 def test_brackets_in_text_and_nesting_within_the_limit_are_read(note, tmp_path):
     lines = [exchange(0, 1, 0, 5000, note=note), exchange(9, 3, 5000, 9, note=note)]
     assert verdicts(save_lines(tmp_path / "a", lines)) == ["first", "hit"]

@@ -36,6 +36,7 @@ async def replies_in(name, *, size=None, prices=FREE):
     return results
 
 
+@pytest.mark.long
 async def test_every_recorded_reply_decodes_alike_however_it_is_split(shared):
     names = [f"{path.parent.name}/{path.stem}" for path in FOLDER.glob("*/*.json")]
     results = [result for name in names for result in await replies_in(name)]

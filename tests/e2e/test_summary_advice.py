@@ -34,6 +34,7 @@ async def converse(turns, *, above=None, gap=10, restart_at=None, **options):
 @pytest.mark.parametrize(
     "options", [{}, {"cache": "long", "gap": 900}, {"keep_warm": True, "gap": 600}]
 )
+@pytest.mark.long
 async def test_the_saving_is_near_to_what_summarising_does_save(options):
     plain = await converse(34, **options)
     summarising = await converse(34, above=100_000, **options)

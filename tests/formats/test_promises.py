@@ -88,6 +88,7 @@ async def test_a_version_2_recording_replays():
     assert (result.text, result.attempts, replay.remaining) == ("Héllo", 2, 0)
 
 
+@pytest.mark.long
 async def test_a_version_1_recording_replays_and_is_explained():
     path = HERE / "recording-v1.json"
     async with testing.connect(transport=ww.ReplayTransport(path)) as client:

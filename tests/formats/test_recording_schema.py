@@ -20,6 +20,7 @@ def sample(version):
     return json.loads((HERE / f"recording-v{version}.json").read_text())
 
 
+@pytest.mark.long
 async def test_a_stored_field_that_is_unknown_today_does_no_harm(tmp_path):
     path, document = tmp_path / "r.json", sample(2)
     path.write_text(json.dumps(document))

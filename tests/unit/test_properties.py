@@ -152,6 +152,7 @@ def paths_in(value, path=()):
 @pytest.mark.parametrize("vendor", quick_first(vendor for vendor in VENDORS if vendor != "bedrock"))
 @settings(seeded, max_examples=150)
 @given(junk=values, data=st.data())
+@pytest.mark.long
 async def test_junk_in_any_field_gives_a_result_or_a_typed_error(vendor, junk, data):
     body = stream_of(vendor, "So", thinking="Hm", args=["{}"])
     texts = [block.removeprefix(b"data: ") for block in body.split(b"\n\n")[:-1]]

@@ -59,6 +59,7 @@ async def test_a_deadline_holds_while_the_reader_dawdles():
             await stream.collect()
 
 
+@pytest.mark.long
 async def test_a_deadline_holds_for_a_registered_provider_and_leaves_the_task_uncancelled():
     class Slow(testing.FakeProvider):
         async def execute(self, request):

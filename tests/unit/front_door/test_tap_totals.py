@@ -18,6 +18,7 @@ def tapped(handler):
     return tap, tap.attach(client), events
 
 
+@pytest.mark.long
 def test_the_summaries_add_up_to_every_call_however_many_are_forgotten():
     tap, client, events = tapped(lambda _: httpx.Response(200, json=REPLY))
     for number in range(2300):
