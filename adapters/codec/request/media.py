@@ -47,8 +47,11 @@ def _objection(media: Image | Document, target: Target) -> str | None:
         return _not_known_to_take("pdfs", target) if facts.supports_pdfs is False else None
     if not facts.supports_images:
         return _not_known_to_take("images", target)
-    if media.url and target.dialect.image_urls == "none":
-        return f"an image's URL, which {target.dialect.name} does not take; give the image's bytes"
+    if media.url and (
+        target.dialect.image_urls == "none" or not target.vendor.quirks.fetches_images
+    ):
+        where = f"{target.vendor.id} does not take over {target.dialect.name}"
+        return f"an image's URL, which {where}; give the image's bytes"
     if media.url and target.dialect.image_urls == "typed" and not media.media_type:
         return (
             f"an image's URL with no media type, which {target.dialect.name} needs; "

@@ -91,6 +91,8 @@ class _History:
     after_results: AfterResults | None = None
     # Whether the host takes PDFs over Chat.
     file_parts: bool = True
+    # Whether the host fetches an image from its URL, where the dialect can give one.
+    fetches_images: bool = True
     max_image_side: _Positive | None = None
 
 

@@ -80,6 +80,7 @@ VENDOR = Vendor(
         ("gemini", {"quirks": {"tier_header": _TIER_HEADER, "tiers": {"standard": ""}}}),
         # These are documented for Anthropic's own API only.
         ("claude", {"cache": {"prewarm": False}, "quirks": {"explains_misses": False}}),
+        ("claude", {"quirks": {"fetches_images": False}}),
         ("claude", {"quirks": {"tiers": {"priority": "", "standard": ""}}}),
     ),
     host_pattern=r"(?:.+-)?aiplatform\.(?:.+\.)?googleapis\.com",

@@ -10,7 +10,9 @@ CLAUDE, GEMINI = "anthropic/claude-sonnet-5", "gemini/gemini-3.5-flash"
 
 
 async def body_for(spec, *history):
-    settings = ww.Settings(vendors={"bedrock": {"region": "us-east-1"}})
+    vertex = {"project": "p", "models": {"claude-sonnet-5": {"supports_images": True}}}
+    vendors = {"bedrock": {"region": "us-east-1"}, "vertex": vertex}
+    settings = ww.Settings(vendors=vendors)
     async with testing.connect(settings) as client:
         return (await client.provider(spec).prepare(ww.Request(history))).body.decode()
 
@@ -19,6 +21,7 @@ async def body_for(spec, *history):
     ("spec", "written"),
     [
         (CLAUDE, f'"source":{{"type":"url","url":"{URL}"}}'),
+        ("vertex/gemini-3.5-flash", f'"fileUri":"{URL}"'),
         (GEMINI, f'"fileData":{{"mimeType":"image/png","fileUri":"{URL}"}}'),
     ],
 )
@@ -33,6 +36,7 @@ async def test_the_url_is_sent_from_a_message_and_from_a_result(spec, written):
     ("spec", "url", "advice"),
     [
         ("bedrock/us.anthropic.claude-sonnet-5", URL, "give the image's bytes"),
+        ("vertex/claude-sonnet-5", URL, "give the image's bytes"),
         (GEMINI, "https://example.com/cat", "no media type"),
     ],
 )
