@@ -44,7 +44,7 @@ class Request:
     """What is asked of a model for one turn. It is frozen, and copies the lists it is given.
 
     An option that a model lacks or refuses, such as `temperature` or `seed`, is left out and
-    reported as a `Repair`.
+    reported as a `Repair`. A reply is still cut at `stop`, but may then hold parallel calls.
 
     Attributes:
         messages: The history, or one string.

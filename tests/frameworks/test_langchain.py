@@ -306,8 +306,17 @@ def test_what_cannot_be_done_is_refused_by_name(model):
         model.invoke(
             ["Hi", HumanMessage([{"type": "audio", "base64": "AA==", "mime_type": "audio/wav"}])]
         )
-    with pytest.warns(UserWarning, match="does not use api_key"):
-        ChatWarmwire(model=CLAUDE, api_key="s3cret")
+    with pytest.warns(UserWarning, match="does not use max_retries"):
+        ChatWarmwire(model=CLAUDE, max_retries=2)
+    with pytest.raises(TypeError, match="base_url"):
+        ChatWarmwire(model=CLAUDE, settings=ww.Settings(), base_url="http://127.0.0.1:1/v1")
+
+
+def test_a_key_and_a_host_are_taken_as_other_chat_models_take_them():
+    with (vendor := testing.SimulatedVendor(["Hello."])).listen() as url:
+        model = ChatWarmwire(model=CLAUDE, api_key="s3cret", base_url=f"{url}/v1")
+        assert model.invoke("Hi").text == "Hello."
+    assert vendor.requests[0].headers["x-api-key"] == "s3cret" and "s3cret" not in repr(model)
 
 
 def test_typed_output_is_parsed_and_its_failure_is_langchains(vendor, model):

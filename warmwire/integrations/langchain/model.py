@@ -48,7 +48,8 @@ class ChatWarmwire(BaseChatModel):
     ends. That one, like any from `warmwire.sync`, serves every thread and event loop. With an async
     client, make the model on the client's loop; blocking calls then work from other threads only.
 
-    `options` holds any further field of `warmwire.Request`. A call takes them all as keywords.
+    `api_key` and `base_url` are short for those settings of the model's vendor. `fallback` lists
+    other specs. `options` holds any further field of `warmwire.Request`, as can a call's keywords.
     """
 
     model: str | None = None
@@ -74,6 +75,13 @@ class ChatWarmwire(BaseChatModel):
     def __init__(self, model: str | None = None, **fields: Any) -> None:
         if fields.get("client") is not None and fields.get("settings") is not None:
             raise TypeError("give a client or settings, not both; a client has its own settings")
+        if fields.get("client") is None and fields.get("settings") is None:
+            # As other chat models take them.
+            if host := {name: fields.pop(name) for name in fields.keys() & {"api_key", "base_url"}}:
+                vendor = (model or ww.Settings().model).partition("/")[0]
+                fields["settings"] = ww.Settings(vendors={vendor: host})
+        elif "base_url" in fields:
+            raise TypeError("beside a client or settings, base_url must be in those settings")
         if unknown := sorted(fields.keys() - type(self).model_fields.keys()):
             warnings.warn(
                 f"ChatWarmwire does not use {', '.join(unknown)}. Keys, hosts and retries go in "
