@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import sys
 import threading
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from concurrent.futures import CancelledError, Future
@@ -91,11 +92,12 @@ class Bridge:
     def close(self) -> None:
         """Refuse new work, close what was opened, and stop the thread."""
         self._check_caller()
+        failed = sys.exception() is not None
         with self._handing_over:
             first, self._closing = not self._closing, True
         try:
             if first:
-                asyncio.run_coroutine_threadsafe(self._opened.aclose(), self._loop).result()
+                asyncio.run_coroutine_threadsafe(self._unwind(failed), self._loop).result()
         finally:
             if first:
                 self._loop.call_soon_threadsafe(self._loop.stop)
@@ -106,6 +108,13 @@ class Bridge:
             if self._closing:
                 raise BridgeClosed(CLOSED)
             return asyncio.run_coroutine_threadsafe(start(), self._loop)
+
+    async def _unwind(self, failed: bool) -> None:
+        """Close what was opened, which may ask whether the caller's block failed."""
+        with suppress(BridgeClosed):
+            async with self._opened:
+                if failed:
+                    raise BridgeClosed(CLOSED)
 
     def _check_caller(self) -> None:
         if os.getpid() != self._process:
