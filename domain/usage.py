@@ -43,6 +43,8 @@ _is_number = re.compile(r"\s*[0-9]+(?:\.[0-9]+)?\s*").fullmatch
 
 def count(value: object) -> int | None:
     """A vendor's number as a count, even if it is in a string. Anything else is unknown."""
+    if value is None or (type(value) is int and 0 <= value <= _LARGEST_COUNT):
+        return value
     if isinstance(value, str) and _is_number(value):
         value = float(value)
     if isinstance(value, bool) or not isinstance(value, int | float) or value != value:

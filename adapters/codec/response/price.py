@@ -120,7 +120,7 @@ def _special_rates(envelope: Mapping[str, Any], expected: Expectation) -> Iterat
     )
     tables = [place for place in places if isinstance(place, Mapping)]
     for kind, fields in _RATE_FIELDS.items():
-        names = (_name_in(table.get(field)) for table in tables for field in fields)
+        names = (_name_in(table[field]) for table in tables for field in fields if field in table)
         if (name := next(filter(None, names), "")) not in tariffs.STANDARD:
             yield kind, name
     # Declared prices are those of the user's own region.
