@@ -18,20 +18,27 @@ _PAGE = ROOT / "docs/performance.md"
 _CHART = ROOT / "docs/images/cpu.svg"
 _BEGIN, _END = "<!-- begin generated -->", "<!-- end generated -->"
 _OPEN_FILES = 8192
+_PEERS_HELP = (
+    "fastest: the SDKs, and LiteLLM on Chat's histories; usual: pydantic-ai and LiteLLM too, "
+    "except on call and crowd, where they take minutes; all: everyone everywhere"
+)
 
 
 def _arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.cpu", description=__doc__)
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks.cpu",
+        description=__doc__,
+        formatter_class=argparse.ArgumentDefaultsHelpFormatter,
+    )
     add = parser.add_argument
-    add("--write", action="store_true", help="refresh the tables and the chart in docs/")
+    add("--write", action="store_true", help="refresh the table and the chart in docs/")
     add("--workload", action="append", choices=WORKLOADS, help="run only this; may be repeated")
     add("--dialect", action="append", choices=MODELS, help="run only this")
-    add("--peers", choices=get_args(Peers), default="usual", help="where the slower peers run")
-    add("--no-skips", dest="peers", action="store_const", const="all", help="as --peers all")
+    add("--peers", choices=get_args(Peers), default="usual", help=_PEERS_HELP)
     add("--tiny", action="store_true", help="only install, and check every row at a tiny size")
     add("--seconds", type=float, default=1, help="CPU for each contender on each workload")
     add("--rounds", type=int, default=11, help="the most rounds that this CPU buys")
-    add("--cache", type=Path, default=user_cache_path("warmwire-benchmark"), help="environments")
+    add("--cache", type=Path, default=user_cache_path("warmwire-benchmark"), help="for installs")
     arguments = parser.parse_args()
     if arguments.write and (arguments.workload or arguments.dialect or arguments.tiny):
         parser.error("--write needs a full run")
@@ -67,8 +74,8 @@ def main() -> None:
         for dialect in arguments.dialect or MODELS:
             start = partial(processes.worker, environments, server, dialect)
             rows += rounds.run(dialect, workloads, arguments.peers, start, allowance)
-    report = f"{conditions.describe(environments)}\n\n{tables.markdown(rows)}"
-    print(report)
+    report = f"{conditions.describe(environments)}\n\n{tables.summary(rows)}"
+    print(f"{tables.details(rows)}\n\n{report}")
     if arguments.write:
         _write(report, rows)
 

@@ -22,29 +22,37 @@ def ratio(row: Row, ours: Contender, peer: Contender) -> str:
     return f"{int(row.cpu(peer) / row.cpu(ours) * 10) / 10}{TIMES}"
 
 
-def markdown(rows: Sequence[Row]) -> str:
-    sections = ["### The fastest peer's CPU over warmwire's", _ratios(rows)]
-    for dialect, group in groupby(rows, lambda row: row.dialect):
-        sections += [f"### CPU on `{dialect}`", _figures(list(group))]
-    return "\n\n".join(sections)
+def summary(rows: Sequence[Row]) -> str:
+    """The page's table: for each dialect and HTTP library, the ratio and then warmwire's CPU."""
 
-
-def _ratios(rows: Sequence[Row]) -> str:
-    def line(row: Row) -> list[str]:
+    def cells(row: Row) -> list[str]:
         installed, on_aiohttp = row.fastest_peer(aiohttp=False), row.fastest_peer(aiohttp=True)
+        ratios = (ratio(row, WARMWIRE_AIOHTTP, peer) for peer in (installed, on_aiohttp))
         return [
-            row.workload.title,
-            f"`{row.dialect}`",
-            ratio(row, WARMWIRE, installed),
-            ratio(row, WARMWIRE_AIOHTTP, installed),
-            ratio(row, WARMWIRE_AIOHTTP, on_aiohttp),
+            f"**{ratio(row, WARMWIRE, installed)}** {figure(row, WARMWIRE)}",
+            "**{}** ({}) {}".format(*ratios, figure(row, WARMWIRE_AIOHTTP)),
         ]
 
-    workloads = dict.fromkeys(row.workload for row in rows)
+    lines: dict[str, list[str]] = {}
+    for row in rows:
+        lines.setdefault(_title(row), []).extend(cells(row))
+    dialects = dict.fromkeys(row.dialect.partition("-")[2].title() for row in rows)
     return _table(
-        ["Workload", "Dialect", "Both as installed", "warmwire on aiohttp", "Both on aiohttp"],
-        (line(row) for workload in workloads for row in rows if row.workload == workload),
+        ["Workload", *(name for d in dialects for name in (d, f"{d}, aiohttp"))],
+        ([title, *line] for title, line in lines.items()),
     )
+
+
+def details(rows: Sequence[Row]) -> str:
+    """Every contender's CPU, with its number of rounds in brackets, and peak memory."""
+    return "\n\n".join(
+        f"CPU on `{dialect}`:\n\n{_figures(list(group))}"
+        for dialect, group in groupby(rows, lambda row: row.dialect)
+    )
+
+
+def _title(row: Row) -> str:
+    return row.workload.title + (", a delta" if row.workload.per_delta else "")
 
 
 def _figures(rows: Sequence[Row]) -> str:
@@ -54,7 +62,7 @@ def _figures(rows: Sequence[Row]) -> str:
     contenders = list(max(rows, key=lambda row: len(row.samples)).samples)
     lines = []
     for row in rows:
-        title = row.workload.title + (", a delta" if row.workload.per_delta else "")
+        title = _title(row)
         cpu = {c: f"{figure(row, c)} ({len(samples)})" for c, samples in row.samples.items()}
         lines.append(line(title, cpu))
         if row.workload.streams > 1:
