@@ -61,6 +61,13 @@ def test_a_fork_adds_only_its_own_calls_to_its_parents(turns_of):
     assert len(turns_of("codex/fork.jsonl", "codex/parent.jsonl")) == 49
 
 
+def test_rollouts_joined_into_one_file_read_as_they_do_apart(shared, turns_of, tmp_path):
+    names = ["codex/parent.jsonl", "codex/fork.jsonl", "codex/switch.jsonl"]
+    joined = tmp_path / "joined"
+    joined.write_bytes(b"".join((shared / "logs/more" / name).read_bytes() for name in names))
+    assert report(joined)["turns"] == turns_of(*names)
+
+
 def test_an_advisors_iteration_is_paid_at_its_own_models_price(turns_of):
     (turn,) = turns_of("vcr/advisor.yaml")
     assert Decimal(turn["cost"]) * 10**6 == (2390 * 2 + 121 * 10) + (2518 * 5 + 22 * 25)

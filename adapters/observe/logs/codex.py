@@ -106,6 +106,11 @@ class _Rollout:
         self._asked_at: str | None = None
         self._rollbacks = 0
 
+    def is_ended_by(self, line: _RolloutLine) -> bool:
+        """Whether another session begins here, as it does in rollouts that `cat` has joined."""
+        is_another = line.type == "session_meta" and line.payload.id != self._id
+        return is_another and self._total is not None and not self._in_copy
+
     def take(self, line: _RolloutLine) -> Found:
         payload = line.payload
         if self._in_copy:
@@ -191,7 +196,15 @@ def _recognises(line: Clue) -> bool:
 
 
 def _read(file: BinaryIO, name: str, _find: FindTarget) -> Found:
-    return found_in(typed_lines(file, _RolloutLine), _Rollout(name).take)
+    rollout = _Rollout(name)
+
+    def take(line: _RolloutLine) -> Found:
+        nonlocal rollout
+        if rollout.is_ended_by(line):
+            rollout = _Rollout(name)
+        return rollout.take(line)
+
+    return found_in(typed_lines(file, _RolloutLine), take)
 
 
 def _folders(environment: Mapping[str, str], home: Path) -> list[Path]:
