@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from warmwire.domain.bill import Bill, Billed
+from warmwire.domain.cache.comparison import Comparison
 from warmwire.domain.cache.report import CacheReport
 from warmwire.domain.cache.send import Status
-from warmwire.domain.cache.verdict import Comparison
 from warmwire.domain.history.entries import Repair
 from warmwire.domain.text import tokens_in_words
 from warmwire.domain.usage import Usage

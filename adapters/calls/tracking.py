@@ -15,11 +15,13 @@ from cachetools import TTLCache
 from warmwire.adapters.codec.request import Encoded
 from warmwire.domain.cache import ledger
 from warmwire.domain.cache.baselines import look_ahead
+from warmwire.domain.cache.comparison import Comparison
+from warmwire.domain.cache.foresight import forecast
 from warmwire.domain.cache.ledger import NO_STORE
 from warmwire.domain.cache.report import CacheReport, Forecast
 from warmwire.domain.cache.send import Ending, Send
 from warmwire.domain.cache.state import Baseline, Invalidation, Session
-from warmwire.domain.cache.verdict import Comparison, forecast, unjudged
+from warmwire.domain.cache.verdict import unjudged
 from warmwire.domain.events import CacheMiss, cold_cache
 from warmwire.domain.text import printable
 from warmwire.ports.clock import Clock

@@ -13,12 +13,12 @@ from warmwire.adapters.observe.lineage import Branch, is_next_turn, parent_of, q
 from warmwire.adapters.observe.near_copies import NearCopy, RecentHeads
 from warmwire.domain.bill import Bill
 from warmwire.domain.cache import journal, ledger
+from warmwire.domain.cache.comparison import Comparison, Repeat
 from warmwire.domain.cache.prefixes import Prefixes, Sighting
 from warmwire.domain.cache.report import CacheReport
 from warmwire.domain.cache.send import Ending, Send
 from warmwire.domain.cache.state import Invalidation, Session, Totals
 from warmwire.domain.cache.summary import SessionSummary, summarize
-from warmwire.domain.cache.verdict import Comparison, Repeat
 from warmwire.domain.history.messages import Assistant
 
 FORGOTTEN = "(forgotten)"

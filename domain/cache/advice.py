@@ -6,9 +6,9 @@ from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from warmwire.domain.bill import dollars
+from warmwire.domain.cache.comparison import Comparison
 from warmwire.domain.cache.send import Send
 from warmwire.domain.cache.state import Totals
-from warmwire.domain.cache.verdict import Comparison
 from warmwire.domain.cost import Prices, Rates, rates_for
 from warmwire.domain.usage import Usage
 

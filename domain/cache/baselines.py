@@ -1,11 +1,11 @@
 """Sets a request against its session's baseline, and works out the baseline that it leaves."""
 
 from warmwire.domain.cache import journal
+from warmwire.domain.cache.comparison import Comparison, Repeat, Switch, is_side_call
 from warmwire.domain.cache.fingerprint import IMAGES, Change, compare, excerpt, messages_in
 from warmwire.domain.cache.report import CacheReport
 from warmwire.domain.cache.send import Ending, Send
 from warmwire.domain.cache.state import RELEASE, Baseline, Invalidation, Session
-from warmwire.domain.cache.verdict import Comparison, Repeat, Switch, is_side_call
 from warmwire.domain.usage import Usage, reports_cache
 
 

@@ -10,11 +10,12 @@ from warmwire.domain.bill import Bill
 from warmwire.domain.cache import journal
 from warmwire.domain.cache.advice import add_to_bills
 from warmwire.domain.cache.baselines import last_target, look_ahead, next_baseline, spend_excuse
+from warmwire.domain.cache.comparison import Comparison
 from warmwire.domain.cache.fingerprint import Change
 from warmwire.domain.cache.report import CacheReport
 from warmwire.domain.cache.send import Ending, Send
 from warmwire.domain.cache.state import Session, StandIn
-from warmwire.domain.cache.verdict import Comparison, Evidence, judge, unjudged
+from warmwire.domain.cache.verdict import Evidence, judge, unjudged
 from warmwire.domain.cost import input_cost, multiplied
 from warmwire.domain.usage import reports_cache
 

@@ -1,18 +1,17 @@
 """Judges a call against the one before it, by the first row of a table that applies.
 
 `_ROWS` lists that table's rows in order, each as a function. The rows that can be known before a
-call is sent share `_foreseen`. `_foreseen_cause` tells them apart, and the forecast uses it too.
+call is sent share `_foreseen`, which asks `foresight`.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from typing import NamedTuple
 
-from warmwire.domain.cache.fingerprint import IMAGES, Change, Excerpt
-from warmwire.domain.cache.report import CacheReport, Cause, Forecast
-from warmwire.domain.cache.rules import LONGEST_LIFETIME, CacheRules
-from warmwire.domain.cache.state import Baseline, Invalidation
+from warmwire.domain.cache.comparison import Comparison, is_side_call
+from warmwire.domain.cache.fingerprint import IMAGES
+from warmwire.domain.cache.foresight import can_miss, foreseen_miss
+from warmwire.domain.cache.report import CacheReport, Cause
+from warmwire.domain.cache.rules import CacheRules
 from warmwire.domain.cost import Rates
 from warmwire.domain.usage import Usage, hit_ratio, reports_cache
 
@@ -28,15 +27,6 @@ _MISSES_BEFORE_ALARM = 3
 _UNREAD_BEFORE_ALARM = 5
 # A marker finds an entry about this many messages back, and no further.
 _LOOKBACK = 10
-_BY_KIND: dict[str, tuple[Cause, str]] = {
-    "reordered": ("changed", "the order of the tools changed at {path}; send them in one order"),
-    "toolset": (
-        "declared",
-        "the set of tools changed at {path}; a ToolChange in the history would keep the cache",
-    ),
-    "added": ("declared", "{path} had to join the list of tools, as this model has no other way"),
-    "rewound": ("rewound", "the conversation went back to {path}"),
-}
 # What a vendor's reason for a miss says was changed. Its other reasons name no cause.
 _BY_VENDOR_REASON: dict[str | None, tuple[Cause, str]] = {
     "tools_changed": ("changed", "the tools changed"),
@@ -44,81 +34,6 @@ _BY_VENDOR_REASON: dict[str | None, tuple[Cause, str]] = {
     "messages_changed": ("changed", "an earlier message changed"),
     "model_changed": ("switched", "the model was switched"),
 }
-
-
-class Switch(NamedTuple):
-    """The model that a conversation has just left, and the tokens that are still cached there."""
-
-    target: str
-    tokens: int
-
-
-def is_side_call(tokens: int, conversation: int) -> bool:
-    """Whether a prompt is too small to hold the conversation, by any model's way of counting."""
-    return tokens < conversation / 2
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Repeat:
-    """What a request has in common with earlier ones, whether or not they were cached."""
-
-    # The share of its bytes that were sent before, and the seconds since that was last served.
-    share: float = 0
-    pause: float | None = None
-    # How many such repeats in a row have read nothing.
-    unread: int = 0
-    # Where it leaves the earlier ones, unless it only adds to one of them.
-    departure: str | None = None
-
-    def tokens(self, usage: Usage) -> int:
-        return int(min(self.share, 1) * (usage.input_tokens or 0))
-
-    def unread_after(self, usage: Usage, rules: CacheRules) -> int:
-        """`unread`, with this request counted."""
-        if usage.cache_read_input_tokens:
-            return 0
-        soon = self.pause is not None and self.pause <= rules.surely_kept_for
-        return self.unread + (soon and self.tokens(usage) >= rules.least_cached)
-
-
-@dataclass(slots=True, kw_only=True)
-class Comparison:
-    """A request set against its session's baseline, at the moment when it is sent."""
-
-    sent_at: float
-    declarations: int = 0
-    baseline: Baseline | None = None
-    change: Change | None = None
-    declared: Sequence[Invalidation] = ()
-    excerpt: Excerpt | None = None
-    # Whether another release of warmwire wrote the baseline.
-    upgraded: bool = False
-    # Whether this model is known to have a cache, even if it gives no counts.
-    has_cache: bool = False
-    repeat: Repeat = Repeat()
-    # With no baseline: the model that the session used last, if it has used another.
-    previous_target: str | None = None
-    switch: Switch | None = None
-    # How many messages of a tool loop with thinking the vendor is about to rewrite.
-    thinking_dropped_from: int = 0
-    # What would prevent an expiry, of the things that are not in use yet.
-    remedies: Sequence[str] = ()
-
-    @property
-    def expired(self) -> bool:
-        return bool(self.lifetime) and self.gap > self.lifetime
-
-    @property
-    def lifetime(self) -> float:
-        """The longest that the baseline's entry can last, or 0 if nothing shows a cache."""
-        if not self.baseline:
-            return 0
-        cached = self.has_cache or self.baseline.ever_reported
-        return self.baseline.lifetime or (LONGEST_LIFETIME if cached else 0)
-
-    @property
-    def gap(self) -> float:
-        return self.sent_at - self.baseline.refreshed_at if self.baseline else 0.0
 
 
 @dataclass(slots=True, kw_only=True)
@@ -194,17 +109,6 @@ def unjudged(reason: str, usage: Usage) -> CacheReport:
     return CacheReport(reason=reason, hit_ratio=hit_ratio(usage))
 
 
-def forecast(comparison: Comparison) -> Forecast:
-    baseline = comparison.baseline
-    in_the_way = comparison.change or comparison.expired
-    if in_the_way and _can_miss(comparison) and (miss := _foreseen_miss(comparison)):
-        return miss
-    if not baseline or not baseline.tokens:
-        return Forecast(read_tokens=0, reason="nothing is known to be cached yet")
-    reason = f"the prefix is intact, so {baseline.tokens:,} tokens should be read"
-    return Forecast(read_tokens=baseline.tokens, reason=reason)
-
-
 def _never_reads(evidence: Evidence) -> CacheReport | None:
     comparison, rules, usage = evidence.comparison, evidence.rules, evidence.usage
     if evidence.lacks_markers and evidence.cache_untouched and not evidence.expected:
@@ -268,7 +172,7 @@ def _model_switched(evidence: Evidence) -> CacheReport | None:
 
 
 def _no_baseline(evidence: Evidence) -> CacheReport | None:
-    if _can_miss(evidence.comparison):
+    if can_miss(evidence.comparison):
         return None
     if evidence.lacks_markers and evidence.cache_untouched:
         reason = "the request had no cache markers, so nothing was cached"
@@ -315,7 +219,7 @@ def _named_by_the_vendor(evidence: Evidence) -> CacheReport | None:
 
 def _foreseen(evidence: Evidence) -> CacheReport | None:
     comparison = evidence.comparison
-    if not ((why := _foreseen_miss(comparison)) and why.cause):
+    if not ((why := foreseen_miss(comparison)) and why.cause):
         return None
     unavoidable = why.path == IMAGES or comparison.upgraded
     alarm = (why.cause == "changed" and not unavoidable) or _tools_churn(comparison)
@@ -386,68 +290,8 @@ _ROWS = (
 )
 
 
-def _can_miss(comparison: Comparison) -> bool:
-    """Whether there is a count to fall short of, or else hashes that show a change."""
-    baseline = comparison.baseline
-    return bool(baseline and (baseline.tokens or (baseline.uncounted and comparison.change)))
-
-
 def _tools_churn(comparison: Comparison) -> bool:
     baseline, change = comparison.baseline, comparison.change
     if comparison.declared or not (baseline and change and change.kind == "toolset"):
         return False
     return baseline.toolset_misses + 1 >= _MISSES_BEFORE_ALARM
-
-
-def _foreseen_miss(comparison: Comparison) -> Forecast | None:
-    """A miss that could be seen coming before the call was sent."""
-    if not (found := _foreseen_cause(comparison)):
-        return None
-    change, seen = comparison.change, comparison.excerpt
-    return Forecast(
-        cause=found[0],
-        reason=found[1],
-        read_tokens=0 if comparison.expired else None,
-        path=change.path if change else None,
-        offset=seen.offset if seen else None,
-        before=seen.before if seen else None,
-        after=seen.after if seen else None,
-    )
-
-
-def _foreseen_cause(comparison: Comparison) -> tuple[Cause, str] | None:
-    if comparison.declared:
-        return "declared", f"declared by {', '.join(map(str, comparison.declared))}"
-    if change := comparison.change:
-        if comparison.upgraded and change.kind in ("changed", "reordered"):
-            # A system block is hashed as its caller wrote it, so an edit is the likelier cause.
-            cause: Cause = "changed" if change.path.startswith("system") else "declared"
-            return cause, (
-                f"{change.path} differs after an upgrade of warmwire, which may write it in "
-                "other bytes; that costs one miss"
-            )
-        return _cause_of(change, comparison.excerpt)
-    if comparison.expired:
-        pause = f"the entry expired during a pause of {comparison.gap:.0f} s"
-        remedies = " or ".join(comparison.remedies)
-        return "expired", f"{pause}; consider {remedies}" if remedies else pause
-    return None
-
-
-def _cause_of(change: Change, seen: Excerpt | None) -> tuple[Cause, str]:
-    if change.kind != "changed":
-        cause, reason = _BY_KIND[change.kind]
-        return cause, reason.format(path=change.path)
-    if change.path == IMAGES:
-        return "changed", (
-            f"{IMAGES} changed: this model rewrites its cached messages when a conversation "
-            "gains its first image or loses its last"
-        )
-    where = f" at offset {seen.offset}" if seen else ""
-    remedy = "keep it stable"
-    if change.path.startswith("system"):
-        remedy = "say what is new in a System message instead"
-    return "changed", (
-        f"{change.path} changed{where} after it was sent; "
-        f"{remedy}, or declare it with record_invalidation"
-    )

@@ -20,11 +20,11 @@ from warmwire.adapters.observe.logs.providers import counted_twice
 from warmwire.adapters.observe.observer import Observer, PendingCall, memory_of
 from warmwire.domain.bill import Bill
 from warmwire.domain.cache import journal, ledger
+from warmwire.domain.cache.comparison import Comparison
 from warmwire.domain.cache.report import CacheReport
 from warmwire.domain.cache.send import Ending, Send
 from warmwire.domain.cache.state import Session, Totals
 from warmwire.domain.cache.summary import SessionSummary, summarize
-from warmwire.domain.cache.verdict import Comparison
 from warmwire.domain.cost import input_cost
 from warmwire.domain.usage import Usage
 
