@@ -1,3 +1,4 @@
+import fcntl
 import shutil
 import socket
 import subprocess
@@ -22,6 +23,14 @@ def redis(tmp_path):
             yield process
         finally:
             process.kill()
+
+
+@pytest.fixture
+def llamacpp_alone(tmp_path_factory):
+    """Keeps other workers off the server, whose cache holds only its last request."""
+    with open(tmp_path_factory.getbasetemp().parent / "llamacpp.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def wait_for_port(port):

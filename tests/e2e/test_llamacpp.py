@@ -14,6 +14,7 @@ from tests.command import python, warmwire
 URL = os.environ.get("LLAMACPP_URL")
 pytestmark = [
     pytest.mark.skipif(not URL, reason="needs a llama.cpp server: set LLAMACPP_URL"),
+    pytest.mark.usefixtures("llamacpp_alone"),
     pytest.mark.parametrize("dialect", ["anthropic-messages", "openai-responses", "openai-chat"]),
 ]
 
@@ -67,8 +68,9 @@ async def test_the_server_takes_the_usual_fields(dialect):
         called = await ask(ww.Request("Look.", tools=[lookup], tool_choice="required", **options))
     assert " " in whole.text and [call.name for call in called.tool_calls] == ["lookup"]
     assert {whole.attempts, cut.attempts, called.attempts} == {1}
-    # Responses has no such field.
-    assert (" " in cut.text) == (dialect == "openai-responses")
+    # Responses has no such field, so there the model writes on, and warmwire cuts its reply.
+    assert cut.text and " " not in cut.text
+    assert (cut.usage.output_tokens > 5) == (dialect == "openai-responses")
 
 
 async def test_a_tool_loop_goes_on_after_a_summary_and_recalls_a_fact_from_before_it(dialect):
