@@ -5,6 +5,7 @@ import inspect
 import ssl
 import sys
 from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator
 from typing import Any
 
 import httpx
@@ -19,6 +20,7 @@ from warmwire.ports.transport import HttpRequest
 _ONE_CONNECTION = httpx.Limits(max_connections=1, keepalive_expiry=IDLE_LIMIT)
 # httpx offers these when it can inflate them, but we may lack the means to do so within bounds.
 _NOT_OFFERED = ("br", "zstd")
+_SLICE = 1 << 20
 
 
 class HttpxConnection(ABC):
@@ -74,6 +76,18 @@ class OwnConnection(HttpxConnection):
         return httpx.Request(request.method, request.url, headers=headers, content=request.body)
 
 
+class _SlicedStream(httpx.ByteStream):
+    """A request's body. Written whole, a large one is copied again and again on its way to TLS."""
+
+    def __init__(self, body: bytes) -> None:
+        super().__init__(body)
+        self._body = body
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        for start in range(0, len(self._body), _SLICE):
+            yield self._body[start : start + _SLICE]
+
+
 class _UrlHidingTransport(httpx.AsyncHTTPTransport):
     """Sends a copy of the request and takes secrets out of the original, whose URL httpx logs."""
 
@@ -88,6 +102,8 @@ class _UrlHidingTransport(httpx.AsyncHTTPTransport):
                 content=request.content,
                 extensions=request.extensions,
             )
+        if url.scheme == "https" and len(request.content) > _SLICE:
+            request.stream = _SlicedStream(request.content)
         return await super().handle_async_request(request)
 
 
