@@ -10,7 +10,7 @@ def load(name: str) -> ModuleType:
     """Import a module with the garbage collector paused, and leave the collector as it was.
 
     An import makes tens of thousands of objects that all stay. Searching them for garbage again
-    and again as they come would take an eighth of the time to a program's first reply.
+    and again as they come would take a tenth of the time to a program's first reply.
     """
     if name in sys.modules or not gc.isenabled():
         return import_module(name)
