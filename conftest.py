@@ -1,5 +1,6 @@
 """Keeps every test away from the real user's settings, keys and network."""
 
+import gc
 import os
 import tempfile
 from pathlib import Path
@@ -12,6 +13,8 @@ _USERS_OWN_ENDINGS = ("_API_KEY", "_AUTH_TOKEN", "_BASE_URL", "_API_BASE", "_PRO
 
 # Stops google-auth from looking for a metadata server. It reads this once, when it is imported.
 os.environ["NO_GCE_CHECK"] = "true"
+# Thousands of collected tests stay alive, and searching them for garbage often is slow.
+gc.set_threshold(50_000)
 
 
 @pytest.fixture(autouse=True)

@@ -73,6 +73,7 @@ async def test_stored_state_holds_no_prompt_text_key_or_session_id(url, tmp_path
 @pytest.mark.parametrize("sessions", [1, 2000])
 @pytest.mark.parametrize("calls", [100, pytest.param(2000, marks=pytest.mark.long)])
 @pytest.mark.parametrize("url", ["sqlite", "redis"], indirect=True)
+@pytest.mark.long
 async def test_a_burst_is_all_counted_though_the_client_closes_at_once(url, calls, sessions):
     names = [f"s{n % sessions}" for n in range(calls)]
     async with agent(session_store=url) as a:

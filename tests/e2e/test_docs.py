@@ -9,7 +9,6 @@ import pytest
 import warmwire as ww
 from docs import make_reference
 from tests.command import python
-from tests.marks import quick_first
 from tests.server import relay_to, serving
 from warmwire import testing
 
@@ -48,7 +47,8 @@ def blocks(name, language):
 PAGES_WITH_PYTHON = [name for name in PAGES if blocks(name, "python") and name != "frameworks.md"]
 
 
-@pytest.mark.parametrize("name", quick_first(PAGES_WITH_PYTHON))
+@pytest.mark.parametrize("name", PAGES_WITH_PYTHON)
+@pytest.mark.long
 async def test_the_python_on_each_page_runs(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     async with serving(relay_to(testing.SimulatedVendor(REPLIES.get(name, ())))) as server:

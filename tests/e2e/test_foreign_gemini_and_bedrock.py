@@ -226,6 +226,7 @@ def test_they_are_never_marked(vendor):
 
 
 @pytest.mark.parametrize("path", RECORDED or [None], ids=lambda path: path and path.stem)
+@pytest.mark.long
 def test_real_traffic_is_read_and_counted(path):
     if path is None:
         pytest.skip("needs the recordings")

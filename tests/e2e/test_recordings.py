@@ -18,7 +18,13 @@ CASES = [
     path for name in DIALECTS for path in sorted((SHARED / "recordings" / name).glob("*.json"))
 ]
 
-recorded = pytest.mark.parametrize("path", CASES or [None], ids=lambda path: path and path.stem)
+# Every fourth is among the quick tests.
+recorded = pytest.mark.parametrize(
+    "path",
+    [pytest.param(path, marks=[pytest.mark.long] if n % 4 else []) for n, path in enumerate(CASES)]
+    or [None],
+    ids=lambda path: path and path.stem,
+)
 
 
 def load(path):

@@ -42,6 +42,7 @@ def test_the_official_sdks_get_whole_replies_streams_and_errors():
         assert gpt.chat.completions.create(**CHAT).choices[0].message.content == "Four"
 
 
+@pytest.mark.long
 async def test_warmwire_retries_a_dropped_connection_and_streams_the_reply(monkeypatch):
     vendor = SimulatedVendor([Fault("connection"), "Hello there, reader."])
     async with vendor.listen() as url:
@@ -82,6 +83,7 @@ def test_one_connection_carries_replies_errors_and_streams():
         (Fault("stall", after="Hello"), True, httpx.ReadTimeout),
     ],
 )
+@pytest.mark.long
 def test_a_network_fault_happens_on_the_socket_and_the_next_call_works(fault, stream, error):
     patience = 0.5 if fault.kind == "stall" else 10
     with SimulatedVendor([fault]).listen() as url, httpx.Client(verify=False) as client:

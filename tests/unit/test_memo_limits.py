@@ -42,6 +42,7 @@ def is_kept(memo, request):
 
 
 @pytest.mark.parametrize("model", [CLAUDE, GPT], ids=str)
+@pytest.mark.long
 def test_the_memo_is_invisible_after_its_pieces_have_been_joined_twice(model):
     memo, whole = new_memo(), loop(2 * _MOST_PIECES + 20)
     for turn, end in enumerate(range(1, len(whole.history) + 1, 2)):

@@ -91,6 +91,7 @@ async def test_any_history_is_accepted_and_left_alone(spec, history):
 )
 @seeded
 @given(history=histories)
+@pytest.mark.long
 async def test_any_history_obeys_the_rules_that_the_simulator_does_not_know(
     vendor, turns, parts, call, result, id_key, history
 ):

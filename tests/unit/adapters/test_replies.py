@@ -267,6 +267,7 @@ async def test_an_event_may_span_data_lines_and_a_character_may_span_events():
 
 
 @each_dialect
+@pytest.mark.long
 async def test_a_stream_cut_at_any_byte_is_never_a_success(vendor):
     body = stream_of(vendor, "I will now", args=['{"path":"sr', 'c"}'])
     errors = [await outcome(vendor, Canned(body[:end])) for end in range(0, len(body), 13)]

@@ -84,6 +84,7 @@ async def test_any_byte_resets_the_stall_timer_and_the_header_timer_is_over(talk
         assert (await provider.stream(REQUEST).collect()).text == "Hello"
 
 
+@pytest.mark.long
 async def test_the_total_timeout_ends_a_stream_of_keep_alives(talking_to):
     async with talking_to(lambda peer: keep_alives_for(60, peer), total_timeout=0.2) as (
         provider,
@@ -112,6 +113,7 @@ async def test_time_that_the_caller_spends_is_no_stall(talking_to):
         assert (await stream.collect()).text == "Hello"
 
 
+@pytest.mark.long
 async def test_a_server_that_lingers_after_the_last_event_does_not_hold_the_result(talking_to):
     async def handler(peer):
         await peer.start()

@@ -62,6 +62,7 @@ async def cancel_scope(call, step):
 @pytest.mark.parametrize("cancel", [cancel_once, cancel_again_and_again, cancel_scope])
 @pytest.mark.parametrize("pooled", [False, True])
 @pytest.mark.parametrize("scheme", ["http", pytest.param("https", marks=pytest.mark.long)])
+@pytest.mark.long
 async def test_a_call_works_after_one_cancelled_at_any_step(
     kind, cancel, pooled, scheme, monkeypatch, tmp_path
 ):
@@ -117,6 +118,7 @@ async def test_a_close_that_is_cancelled_still_closes_every_connection(kind):
 
 @own_transports
 @pytest.mark.parametrize("limit", ["header", "stall", "total"])
+@pytest.mark.long
 async def test_a_reply_that_came_while_the_loop_was_blocked_wins_over_the_timer(kind, limit):
     loop, blocked, sent = asyncio.get_running_loop(), threading.Event(), threading.Event()
     seconds = 0.1

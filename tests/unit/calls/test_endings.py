@@ -99,6 +99,7 @@ async def test_a_call_that_is_left_before_any_count_is_unpriced():
     assert events.of(ww.CallFinished)[0].cost is None
 
 
+@pytest.mark.long
 async def test_a_cancel_at_any_step_gives_one_event_that_matches_the_totals():
     outcomes = set()
     for steps in range(400):

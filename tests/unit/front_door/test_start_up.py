@@ -68,6 +68,7 @@ def test_building_a_request_loads_no_adapter():
 
 
 @pytest.mark.parametrize("name", ww.__all__)
+@pytest.mark.long
 def test_every_public_name_can_be_reached(name):
     assert name in dir(ww)
     assert getattr(ww, name) is not None
