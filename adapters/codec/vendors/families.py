@@ -3,6 +3,8 @@
 from decimal import Decimal
 from typing import Any
 
+from warmwire.adapters.codec.vendors.quirks import Quirks
+from warmwire.domain.cache.rules import CacheRules
 from warmwire.domain.cost import Prices
 from warmwire.domain.models import ModelFacts
 
@@ -142,6 +144,20 @@ GPT_5_6_ON = r"gpt-(?:5\.(?:[6-9]|\d\d)|[6-9](?!\d))"
 RECENT_MODELS = rf"{_claude_from(5, 0)}|{GPT_5_6_ON}|gemini-(?:3\.[6-9]|[4-9])"
 
 GPT_ALWAYS_THINKS = r"gpt-6(?:-astra|\.1-(?:sol|astra)|\.[2-9])"
+
+# What the records of OpenAI and Azure both start from.
+GPT_CACHE = CacheRules(
+    minimum_tokens=1024, step=128, depends_on=("reasoning", "output_schema"), depends_on_tier=True
+)
+GPT_QUIRKS = Quirks(
+    temperature="without_thinking",
+    max_tokens_field="max_completion_tokens",
+    session_field="prompt_cache_key",
+    max_temperature=2.0,
+    tiers=OPENAI_TIERS,
+    system_messages=True,
+    tool_schemas="spelt_out",
+)
 
 # What OpenAI's models take, at OpenAI and on Azure.
 GPT: Generations = (

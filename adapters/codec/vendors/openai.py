@@ -1,19 +1,21 @@
 """OpenAI's own API."""
 
+from dataclasses import replace
 from decimal import Decimal
+
+import msgspec
 
 from warmwire.adapters.codec.vendors.families import (
     GPT,
     GPT_5_6_ON,
     GPT_BREAKPOINTS,
+    GPT_CACHE,
+    GPT_QUIRKS,
     HOUR,
-    OPENAI_TIERS,
     prices,
 )
-from warmwire.adapters.codec.vendors.quirks import Quirks
 from warmwire.adapters.codec.vendors.record import Tariff, Vendor
 from warmwire.adapters.codec.vendors.route import UrlVariable
-from warmwire.domain.cache.rules import CacheRules
 from warmwire.domain.models import ModelFacts
 
 VENDOR = Vendor(
@@ -35,26 +37,8 @@ VENDOR = Vendor(
         efforts=("none", "low", "medium", "high", "xhigh"),
         prices=prices("5", "30", "0.5", tiers=(prices("10", "45", "1", above=272_000),)),
     ),
-    cache=CacheRules(
-        lifetime=24 * HOUR,
-        lifetime_is_ceiling=True,
-        minimum_tokens=1024,
-        step=128,
-        depends_on=("reasoning", "output_schema"),
-        depends_on_tier=True,
-    ),
-    quirks=Quirks(
-        temperature="without_thinking",
-        max_tokens_field="max_completion_tokens",
-        session_field="prompt_cache_key",
-        max_temperature=2.0,
-        tiers=OPENAI_TIERS,
-        system_messages=True,
-        tool_schemas="spelt_out",
-        tool_changes="appended",
-        web_search="always",
-        counts_tokens=True,
-    ),
+    cache=msgspec.structs.replace(GPT_CACHE, lifetime=24 * HOUR, lifetime_is_ceiling=True),
+    quirks=replace(GPT_QUIRKS, tool_changes="appended", web_search="always", counts_tokens=True),
     generations=(
         *GPT,
         *GPT_BREAKPOINTS,
