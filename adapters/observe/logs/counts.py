@@ -9,13 +9,12 @@ from warmwire.adapters.codec.ask import Expectation
 from warmwire.adapters.codec.dialects import DIALECTS, BilledRun
 from warmwire.adapters.codec.response import ServedAt, cost_of_runs, served_at
 from warmwire.adapters.codec.target import Target
-from warmwire.adapters.codec.vendors import VENDORS, serves
+from warmwire.adapters.codec.vendors import BUILT_IN, serves
 from warmwire.adapters.observe.logs.call import CountedCall, FindTarget
 from warmwire.adapters.observe.logs.providers import at_its_maker
 from warmwire.domain.cache.fingerprint import fingerprint
 from warmwire.domain.cache.send import Ending, Send
 
-_RECORDS = {vendor.id: vendor for vendor in VENDORS}
 _NO_REQUEST = fingerprint(())
 # Peak prices begin and end on the hour.
 _HOUR = 3600
@@ -75,7 +74,7 @@ class Pricer:
         return _Terms(str(target), expected, rate, rate.price_multiple)
 
     def _target(self, vendor: str, model: str, moment: float) -> Target:
-        record = _RECORDS.get(vendor)
+        record = BUILT_IN.get(vendor)
         if record and serves(record, model) and "{" not in record.base_url:
             url, dialect = record.base_url, record.for_model(model).dialect
         else:
