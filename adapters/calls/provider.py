@@ -101,7 +101,7 @@ class ManagedProvider:
         """
         tenant, began = self._tenant, self._tenant.runtime.clock.now()
         # The session may be warm on a fallback, which is then the model to size it for.
-        lineup = Lineup(tenant, [self._first, *self._fallbacks()], _checked(request))
+        lineup = Lineup(tenant, self._candidates(), _checked(request))
         await lineup.start()
         lineup.release()
         candidate, conversation = lineup.candidate, None
@@ -135,15 +135,13 @@ class ManagedProvider:
     def _with_model(self, request: Request) -> Request:
         return replace(request, model=_checked(request).model or self.info.default_model)
 
-    def _start(self, request: Request, *, stream: bool, summarising: bool = False) -> Stream:
-        def candidates() -> list[Candidate]:
-            return [self._first, *self._fallbacks()]
+    def _candidates(self) -> list[Candidate]:
+        return [self._first, *self._fallbacks()]
 
-        return CallStream(
-            Call(
-                self._tenant, candidates, _checked(request), stream=stream, summarising=summarising
-            )
-        )
+    def _start(self, request: Request, *, stream: bool, summarising: bool = False) -> Stream:
+        checked = _checked(request)
+        call = Call(self._tenant, self._candidates, checked, stream=stream, summarising=summarising)
+        return CallStream(call)
 
 
 def prepared(encoded: Encoded, forecast: Forecast, baseline: Baseline | None) -> Prepared:

@@ -47,14 +47,17 @@ def mark_of(message: Message) -> str:
 
 
 def covered(history: Sequence[Message]) -> int:
-    """How many of a history's first messages its summary stands for.
+    """How many of a history's first messages its summary stands for, if it has one."""
+    found = last_summary(history)
+    return covered_by(history, *found) if found else 0
+
+
+def covered_by(history: Sequence[Message], index: int, summary: Summary) -> int:
+    """How many of a history's first messages the `summary` at `index` stands for.
 
     If the last of them has moved, the nearest that is like it counts. If it is gone, none do, as
     sending too much loses nothing.
     """
-    if not (found := last_summary(history)):
-        return 0
-    index, summary = found
     end = index if summary.covers is None else summary.covers
     if summary.ends_at is None or (
         0 < end <= index and mark_of(history[end - 1]) == summary.ends_at
@@ -75,7 +78,8 @@ def as_summarised(
     """
     if not (found := last_summary(history)):
         return enumerate(history[first:], first)
-    (at, summary), end, start = found, covered(history), len(opening_notices(history))
+    at, summary = found
+    end, start = covered_by(history, at, summary), len(opening_notices(history))
     # Of an instruction that was given again and again, the last is enough.
     latest = {m: i for i, m in enumerate(history[:end]) if isinstance(m, System)}
     sent = [] if first else [*enumerate(history[:start]), (at, User(_FRAME.format(summary.text)))]

@@ -26,7 +26,7 @@ from warmwire.domain.cache.fingerprint import Fingerprint, Segment, fingerprint
 from warmwire.domain.history.entries import Bookmark, Checkpoint, Repair
 from warmwire.domain.history.messages import Assistant, Image, Message
 from warmwire.domain.history.notices import tool_changes_in
-from warmwire.domain.history.summaries import covered, last_summary
+from warmwire.domain.history.summaries import covered_by, last_summary
 from warmwire.domain.history.tools import Tool
 from warmwire.domain.request import Request
 
@@ -175,7 +175,7 @@ def _context_of(request: Request, target: Target, fallback: bool) -> tuple[objec
         target,
         fallback,
         thinking,
-        summary and (summary, covered(request.history)),
+        summary and (summary, covered_by(request.history, *summary)),
         tools,
         _digest(dict(schema)) if isinstance(schema, Mapping) else schema,
     )
