@@ -55,16 +55,6 @@ class City(BaseModel):
 
 
 @pytest.fixture
-def vendor():
-    return SimulatedVendor()
-
-
-@pytest.fixture
-def events():
-    return testing.EventLog()
-
-
-@pytest.fixture
 def client(vendor, events):
     with blocking_client(vendor, events=events) as client:
         yield client

@@ -8,7 +8,6 @@ import pytest
 from tests.command import python, warmwire
 from tests.e2e.test_docs import RUNNER, blocks
 from tests.frameworks.simulated import LOOP
-from warmwire.testing import SimulatedVendor
 
 SCRIPT = """
 import anthropic
@@ -25,11 +24,6 @@ for minute in (1, 2):
     )
     messages.append({"role": "assistant", "content": reply.content})
 """
-
-
-@pytest.fixture
-def vendor():
-    return SimulatedVendor()
 
 
 @pytest.fixture

@@ -23,7 +23,7 @@ from tests.frameworks.simulated import (
 )
 from warmwire import testing
 from warmwire.integrations.openai_agents import WarmwireModel
-from warmwire.testing import Fault, SimulatedVendor
+from warmwire.testing import Fault
 
 THINKING = ModelSettings(reasoning={"effort": "high"})
 
@@ -50,16 +50,6 @@ def spans():
     """In place of the SDK's own processor, which uploads."""
     agents.set_trace_processors([spans := Spans()])
     return spans.ended
-
-
-@pytest.fixture
-def vendor():
-    return SimulatedVendor()
-
-
-@pytest.fixture
-def events():
-    return testing.EventLog()
 
 
 @pytest.fixture
